@@ -1,0 +1,169 @@
+"""The fixtures of every suite.
+
+Under plain pytest, `student` is an imported module, so a debugger can step into it. The judge
+puts a confined worker in its place, through the stash key `STUDENT`.
+"""
+
+import copy
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pytest
+
+from grader.checks.compare import ATOL, RTOL, expect
+from grader.course import Course, ProblemSet, find_course
+from grader.errors import UserError
+
+COURSE = pytest.StashKey[Course]()
+STUDENT = pytest.StashKey[Any]()
+_find_course = cache(find_course)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(
+        "--submission", type=Path, help="Import `student` from this folder, unconfined."
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "exercise(name, weight=1): the exercise a check scores")
+    config.addinivalue_line("markers", "copy_arguments: changes to arguments are not seen")
+
+
+def _course(config: pytest.Config, path: Path) -> Course:
+    return config.stash[COURSE] if COURSE in config.stash else _find_course(path.parent)
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> None:
+    """Let a suite import the given helpers, and a hidden suite its own."""
+    if not file_path.name.startswith("test_"):
+        return
+    try:
+        course = _course(parent.config, file_path)
+    except UserError as error:
+        raise pytest.UsageError(str(error)) from None
+    path = file_path.resolve()
+    if path.is_relative_to(course.suites_dir.resolve()):
+        folders = [course.exercises_dir, course.suites_dir, path.parent]
+    elif path.is_relative_to(course.checks_dir.resolve()):
+        folders = [course.exercises_dir]
+    else:
+        return
+    sys.path[:0] = [str(folder) for folder in reversed(folders) if str(folder) not in sys.path]
+
+
+def _problem_set(course: Course, path: Path) -> ProblemSet:
+    folders = path.resolve().relative_to(path.resolve().anchor).parts
+    for name, problem_set in course.sets.items():
+        if path.resolve().is_relative_to(course.suite(problem_set).resolve()) or (
+            folders[-2:] == ("checks", f"test_{name}.py")
+        ):
+            return problem_set
+    raise pytest.UsageError(f"{path} belongs to no problem set of course.toml.")
+
+
+@cache
+def import_modules(folder: Path, given: Path, modules: tuple[str, ...]) -> dict[str, Any]:
+    """Import a set's modules from `folder`, leaving their names free for another copy."""
+    names = [module.removesuffix(".py") for module in modules]
+    before, path = {name: sys.modules.pop(name, None) for name in names}, sys.path[:]
+    sys.path[:0] = [str(folder), str(given)]
+    try:
+        return {name: import_module(name) for name in names}
+    finally:
+        sys.path[:] = path
+        for name, module in before.items():
+            sys.modules.pop(name, None)
+            if module:
+                sys.modules[name] = module
+
+
+def namespace(folder: Path, course: Course, problem_set: ProblemSet) -> SimpleNamespace:
+    """Every name of a set's modules, and the modules themselves."""
+    modules = import_modules(folder, course.exercises_dir, problem_set.modules)
+    names = {key: value for module in modules.values() for key, value in vars(module).items()}
+    return SimpleNamespace(**{key: v for key, v in (modules | names).items() if key[:2] != "__"})
+
+
+@pytest.fixture(scope="module")
+def solution(request: pytest.FixtureRequest) -> SimpleNamespace:
+    """The model solution. Only hidden suites can ask for it."""
+    course = _course(request.config, request.path)
+    if request.path.resolve().is_relative_to(course.checks_dir.resolve()):
+        raise pytest.UsageError("A public check has no solution to compare with. Use `expect`.")
+    return namespace(course.solutions_dir, course, _problem_set(course, request.path))
+
+
+@pytest.fixture(scope="module")
+def _submitted(request: pytest.FixtureRequest) -> Any:
+    if STUDENT in request.config.stash:
+        return request.config.stash[STUDENT]
+    course = _course(request.config, request.path)
+    default = course.root if course.student_copy else course.solutions_dir
+    folder = (request.config.getoption("submission") or default).absolute()
+    return namespace(folder, course, _problem_set(course, request.path))
+
+
+@pytest.fixture
+def student(request: pytest.FixtureRequest, _submitted: Any) -> Any:
+    """The student's functions and classes, as attributes."""
+    if STUDENT in request.config.stash or not request.node.get_closest_marker("copy_arguments"):
+        return _submitted
+    return SimpleNamespace(**{name: _copying(v) for name, v in vars(_submitted).items()})
+
+
+def _copying(value: Any) -> Any:
+    if not inspect.isfunction(value):
+        return value
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        return value(*copy.deepcopy(args), **copy.deepcopy(kwargs))
+
+    return call
+
+
+@pytest.fixture
+def rng(request: pytest.FixtureRequest) -> np.random.Generator:
+    """Random numbers that depend only on the course's seed and the check's name."""
+    course = _course(request.config, request.path)
+    public = request.path.parent.name == "checks"
+    name = f"{'' if public else course.seed}/{request.node.nodeid.partition('::')[2]}"
+    return np.random.default_rng(int.from_bytes(hashlib.sha256(name.encode()).digest()[:16]))
+
+
+@pytest.fixture
+def agree(request: pytest.FixtureRequest, student: Any, solution: Any) -> Callable[..., None]:
+    """`agree(cases)`: on each tuple of arguments, the exercise returns what its solution does."""
+    marker = request.node.get_closest_marker("exercise")
+    if not marker:
+        raise pytest.UsageError('`agree` needs the check to be marked with @exercise("name").')
+    name = marker.args[0]
+
+    def compare(cases: Iterable[Any], *, rtol: float = RTOL, atol: float = ATOL) -> None:
+        __tracebackhide__ = True
+        cases = [case if isinstance(case, tuple) else (case,) for case in cases]
+        assert cases, "`agree` was given no cases."
+        for case in cases:
+            expected = getattr(solution, name)(*copy.deepcopy(case))
+            got = getattr(student, name)(*copy.deepcopy(case))
+            if inspect.isgenerator(expected):
+                got, expected = _drain(got, expected := list(expected)), expected
+            expect(got, expected, rtol=rtol, atol=atol)
+
+    return compare
+
+
+def _drain(got: Any, expected: list[Any]) -> Any:
+    """One item more than is expected, so that an endless generator is wrong and not a hang."""
+    if not hasattr(type(got), "__next__"):
+        return got
+    return [item for _, item in zip(range(len(expected) + 1), got, strict=False)]

@@ -1,0 +1,63 @@
+"""Values as a student should read them: short, and like the Python that makes them."""
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from grader.text import shorten
+
+_MOST_ITEMS = 40
+
+
+def show(value: Any, digits: int = 6) -> str:
+    return shorten(_show(value, digits, 0), 400)
+
+
+def _show(value: Any, digits: int, depth: int) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        if value.size > _MOST_ITEMS or (value.size == 0 and value.ndim > 1):
+            return f"<array of shape {value.shape}>"
+        value = value.tolist()
+    if isinstance(value, float):
+        return repr(float(f"{value:.{digits}g}"))
+    if isinstance(value, int) and value.bit_length() > 256:
+        return f"<integer of {value.bit_length()} bits>"
+    if hasattr(type(value), "denominator") and not isinstance(value, int):
+        return f"Fraction({show(value.numerator)}, {show(value.denominator)})"
+    if isinstance(value, str | bytes):
+        return repr(value[:400])
+    if isinstance(value, list | tuple | set | frozenset | dict) and value:
+        if depth > 5:
+            return "..."
+        items = [_show(item, digits, depth + 1) for item in islice(value, _MOST_ITEMS)]
+        if isinstance(value, dict):
+            entries = (_show(item, digits, depth + 1) for item in value.values())
+            items = [f"{key}: {entry}" for key, entry in zip(items, entries, strict=False)]
+        text = ", ".join(items + ["..."] * (len(value) > _MOST_ITEMS))
+        if isinstance(value, tuple):
+            return f"({text},)" if len(value) == 1 else f"({text})"
+        return f"[{text}]" if isinstance(value, list) else f"{{{text}}}"
+    if is_table(value):
+        return f"{type(value).__name__}({_show(value.head(8).to_dict(), digits, depth + 1)})"
+    if callable(value) and hasattr(type(value), "__name__") and not hasattr(type(value), "_kind"):
+        # A check names the function it passes through the first line of its docstring.
+        return f"<{(value.__doc__ or 'a function').strip().splitlines()[0]}>"
+    return repr(value)
+
+
+def is_table(value: Any) -> bool:
+    """Whether this is a pandas frame or series, without importing pandas."""
+    kind = type(value)
+    return kind.__name__ in ("DataFrame", "Series") and kind.__module__.startswith("pandas")
+
+
+def describe(value: Any) -> str:
+    """What kind of thing a value is, for a message about a wrong type."""
+    if value is None:
+        return "None (is a `return` missing?)"
+    if isinstance(value, np.ndarray) and value.ndim:
+        return f"an array of shape {value.shape}"
+    if hasattr(type(value), "_kind"):
+        return repr(value)
+    return f"the {type(value).__name__} {shorten(show(value), 80)}"

@@ -1,0 +1,49 @@
+"""What every command shares: the course, the state folder and the common options."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from grader.errors import UserError
+
+if TYPE_CHECKING:
+    from grader.course import Course
+
+
+class Context:
+    def __init__(self, course_dir: Path | None, state_dir: Path | None) -> None:
+        self._course_dir, self._state_dir = course_dir, state_dir
+
+    @cached_property
+    def course(self) -> Course:
+        from grader.course import find_course, load_course
+
+        return load_course(self._course_dir) if self._course_dir else find_course(Path.cwd())
+
+    @property
+    def staff_course(self) -> Course:
+        if self.course.student_copy:
+            raise UserError(
+                "This is a student's folder, and the command needs the whole course. "
+                "Students run `grade check`; staff name the course with `grade --course DIR`."
+            )
+        return self.course
+
+    @property
+    def state(self) -> Path:
+        return (self._state_dir or self.course.root / ".grade").absolute()
+
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print only results, one JSON object a line."
+)
+no_sandbox_option = click.option(
+    "--no-sandbox", is_flag=True, help="Run student code unconfined, with all your permissions."
+)
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1, 512), help="Submissions graded at once.  [default: all cores]"
+)

@@ -1,0 +1,72 @@
+"""Results and tables, for a terminal."""
+
+import json
+import textwrap
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from grader.results import ExerciseResult, Outcome, Result
+from grader.text import one_line, printable
+
+_LOOKS = {
+    Outcome.PASSED: ("passed", "green"),
+    Outcome.WRONG: ("wrong", "red"),
+    Outcome.NOT_IMPLEMENTED: ("to do", "yellow"),
+    Outcome.ERROR: ("error", "red"),
+    Outcome.LIMIT: ("limit", "red"),
+    Outcome.GRADER_FAULT: ("FAULT", "magenta"),
+}
+
+
+def print_json(record: dict[str, Any]) -> None:
+    click.echo(json.dumps(record))
+
+
+def warn(text: str) -> None:
+    click.secho(printable(text), fg="yellow", err=True)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Aligned columns. Cells may hold untrusted text."""
+    cells = [[one_line(str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    lines = [
+        "  ".join(
+            cell + " " * (room - _width(cell)) for cell, room in zip(row, widths, strict=True)
+        )
+        for row in cells
+    ]
+    click.secho(lines[0].rstrip(), bold=True)
+    click.echo("".join(line.rstrip() + "\n" for line in lines[1:]), nl=False)
+
+
+def status_line(exercise: ExerciseResult) -> str:
+    word, colour = _LOOKS[exercise.outcome]
+    points = f"{exercise.score}/{exercise.max_score}"
+    return f"  {click.style(word.ljust(6), fg=colour)} {points:>7}  {exercise.name}"
+
+
+def print_block(text: str, indent: int = 4) -> None:
+    click.echo(textwrap.indent(printable(text).rstrip(), " " * indent))
+
+
+def print_result(result: Result) -> None:
+    """Every exercise, with the feedback on those that did not pass."""
+    for exercise in result.exercises:
+        click.echo(status_line(exercise))
+        if exercise.feedback and exercise.outcome is not Outcome.NOT_IMPLEMENTED:
+            print_block(exercise.feedback, 18)
+    for note in dict.fromkeys((*result.notes, *result.attention)):
+        print_block(f"Note: {note}", 2)
+    total = "not graded" if result.faulty else f"{result.score}/{result.max_score}"
+    click.secho(f"{result.assignment}: {total}", bold=True)

@@ -1,0 +1,6 @@
+"""A course: its `course.toml`, and where its files are."""
+
+from grader.course.load import find_course, load_course
+from grader.course.model import Course, Exercise, Limits, ProblemSet, Question
+
+__all__ = ["Course", "Exercise", "Limits", "ProblemSet", "Question", "find_course", "load_course"]

@@ -1,0 +1,117 @@
+"""Find, read and validate `course.toml`."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from grader.course.model import FORMAT, Course, ProblemSet
+from grader.course.schema import build
+from grader.errors import UserError, did_you_mean
+
+MAX_BYTES = 4 * 2**20
+
+
+def find_course(start: Path) -> Course:
+    """The course in `start`, or in the nearest folder above it."""
+    start = start.absolute()
+    for folder in (start, *start.parents):
+        if (folder / "course.toml").is_file():
+            return load_course(folder)
+    raise UserError(
+        f"No course.toml in {start} or above it. Change to the course's folder, "
+        "or name it: grade --course DIR ..."
+    )
+
+
+def load_course(root: Path) -> Course:
+    path = root / "course.toml"
+    if not path.is_file():
+        raise UserError(f"No course.toml in {root}. Give --course the folder that holds it.")
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UserError("the file is over 4 MB. Move long text into the lessons.")
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if table.get("format", FORMAT) != FORMAT:
+            raise UserError(
+                f"`format` is {table['format']!r}, and this version reads format {FORMAT}. "
+                "Upgrade `grade`, or correct the number."
+            )
+        course: Course = build(Course, table, "", root=root.resolve())
+        for fault in _faults(course):
+            raise UserError(fault)
+        return _with_zoned_deadlines(course)
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise UserError(f"{path}: brackets are nested too deeply.") from None
+    except (UserError, tomllib.TOMLDecodeError) as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def _with_zoned_deadlines(course: Course) -> Course:
+    if course.timezone == "UTC" and not any(entry.due for entry in course.sets.values()):
+        return course
+    from zoneinfo import ZoneInfo, available_timezones
+
+    try:
+        zone = ZoneInfo(course.timezone)
+    except (KeyError, ValueError, OSError):
+        advice = did_you_mean(course.timezone, available_timezones())
+        raise UserError(
+            f"`timezone` must be a name such as Asia/Shanghai, not {course.timezone!r}.{advice}"
+        ) from None
+    zoned = {
+        name: replace(entry, due=entry.due.replace(tzinfo=zone))
+        for name, entry in course.sets.items()
+        if entry.due and not entry.due.tzinfo
+    }
+    return replace(course, sets=course.sets | zoned)
+
+
+def _faults(course: Course) -> Iterator[str]:
+    if not course.student_copy and len(course.seed) < 16:
+        yield "`seed` must be secret text of 16 characters or more: hidden inputs come from it."
+    if not course.sets:
+        yield "there is no problem set. Add a table such as [sets.ps1]."
+    for key, value in vars(course.limits).items():
+        if not 0 < value <= 10**6:
+            yield f"`limits.{key}` must be more than 0, and at most a million."
+    if course.late.percent_per_day > 100:
+        yield "`late.percent_per_day` must be at most 100."
+    if course.submit.route == "exchange" and not course.submit.exchange:
+        yield 'the route "exchange" needs `submit.exchange`, the path of the shared folder.'
+    for problem_set in course.sets.values():
+        yield from _set_faults(problem_set)
+
+
+def _set_faults(problem_set: ProblemSet) -> Iterator[str]:
+    path = f"sets.{problem_set.name}"
+    for name in (problem_set.name, *problem_set.written):
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name):
+            yield f"`{path}`: the name `{name}` may hold only letters, digits, `_` and `-`."
+    if not problem_set.modules or not problem_set.exercises:
+        yield f"`{path}` needs at least one module and one exercise."
+    for module in problem_set.modules:
+        if not (module.endswith(".py") and module[:-3].isidentifier()):
+            yield f"`{path}.modules` takes file names such as `shapes.py`, not `{module}`."
+    for given in problem_set.given:
+        if re.search(r"^/|\\|:", given) or ".." in PurePosixPath(given).parts:
+            yield f"`{path}.given` takes paths inside exercises/, with `/`, not `{given}`."
+        if given in problem_set.modules:
+            yield f"`{path}`: `{given}` is in both `modules` and `given`. Keep one."
+    earlier: list[str] = []
+    for name, exercise in problem_set.exercises.items():
+        where = f"{path}.exercises.{name}"
+        if not name.isidentifier():
+            yield f"`{where}`: an exercise is named after its function or class."
+        if name in problem_set.written:
+            yield f"`{path}`: `{name}` is both an exercise and a written question. Rename one."
+        if exercise.cpu_seconds is not None and not 0 < exercise.cpu_seconds <= 10**6:
+            yield f"`{where}.cpu_seconds` must be more than 0, and at most a million."
+        for helper in exercise.builds_on:
+            if helper not in earlier:
+                advice = did_you_mean(helper, earlier)
+                yield f"`{where}` builds on `{helper}`, which is no earlier exercise.{advice}"
+        earlier.append(name)

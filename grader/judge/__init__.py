@@ -1,0 +1,1 @@
+"""The trusted side: real pytest, collected once, calling student code in a worker."""

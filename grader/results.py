@@ -1,0 +1,104 @@
+"""The one versioned record from which every report is rendered."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Self
+
+SCHEMA = 1
+
+
+class Outcome(StrEnum):
+    PASSED = "passed"
+    WRONG = "wrong"
+    NOT_IMPLEMENTED = "not_implemented"
+    ERROR = "error"
+    LIMIT = "limit"
+    GRADER_FAULT = "grader_fault"
+
+
+def tidy(points: float) -> float:
+    """Points to two decimals, and as an int when whole, so that they print as people write them."""
+    points = round(points, 2)
+    return int(points) if points == int(points) else points
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    claim: str
+    passed: bool
+
+
+@dataclass(frozen=True)
+class ExerciseResult:
+    name: str
+    score: float
+    max_score: float
+    outcome: Outcome
+    mistake: str | None = None
+    feedback: str = ""
+    checks: tuple[CheckResult, ...] = ()
+    file: str | None = None
+    """With `line`: where the error arose, or else where the answer is defined."""
+    line: int | None = None
+    output: str = ""
+    """What the student's code printed, capped."""
+    fingerprint: str | None = None
+    """Equal for students whose wrong answers were the same."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "checks": [dict(vars(check)) for check in self.checks]}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        checks = tuple(CheckResult(**check) for check in data["checks"])
+        return cls(**{**data, "outcome": Outcome(data["outcome"]), "checks": checks})
+
+
+@dataclass(frozen=True)
+class Result:
+    assignment: str
+    exercises: tuple[ExerciseResult, ...]
+    notes: tuple[str, ...] = ()
+    """For the student: skipped statements, the file that was graded."""
+    attention: tuple[str, ...] = ()
+    """Why staff should look at this submission."""
+    protections: tuple[str, ...] = ()
+
+    @property
+    def score(self) -> float:
+        return tidy(sum(exercise.score for exercise in self.exercises))
+
+    @property
+    def max_score(self) -> float:
+        return tidy(sum(exercise.max_score for exercise in self.exercises))
+
+    @property
+    def passed(self) -> bool:
+        return all(exercise.outcome is Outcome.PASSED for exercise in self.exercises)
+
+    @property
+    def faulty(self) -> bool:
+        """The grader failed, so `score` is not this student's grade."""
+        return any(exercise.outcome is Outcome.GRADER_FAULT for exercise in self.exercises)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "schema": SCHEMA,
+            "assignment": self.assignment,
+            "score": self.score,
+            "max_score": self.max_score,
+            "exercises": [exercise.to_json() for exercise in self.exercises],
+            "notes": list(self.notes),
+            "attention": list(self.attention),
+            "protections": list(self.protections),
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        return cls(
+            assignment=data["assignment"],
+            exercises=tuple(map(ExerciseResult.from_json, data["exercises"])),
+            notes=tuple(data["notes"]),
+            attention=tuple(data["attention"]),
+            protections=tuple(data["protections"]),
+        )

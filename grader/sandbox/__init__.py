@@ -1,0 +1,1 @@
+"""Student code, confined: the worker, and the boundary around it."""
