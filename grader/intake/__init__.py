@@ -1,0 +1,9 @@
+"""From what a student handed in to what is graded.
+
+This runs in the trusted process, so it never compiles, parses or runs a student's code.
+"""
+
+from grader.intake.files import Files, from_contents, read_files, wanted
+from grader.intake.selection import Intake
+
+__all__ = ["Files", "Intake", "from_contents", "read_files", "wanted"]
