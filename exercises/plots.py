@@ -33,6 +33,8 @@ def plot_grid(
     Forbidden cells are orange and marked #; the target is blue and marked T. A move is an arrow
     and staying is a ring: the likelier, the larger. A bare grid shows its state numbers.
     """
+    if isinstance(grid, str):
+        raise ValueError('A grid is a list of strings, one for each row, such as [".#", ".T"].')
     states = len(grid_world(grid)[1])
     rows, columns = len(grid), len(grid[0])
     labels = [f"$s_{{{state}}}$" if policy is None else "" for state in range(states)]
@@ -68,8 +70,8 @@ def plot_errors(errors: ArrayLike, gamma: float, ax: Axes | None = None) -> Axes
         raise ValueError(f"gamma is {gamma}; it should be at least 0 and less than 1.")
     steps = np.arange(len(sizes))
     ax = ax or _new_axes((5, 3.4))
+    ax.plot(steps, sizes, ".-", color=_BLUE, lw=0.8, ms=4, label="error")
     ax.plot(steps, sizes[0] * gamma**steps, "--", color=_RED, label=rf"bound, $\gamma = {gamma:g}$")
-    ax.plot(steps, sizes, ".-", color=_BLUE, label="error")
     if sizes.any():
         ax.set_yscale("log", nonpositive="mask")
     ax.locator_params(axis="x", integer=True)
@@ -156,7 +158,7 @@ def _label(value: float) -> str:
     """The value in few enough characters to fit a cell."""
     if abs(value) < 1e5:
         return f"{value:z.{1 if abs(value) < 1000 else 0}f}"
-    return np.format_float_scientific(value, 1, trim="-", exp_digits=1).replace("+", "")
+    return f"{value:.1e}".replace("e+0", "e")
 
 
 def _height(f: Callable[[float], float], x: float) -> float:
