@@ -41,6 +41,13 @@ def is_named(path: str, proper: str) -> bool:
     return name.startswith(stem) and bool(_ENDING.fullmatch(name, len(stem)))
 
 
+def name_rank(path: str, proper: str) -> tuple[bool, int, int, bool]:
+    """Higher is better. Browsers and course sites give the later copy the higher number."""
+    named = is_named(path, proper)
+    exact = path.rpartition("/")[2] == proper
+    return named, -path.count("/"), parse_name(path).copy if named and not exact else 0, exact
+
+
 def is_junk(name: str) -> bool:
     """Whether a file or folder of this name is made by a tool, and never holds a student's work."""
     return name.startswith(".") or name.lower() in _JUNK or name.endswith((".pyc", "~"))

@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 from grader.course import ProblemSet
 from grader.intake.entries import MB, Unreadable
 from grader.intake.ipython import plain_python
-from grader.intake.python_text import Progress, Starter, clean, definitions, mask
+from grader.intake.python_text import (
+    Definition,
+    Progress,
+    Starter,
+    clean,
+    definitions,
+    mask,
+    with_ends,
+)
 from grader.submission import CELL_HEADER, CELL_PATTERN
 
 MAX_CELLS = 5000
@@ -30,6 +38,7 @@ class Cell(NamedTuple):
 class Code(NamedTuple):
     text: str
     masked: str
+    definitions: dict[str, Definition]
     stranded: dict[str, int]
     """For each exercise that is answered in a cell that does not run, the number of that cell."""
 
@@ -91,7 +100,9 @@ def module_code(cells: list[Cell], problem_set: ProblemSet, starter: Starter) ->
         texts.append(f"{CELL_HEADER.format(number)}\n{code}\n")
         # Cell by cell, so that a string left open in one does not swallow the next.
         masks.append(f"\n{mask(code)}\n")
-    return _without_late_stubs(Code("".join(texts), "".join(masks), stranded), problem_set, starter)
+    text, masked = "".join(texts), "".join(masks)
+    last, stubs = _in_force(masked, problem_set, starter)
+    return Code(_blanked(text, stubs) if stubs else text, masked, last, stranded)
 
 
 def _answers_in_prose(source: str, problem_set: ProblemSet, starter: Starter) -> list[str]:
@@ -100,32 +111,38 @@ def _answers_in_prose(source: str, problem_set: ProblemSet, starter: Starter) ->
     text = f"\n{source[:MAX_CODE]}"
     starts = [it for it in _INDENTED_DEFINITION.finditer(text) if it[2] in problem_set.exercises]
     answered = []
-    for found, end in zip(starts, [it.start() for it in starts[1:]] + [len(text)], strict=False):
+    for found, end in with_ends(starts):
         code = text[found.start() : end].replace(f"\n{found[1]}", "\n")
         if next(definitions(mask(code))).progress(starter):
             answered.append(found[2])
     return answered
 
 
-def _without_late_stubs(code: Code, problem_set: ProblemSet, starter: Starter) -> Code:
-    """The last definition wins, but a stub left below an answer was not meant to replace it."""
+def _in_force(
+    masked: str, problem_set: ProblemSet, starter: Starter
+) -> tuple[dict[str, Definition], list[range]]:
+    """The last definition of each name, and the lines of stubs left below better answers."""
+    last: dict[str, Definition] = {}
     best: dict[str, Progress] = {}
     stubs = []
-    for definition in definitions(code.masked):
+    for definition in definitions(masked):
         if definition.name in problem_set.exercises:
             progress = definition.progress(starter)
             if progress < best.get(definition.name, progress):
                 stubs.append(definition.lines)
-            else:
-                best[definition.name] = progress
-    if not stubs:
-        return code
-    lines, masked = code.text.split("\n"), code.masked.split("\n")
+                continue
+            best[definition.name] = progress
+        last[definition.name] = definition
+    return last, stubs
+
+
+def _blanked(text: str, stubs: list[range]) -> str:
+    lines = text.split("\n")
     for stub in stubs:
         start = stub.start
-        while masked[start - 1].startswith("@"):
+        while lines[start - 1].startswith("@"):
             start -= 1
         for index in range(start, stub.stop):
             if not CELL_PATTERN.match(lines[index]):
-                lines[index] = masked[index] = ""
-    return code._replace(text="\n".join(lines), masked="\n".join(masked))
+                lines[index] = ""
+    return "\n".join(lines)

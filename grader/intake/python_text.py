@@ -24,12 +24,13 @@ STRING_OR_COMMENT = "|".join(
 _MASKED = re.compile(STRING_OR_COMMENT, re.DOTALL)
 # These start with a newline, and not `^`, because a search for a literal is many times faster.
 _DEFINITION = re.compile(r"\n(?:(?:def|class)[ \t]+(\w+)|(\w+) ?= ?(?=lambda\b))")
-_NEXT_STATEMENT = re.compile(r"\n[^\s)\]}]")
+_NEXT_STATEMENT = re.compile(r"\n[^\s)\]}<=>|]")
 _SIGNATURE_END = re.compile(r"\)\s{0,9}(?:->[^:]{0,200})?:")
 _IMPORT = re.compile(r"\n[ \t]*(?:from[ \t]+\.?(\w+)|import[ \t]+([\w., \t]+))")
 _CONFLICT = re.compile(r"\n(?:<{7}|>{7})(?!\S)")
-_STUB = "raiseNotImplementedError"
-_FILLER = {"", '""', 'r""', "pass", "...", "return", "returnNone"}
+_STUB = "raise NotImplementedError"
+_RETURN = re.compile(r"\b(?:return|yield)\b")
+_FILLER = {'""', 'r""', "pass", "...", "return", "return None"}
 _SAVE_AS_UTF8 = "Save it as plain text in UTF-8."
 
 Starter = Mapping[str, frozenset[str]]
@@ -47,7 +48,7 @@ class Definition(NamedTuple):
     lines: range
     """Zero-based."""
     body: list[str]
-    """Its lines, without strings, comments or spaces."""
+    """Its lines, without strings, comments or indentation."""
 
     def progress(self, starter: Starter) -> Progress:
         given = starter.get(self.name, frozenset())
@@ -55,7 +56,7 @@ class Definition(NamedTuple):
         for line in self.body:
             if line not in _FILLER and line not in given and not line.startswith(_STUB):
                 progress = Progress.STARTED
-                returns = returns or "return" in line or "yield" in line
+                returns = returns or bool(_RETURN.search(line))
         unfinished = not returns and any(line.startswith(_STUB) for line in self.body)
         return Progress.ANSWERED if progress and not unfinished else progress
 
@@ -92,19 +93,36 @@ def mask(text: str) -> str:
     )
 
 
+def with_ends(matches: list[re.Match[str]]) -> Iterator[tuple[re.Match[str], int | None]]:
+    """Each match, with where the next one starts."""
+    return zip(matches, [*(it.start() for it in matches[1:]), None], strict=False)
+
+
 def definitions(masked: str) -> Iterator[Definition]:
     """The top-level functions and classes, in order."""
     text, position, line = f"\n{masked}", 0, 0
-    for found in _DEFINITION.finditer(text):
+    for found, end in with_ends(list(_DEFINITION.finditer(text))):
         line += text.count("\n", position, found.start())
         position = found.start()
-        following = _NEXT_STATEMENT.search(text, found.end())
-        rest = text[found.end() : following.start() if following else None].rstrip()
+        rest = _first_statement(text[found.end() : end])
         lines = range(line, line + rest.count("\n") + 1)
         signature = _SIGNATURE_END.search(rest) if found[0].startswith("\ndef") else None
         body = rest[signature.end() :] if signature else rest.partition(":")[2]
-        body = body.replace(" ", "").replace("\t", "")
-        yield Definition(found[1] or found[2], lines, body.split("\n"))
+        statements = list(filter(None, map(str.strip, body.split("\n"))))
+        yield Definition(found[1] or found[2], lines, statements)
+
+
+def _first_statement(masked: str) -> str:
+    """Up to the first unindented line outside brackets, or inside them if they never close."""
+    ends = (found.start() for found in _NEXT_STATEMENT.finditer(f"{masked}\n."))
+    first, start, depth = "", 0, 0
+    for end in ends:
+        part, start = masked[start:end], end
+        first = first or part
+        depth += sum(map(part.count, "([{")) - sum(map(part.count, ")]}"))
+        if depth <= 0 and not part.endswith("\\"):
+            return masked[:end].rstrip()
+    return first.rstrip()
 
 
 def imported(masked: str) -> set[str]:

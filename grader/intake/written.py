@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from grader.course.stubs import BEGIN, END, TEXT_STUB
 from grader.intake.notebook import Cell
 
-_HEADING = re.compile(r"^ {0,3}(?:#{1,6}|\*\*)([^\n]*)", re.MULTILINE)
-_DECORATION = re.compile(r"^\W*(?:question|q)?\s*\d*[.:)]\s|\(.*|[\W_]")
+_HEADING = re.compile(r"^ {0,3}(?:#{1,6}|\*\*(?=[^*\n]*\*\*[ \t]*$))([^\n]*)", re.MULTILINE)
+_DECORATION = re.compile(r"^[ *`]*(?:question|q)? ?\d*[.:)] |[(:].*|[\W_]")
 _SECTION = re.compile(r"\s*##?[ \t]+(?!\W{0,3}(?:my )?(?:answer|proof|solution|step|part))", re.I)
 _PARAGRAPH_END = re.compile(r"(\n[ \t]*\n)")
 _WORD = re.compile(r"\w+")
@@ -44,12 +44,13 @@ class Questions:
         return {name: "".join(texts) for name, texts in parts.items()}
 
     def from_markdown(self, text: str) -> dict[str, str]:
-        answers = {name: self._answer(name, part) for name, part in self.sections(text).items()}
+        sections = self.sections(text)
+        if not sections and len(self._names) == 1:
+            sections = dict.fromkeys(self._names.values(), text)
+        answers = {name: self._answer(name, part) for name, part in sections.items()}
         return {name: answer for name, answer in answers.items() if answer}
 
     def from_cells(self, cells: list[Cell]) -> dict[str, str]:
-        if not self._names:
-            return {}
         headings = [self._question_of(cell) for cell in cells]
         answers = {name: self._from_cells(name, cells, headings) for name in self._names.values()}
         return {name: answer for name, answer in answers.items() if answer}
