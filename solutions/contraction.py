@@ -116,21 +116,24 @@ def heron_terms(x0: Fraction, eps: Fraction) -> list[Fraction]:
     ### END SOLUTION
 
 
-def fixed_point(f: Callable[[Point], Point], x0: Point, tol: float) -> Point:
+def fixed_point(f: Callable[[Point], Point], x0: Point, tol: float, max_steps: int) -> Point | None:
     """Iterate x_{k+1} = f(x_k) from `x0` until ||x_{k+1} - x_k|| <= tol, and return x_{k+1}.
 
+    Return None if that has not happened after `max_steps` steps: `f` may have no fixed point.
     `x0` is a single number or a vector of shape (n,); `f` and your function return the same
-    kind. `tol` is positive and absolute. The iteration does converge, so put no limit on the
-    number of steps. The checks accept any answer as accurate as this stopping rule guarantees.
+    kind. `tol` is positive and absolute. The checks accept any answer as accurate as this
+    stopping rule guarantees, and `max_steps` is always ample or far too few.
 
-    Example: f(x) = x / 2 from 8 with tol = 1 visits 8, 4, 2, 1 and returns 1.
+    Example: f(x) = x / 2 from 8 with tol = 1 visits 8, 4, 2, 1 and returns 1. With max_steps = 2
+    it returns None.
     """
     ### BEGIN SOLUTION
     x = x0
-    while True:
+    for _ in range(max_steps):
         previous, x = x, f(x)
         if np.abs(x - previous).max() <= tol:
             return x
+    return None
     ### END SOLUTION
 
 

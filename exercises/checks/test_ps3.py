@@ -89,18 +89,25 @@ def test_terms_from_one(student):
 def test_fixed_points_of_numbers(student):
     """The iteration ends near the fixed point: the smaller tol, the nearer."""
     f = named("x/2 + 1", lambda x: x / 2 + 1)
-    expect(student.fixed_point(f, 10.0, 0.01), 2.0, rtol=0, atol=0.02)
+    expect(student.fixed_point(f, 10.0, 0.01, 100), 2.0, rtol=0, atol=0.02)
     f = named("0.9*x + 1", lambda x: 0.9 * x + 1)
-    expect(student.fixed_point(f, 0.0, 1e-10), 10.0, rtol=0, atol=1.01e-9)
+    expect(student.fixed_point(f, 0.0, 1e-10, 1000), 10.0, rtol=0, atol=1.01e-9)
 
 
 @exercise("fixed_point")
 def test_fixed_points_of_vectors(student):
     """Every entry has to settle, whichever way it moves."""
     f = named("[x[0]/2, 3]", lambda x: np.array([x[0] / 2, 3]))
-    expect(student.fixed_point(f, np.array([8.0, 3.0]), 0.01), [0.0, 3.0], rtol=0, atol=0.02)
+    expect(student.fixed_point(f, np.array([8.0, 3.0]), 0.01, 100), [0.0, 3.0], rtol=0, atol=0.02)
     f = named("x/2", lambda x: np.divide(x, 2))
-    expect(student.fixed_point(f, np.array([8.0, -8.0]), 0.01), [0.0, 0.0], rtol=0, atol=0.02)
+    expect(student.fixed_point(f, np.array([8.0, -8.0]), 0.01, 100), [0.0, 0.0], rtol=0, atol=0.02)
+
+
+@exercise("fixed_point")
+def test_giving_up(student):
+    """x + 1/x has no fixed point, and from 1 none of its first four steps is as small as 0.1."""
+    answer = student.fixed_point(named("x + 1/x", lambda x: x + 1 / x), 1.0, 0.1, 4)
+    assert answer is None, "The steps ran out, so the result should be None."
 
 
 @exercise("estimate_modulus")

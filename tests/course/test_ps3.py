@@ -41,7 +41,9 @@ def test_textbook_maps_of_numbers(name, text, f):
     case = textbook_cases()[name]
     assert case["map"] == text
     for start in (-50.0, 0.3, 7.0):
-        assert ps3.fixed_point(f, start, 1e-12) == pytest.approx(case["fixed_point"], abs=1e-12)
+        assert ps3.fixed_point(f, start, 1e-12, 100) == pytest.approx(
+            case["fixed_point"], abs=1e-12
+        )
     ratio, _, _ = ps3.estimate_modulus(f, [-7, -2, -1e-4, 1e-4, 1, 3])
     assert case["modulus"] - 1e-8 < ratio <= case["modulus"]
 
@@ -53,7 +55,7 @@ def test_textbook_matrix_map(matrix_and_start, gamma):
     A, start = matrix_and_start
     A = (A + 0.5) / np.linalg.norm(A + 0.5, np.inf)
     assert ps3.bellman_certificate(A, 0 * start, gamma, start)[0] == pytest.approx(gamma)
-    limit = ps3.fixed_point(lambda x: gamma * A @ x, start, 1e-8)
+    limit = ps3.fixed_point(lambda x: gamma * A @ x, start, 1e-8, 1000)
     assert limit == pytest.approx(textbook_cases()["ex3_3_matrix"]["fixed_point"], abs=1e-6)
 
 
@@ -113,7 +115,7 @@ def test_a_map_with_two_fixed_points_is_no_contraction():
     def f(x):
         return x * x - 2 * x + 2
 
-    limits = [ps3.fixed_point(f, start, 1e-12) for start in (1.9, 2.0)]
+    limits = [ps3.fixed_point(f, start, 1e-12, 100) for start in (1.9, 2.0)]
     assert limits == pytest.approx([1, 2])
     assert ps3.estimate_modulus(f, limits)[0] == pytest.approx(1)
 
@@ -165,7 +167,7 @@ def test_the_counterexample_stretches_by_gamma_root_s(states, gamma):
 def test_the_numbers_in_the_lesson():
     text = " ".join((ROOT / "exercises/lessons/ps3.md").read_text(encoding="utf-8").split())
     P, r, zero = np.array([[0.9, 0.1], [0.8, 0.2]]), np.array([1, -2]), np.zeros(2)
-    limit = ps3.fixed_point(lambda v: r + 0.9 * P @ v, zero, 1e-12)
+    limit = ps3.fixed_point(lambda v: r + 0.9 * P @ v, zero, 1e-12, 1000)
     errors = [abs(np.linalg.matrix_power(0.9 * P, k) @ limit).max() for k in range(80)]
     before = np.array([5, 1])
     after = 0.9 * P @ before
@@ -177,7 +179,7 @@ def test_the_numbers_in_the_lesson():
         "is {:g} for $p = 1$, {:g} for $p = 2$ and {:g} in the max norm".format(*norms),
         f"$n = {n}$ on they are all below 0.1. Yet by $m = {m}$",
         *(f"| {k} | {x} | {abs(x - 2 / x)} |" for k, x in enumerate(terms)),
-        f"near $x = {ps3.fixed_point(lambda x: x + 1 / x, 1.0, 0.01):.0f}$",
+        f"near $x = {ps3.fixed_point(lambda x: x + 1 / x, 1.0, 0.01, 10_000):.0f}$",
         f"is {sampled:g}, short of",
         f"sum to {ps3.bellman_certificate(P, r, 0.9, zero)[0]:g}, so",
         rf"${ps3.a_priori_bound(zero, r, 0.9, 0):g} \cdot 0.9^n$",

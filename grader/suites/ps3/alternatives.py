@@ -78,27 +78,31 @@ def heron_terms__integers(x0, eps):
     return terms
 
 
-def fixed_point__previous_iterate(f, x0, tol):
+def fixed_point__previous_iterate(f, x0, tol, max_steps):
     while np.max(np.abs(f(x0) - x0)) > tol:
-        x0 = f(x0)
+        if max_steps == 0:
+            return None
+        x0, max_steps = f(x0), max_steps - 1
     return x0
 
 
-def fixed_point__stricter_norm(f, x0, tol):
-    x, step = np.asarray(x0, dtype=float), math.inf
-    while step >= tol:
-        new = f(x)
-        x, step = new, np.abs(new - x).sum()
-    return np.asarray(x).tolist()
+def fixed_point__stricter_norm(f, x0, tol, max_steps):
+    path = [np.asarray(x0, dtype=float)]
+    while len(path) < max_steps:
+        path.append(np.asarray(f(path[-1])))
+        if np.abs(path[-1] - path[-2]).sum() < tol:
+            return path[-1].tolist()
+    return None
 
 
-def fixed_point__in_place(f, x0, tol):
+def fixed_point__in_place(f, x0, tol, max_steps):
     x = np.array(x0, dtype=float)
-    while True:
+    for _ in range(max_steps):
         old = x.copy()
         x[...] = f(x)
         if np.allclose(x, old, rtol=0, atol=tol):
             return x
+    return None
 
 
 def estimate_modulus__plain_loops(f, points):

@@ -7,68 +7,75 @@ import numpy as np
 from contraction import a_priori_bound, estimate_modulus, fixed_point, steps_needed
 
 
-def _iterate(f, x, done, most=10_000):
-    for _ in range(most):
+def _size(x):
+    return np.max(np.abs(x))
+
+
+def _iterate(f, x, max_steps, done):
+    for _ in range(max_steps):
         previous, x = x, f(x)
         if done(x, previous):
-            break
-    return x
+            return x
+    return None
 
 
-def fixed_point__missing_abs(f, x0, tol):
+def fixed_point__missing_abs(f, x0, tol, max_steps):
     """You stop on the signed step, so a large move in one direction counts as small. Take
     absolute values before comparing with tol."""
-    return _iterate(f, x0, lambda new, old: np.max(new - old) <= tol)
+    return _iterate(f, x0, max_steps, lambda new, old: np.max(new - old) <= tol)
 
 
-def fixed_point__missing_abs__reversed(f, x0, tol):
-    return _iterate(f, x0, lambda new, old: np.max(old - new) <= tol)
+def fixed_point__missing_abs__reversed(f, x0, tol, max_steps):
+    return _iterate(f, x0, max_steps, lambda new, old: np.max(old - new) <= tol)
 
 
-def fixed_point__abs_after_max(f, x0, tol):
+def fixed_point__abs_after_max(f, x0, tol, max_steps):
     """You take the largest change and then its absolute value, which misses an entry that is
     still falling fast. Take absolute values first."""
-    return _iterate(f, x0, lambda new, old: abs(np.max(new - old)) <= tol)
+    return _iterate(f, x0, max_steps, lambda new, old: abs(np.max(new - old)) <= tol)
 
 
-def fixed_point__signed_sum(f, x0, tol):
+def fixed_point__signed_sum(f, x0, tol, max_steps):
     """You add up the signed changes, so a rise in one entry hides a fall in another. The step's
     size is its largest absolute entry."""
-    return _iterate(f, x0, lambda new, old: abs(np.sum(new - old)) <= tol)
+    return _iterate(f, x0, max_steps, lambda new, old: abs(np.sum(new - old)) <= tol)
 
 
-def fixed_point__aliased_iterates(f, x0, tol):
+def fixed_point__aliased_iterates(f, x0, tol, max_steps):
     """That is f(x0), a single step. If the old iterate is overwritten before you compare it with
     the new one, every step looks like 0."""
     return f(x0)
 
 
-def fixed_point__iteration_cap(f, x0, tol):
-    """You stop after a fixed number of steps, before the step is down to tol. A slow contraction
-    needs more: let tol alone decide."""
-    return _iterate(f, x0, lambda new, old: np.max(np.abs(new - old)) <= tol, most=100)
+def fixed_point__iteration_cap(f, x0, tol, max_steps):
+    """You go on past max_steps, to a limit of your own or with none. Give up after the number of
+    steps that the caller allows."""
+    return fixed_point(f, x0, tol, 1000)
 
 
-def fixed_point__iteration_cap__50(f, x0, tol):
-    return _iterate(f, x0, lambda new, old: np.max(np.abs(new - old)) <= tol, most=50)
+def fixed_point__returns_unsettled(f, x0, tol, max_steps):
+    """When the steps run out you return the last iterate, as if it were a fixed point. Return None,
+    so that the caller can tell."""
+    x = x0
+    for _ in range(max_steps):
+        previous, x = x, f(x)
+        if _size(x - previous) <= tol:
+            break
+    return x
 
 
-def fixed_point__ignored_tolerance(f, x0, tol):
+def fixed_point__ignored_tolerance(f, x0, tol, max_steps):
     """You stop at a tolerance of your own, not at tol. Note that numpy's allclose and isclose add
     a relative tolerance unless told otherwise."""
-    return fixed_point(f, x0, 1e-6)
+    return fixed_point(f, x0, 1e-6, max_steps)
 
 
-def fixed_point__ignored_tolerance__1e8(f, x0, tol):
-    return fixed_point(f, x0, 1e-8)
+def fixed_point__ignored_tolerance__1e8(f, x0, tol, max_steps):
+    return fixed_point(f, x0, 1e-8, max_steps)
 
 
-def fixed_point__ignored_tolerance__allclose(f, x0, tol):
-    return _iterate(f, x0, lambda new, old: np.allclose(new, old, atol=tol))
-
-
-def _size(x):
-    return np.max(np.abs(x))
+def fixed_point__ignored_tolerance__allclose(f, x0, tol, max_steps):
+    return _iterate(f, x0, max_steps, lambda new, old: np.allclose(new, old, atol=tol))
 
 
 def _stretches(f, points, pairs=None, size=_size):

@@ -13,7 +13,9 @@ pytestmark = pytest.mark.copy_arguments
 
 
 def _check_limit(student, f, x0, tol, limit, modulus):
-    x = numbers(student.fixed_point(f, x0, tol), np.shape(x0))
+    answer = student.fixed_point(f, x0, tol, 500)
+    assert answer is not None, "You return None, but a step is at most tol well within max_steps."
+    x = numbers(answer, np.shape(x0))
     # What the stopping rule guarantees even for the iterate before the last, plus rounding.
     error, allowed = np.abs(x - limit).max(), tol / (1 - modulus) + 1e-13
     assert error <= allowed, (
@@ -47,11 +49,14 @@ def test_limits_of_vectors(student, rng):
 
 
 @exercise("fixed_point")
-def test_slow_and_precise_limits(student, rng):
-    """Only tol decides when to stop, however many steps that takes."""
+def test_when_to_stop(student, rng):
+    """Only tol decides that the iteration has settled, and only max_steps that it has not."""
     c = int(rng.integers(3, 9))
-    f = named(f"0.8*x + {c}", lambda x: 0.8 * x + c)
-    _check_limit(student, f, 0.0, 1e-11, 5 * c, 0.8)
+    # The steps fall to tol after some 30, so that ignoring max_steps is wrong and not a hang.
+    answer = student.fixed_point(named("x + 1/x", lambda x: x + 1 / x), 1 + c / 10, 0.12, c)
+    assert answer is None, f"None of the first {c} steps is at most tol, so expected None."
+    f = named(f"0.6*x + {c}", lambda x: 0.6 * x + c)
+    _check_limit(student, f, 0.0, 1e-12, 2.5 * c, 0.6)
 
 
 def _stretch(f, x, y):

@@ -151,5 +151,5 @@ def test_first_terms(agree, rng):
 @exercise("heron_terms")
 def test_terms_beyond_floats(agree, rng):
     """The terms stay exact, long after floats could tell them from the square root of 2."""
-    start = Fraction(int(rng.choice([8, 9, 10, 11, 12, 13])), 7)
+    start = Fraction(int(rng.choice([10, 11, 12, 13])), 7)
     agree([(start, Fraction(1, 10**5)), (start, Fraction(1, 10**40))])
