@@ -22,19 +22,23 @@ _GRADER = re.compile(
       | check\((?:"[\w-]*"|'[\w-]*')?\)[ \t;]*(?:\#[^\n]*)?$""",
     re.VERBOSE | re.MULTILINE,
 )
+_CHECK_CELL = re.compile(r'(?:from grader[\w.]* import check\n+)?check\("\w+"\)\n?')
 _TOKEN = re.compile(rf"{STRING_OR_COMMENT}|\\\n|[()\[\]{{}}\n]", re.DOTALL)
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
 def plain_python(source: str, modules: tuple[str, ...]) -> str | None:
     """The Python in a cell; None for a cell in another language, such as `%%bash`."""
+    # A third of a released notebook's cells are these.
+    if _CHECK_CELL.fullmatch(source):
+        return "\n" * source.count("\n")
     if magic := _CELL_MAGIC.match(source):
         writes_module = magic[1] in ("writefile", "file") and magic[2].strip().endswith(modules)
         if magic[1] not in _RUNS_ITS_BODY and not writes_module:
             return None
         source = "\n" * magic[0].count("\n") + source[magic.end() :]
     source = _dedented(source)
-    return _without_magics(source) if any(sign in source for sign in _SIGNS) else source
+    return _without_magics(source) if any(map(source.__contains__, _SIGNS)) else source
 
 
 def _dedented(source: str) -> str:

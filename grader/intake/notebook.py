@@ -30,7 +30,7 @@ _SAVE_AGAIN = "Save it again from Jupyter, and hand in the .ipynb file."
 
 
 class Cell(NamedTuple):
-    kind: str
+    kind: object
     source: str
     grade_id: object
 
@@ -54,7 +54,7 @@ def read_cells(data: bytes) -> list[Cell]:
         raise Unreadable(f"its JSON is broken at line {error.lineno}. {_SAVE_AGAIN}") from None
     except (ValueError, RecursionError):
         raise Unreadable(f"it is not a notebook's JSON text. {_SAVE_AGAIN}") from None
-    cells = _member(notebook, "cells")
+    cells = notebook.get("cells") if isinstance(notebook, dict) else None
     if not isinstance(cells, list):
         raise Unreadable(f"it is not a notebook of format 4. {_SAVE_AGAIN}")
     if len(cells) > MAX_CELLS:
@@ -70,19 +70,16 @@ def _too_many_values(data: bytes) -> bool:
     return any(islice(values, MAX_VALUES, None))
 
 
-def _member(value: Any, key: str) -> Any:
-    return value.get(key) if isinstance(value, dict) else None
-
-
 def _cell(cell: Any) -> Cell:
-    kind, source = _member(cell, "cell_type"), _member(cell, "source")
-    if isinstance(source, list):
-        source = "".join([line for line in source if isinstance(line, str)])
-    return Cell(
-        kind if isinstance(kind, str) else "raw",
-        clean(source) if isinstance(source, str) else "",
-        _member(_member(_member(cell, "metadata"), "nbgrader"), "grade_id"),
-    )
+    """A cell of the wrong shape counts as empty, so that the others are still graded."""
+    try:
+        kind, source = cell["cell_type"], cell["source"]
+        source = clean(source if isinstance(source, str) else "".join(source))
+    except (KeyError, TypeError):
+        return Cell("raw", "", None)
+    metadata = cell.get("metadata")
+    tags = metadata.get("nbgrader") if isinstance(metadata, dict) else None
+    return Cell(kind, source, tags.get("grade_id") if isinstance(tags, dict) else None)
 
 
 def module_code(cells: list[Cell], problem_set: ProblemSet, starter: Starter) -> Code:

@@ -14,13 +14,17 @@ from typing import NamedTuple
 
 from grader.intake.entries import Unreadable
 
-STRING_OR_COMMENT = "|".join(
-    [
-        r"\#[^\n]*",
-        *(rf"{q * 3}[^{q}\\]*(?:(?:\\.|{q}(?!{q}{q}))[^{q}\\]*)*(?:{q * 3})?" for q in "\"'"),
-        *(rf"{q}[^{q}\\\n]*(?:\\.[^{q}\\\n]*)*{q}?" for q in "\"'"),
-    ]
-)
+
+def _string(quote: str) -> str:
+    """A pattern for a string in these quotes, closed or not."""
+    mark = quote[0]
+    plain = rf"[^{mark}\\]*" if len(quote) == 3 else rf"[^{mark}\\\n]*"
+    special = rf"(?:\\.|(?!{quote}){mark})"
+    # Atomic runs, because `re` otherwise keeps 150 bytes for each escape, to backtrack to.
+    return rf"{quote}{plain}(?>(?:{special}{plain}){{1,500}})*(?:{quote})?"
+
+
+STRING_OR_COMMENT = "|".join([r"\#[^\n]*", *map(_string, ['"' * 3, "'" * 3, '"', "'"])])
 _MASKED = re.compile(STRING_OR_COMMENT, re.DOTALL)
 # These start with a newline, and not `^`, because a search for a literal is many times faster.
 _DEFINITION = re.compile(r"\n(?:(?:def|class)[ \t]+(\w+)|(\w+) ?= ?(?=lambda\b))")

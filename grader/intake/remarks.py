@@ -62,10 +62,11 @@ def code_remarks(found: Survey, choice: Choice, ours: ProblemSet) -> Iterator[st
 
 def _is_rival(candidate: Candidate, choice: Choice) -> bool:
     """Neither a copy or helper of what is graded, nor the release's other form lying unused."""
-    if any(candidate.text == it.text for it in choice.files):
+    if not candidate.progress or any(candidate.text == it.text for it in choice.files):
         return False
     same_form = any(it.touched and it.is_notebook == candidate.is_notebook for it in choice.files)
-    return (candidate.touched or same_form) and not choice.imports(candidate)
+    answered = Progress.ANSWERED in candidate.progress.values()
+    return (answered or same_form) and not choice.imports(candidate)
 
 
 def _conflict(candidate: Candidate) -> Iterator[str]:

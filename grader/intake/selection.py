@@ -9,7 +9,7 @@ from grader.intake.entries import Unreadable
 from grader.intake.files import MAX_NOTES, Files, read_files
 from grader.intake.helpers import find_helpers
 from grader.intake.names import is_named, listed, name_rank, parse_name, shown
-from grader.intake.python_text import clean, decode, definitions, mask
+from grader.intake.python_text import Progress, clean, decode, definitions, mask
 from grader.intake.remarks import code_remarks, find_problem
 from grader.intake.survey import Survey, survey
 from grader.intake.written import Questions
@@ -25,8 +25,8 @@ class Intake:
         for module in problem_set.modules:
             for found in definitions(mask(_starter_text(course, module))):
                 self._homes[found.name] = module
-                # In a release the starter file is the one being worked in, and so no baseline.
-                if not course.student_copy:
+                # In a release the starter file is being worked in, and an answer is no baseline.
+                if not course.student_copy or found.progress({}) != Progress.ANSWERED:
                     self._starter[found.name] = frozenset(found.body)
         prompts = _starter_text(course, problem_set.written_file) if problem_set.written else ""
         self._questions = Questions(problem_set.written, prompts)

@@ -92,6 +92,19 @@ def test_the_one_with_the_work_is_graded(geometry, tmp_path, released, text, cel
     assert (found.notes, found.attention, found.written, found.problem) == ((), (), {}, None)
 
 
+@pytest.mark.parametrize("text", [module(f"a = float(a)\n    {RAISE}"), HALF], ids=["stub", "done"])
+def test_given_lines_are_no_work_in_a_release(tmp_path, text):
+    files = {"shapes.py": text, "hw1.ipynb": notebook(module(f"a = float(a)\n    {RAISE}"))}
+    write_files(tmp_path, encoded(files | {"course.toml": f"student_copy = true\n{COURSE}"}))
+    course = load_course(tmp_path)
+    found = Intake(course, course.sets["hw1"]).read(tmp_path)
+    assert found == Submission({"shapes.py": text}, {"shapes.py": "shapes.py"})
+
+
+def test_script_that_only_shares_the_name_is_no_rival(hand_in):
+    assert not hand_in({"shapes.py": SOLVED, "figures/hw1.py": "x = 1"}).attention
+
+
 def test_identical_copies_need_no_note(hand_in):
     assert not hand_in({"shapes.py": SOLVED, "shapes (1).py": SOLVED}).attention
 
