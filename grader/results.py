@@ -1,6 +1,6 @@
 """The one versioned record from which every report is rendered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Self
 
@@ -44,9 +44,12 @@ class ExerciseResult:
     """What the student's code printed, capped."""
     fingerprint: str | None = None
     """Equal for students whose wrong answers were the same."""
+    seconds: float = field(default=0, compare=False)
+    """Time used of the limit. It differs from run to run, so it is not stored."""
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "checks": [dict(vars(check)) for check in self.checks]}
+        stored = {key: value for key, value in vars(self).items() if key != "seconds"}
+        return stored | {"checks": [dict(vars(check)) for check in self.checks]}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:

@@ -24,6 +24,7 @@ from grader.errors import UserError
 
 COURSE = pytest.StashKey[Course]()
 STUDENT = pytest.StashKey[Any]()
+SOLUTION = pytest.StashKey[SimpleNamespace]()
 _find_course = cache(find_course)
 
 
@@ -61,13 +62,11 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> None:
 
 
 def _problem_set(course: Course, path: Path) -> ProblemSet:
-    folders = path.resolve().relative_to(path.resolve().anchor).parts
-    for name, problem_set in course.sets.items():
-        if path.resolve().is_relative_to(course.suite(problem_set).resolve()) or (
-            folders[-2:] == ("checks", f"test_{name}.py")
-        ):
-            return problem_set
-    raise pytest.UsageError(f"{path} belongs to no problem set of course.toml.")
+    public = path.parent.name == "checks"
+    name = path.stem.removeprefix("test_") if public else path.parent.name
+    if name not in course.sets:
+        raise pytest.UsageError(f"{path} belongs to no problem set of course.toml.")
+    return course.sets[name]
 
 
 @cache
@@ -93,31 +92,36 @@ def namespace(folder: Path, course: Course, problem_set: ProblemSet) -> SimpleNa
     return SimpleNamespace(**{key: v for key, v in (modules | names).items() if key[:2] != "__"})
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def solution(request: pytest.FixtureRequest) -> SimpleNamespace:
     """The model solution. Only hidden suites can ask for it."""
-    course = _course(request.config, request.path)
-    if request.path.resolve().is_relative_to(course.checks_dir.resolve()):
+    if request.path.parent.name == "checks":
         raise pytest.UsageError("A public check has no solution to compare with. Use `expect`.")
-    return namespace(course.solutions_dir, course, _problem_set(course, request.path))
+    if SOLUTION in request.config.stash:
+        return request.config.stash[SOLUTION]
+    return _imported(request, _course(request.config, request.path).solutions_dir)
 
 
-@pytest.fixture(scope="module")
-def _submitted(request: pytest.FixtureRequest) -> Any:
+@pytest.fixture
+def student(request: pytest.FixtureRequest) -> Any:
+    """The student's functions and classes, as attributes."""
     if STUDENT in request.config.stash:
         return request.config.stash[STUDENT]
     course = _course(request.config, request.path)
     default = course.root if course.student_copy else course.solutions_dir
-    folder = (request.config.getoption("submission") or default).absolute()
-    return namespace(folder, course, _problem_set(course, request.path))
+    given = request.config.getoption("submission")
+    names = _imported(request, request.config.invocation_params.dir / (given or default))
+    if not request.node.get_closest_marker("copy_arguments"):
+        return names
+    return SimpleNamespace(**{name: _copying(value) for name, value in vars(names).items()})
 
 
-@pytest.fixture
-def student(request: pytest.FixtureRequest, _submitted: Any) -> Any:
-    """The student's functions and classes, as attributes."""
-    if STUDENT in request.config.stash or not request.node.get_closest_marker("copy_arguments"):
-        return _submitted
-    return SimpleNamespace(**{name: _copying(v) for name, v in vars(_submitted).items()})
+def _imported(request: pytest.FixtureRequest, folder: Path) -> SimpleNamespace:
+    course = _course(request.config, request.path)
+    problem_set = _problem_set(course, request.path)
+    if any(not name.endswith(".py") for name in problem_set.given):
+        request.getfixturevalue("monkeypatch").chdir(course.exercises_dir)
+    return namespace(folder, course, problem_set)
 
 
 def _copying(value: Any) -> Any:

@@ -15,6 +15,8 @@ def show(value: Any, digits: int = 6) -> str:
 
 
 def _show(value: Any, digits: int, depth: int) -> str:
+    if hasattr(type(value), "_kind"):
+        return f"<{value._kind} object>"  # A handle: its own repr would run the student's code.
     if isinstance(value, np.ndarray | np.generic):
         if value.size > _MOST_ITEMS or (value.size == 0 and value.ndim > 1):
             return f"<array of shape {value.shape}>"
@@ -40,7 +42,7 @@ def _show(value: Any, digits: int, depth: int) -> str:
         return f"[{text}]" if isinstance(value, list) else f"{{{text}}}"
     if is_table(value):
         return f"{type(value).__name__}({_show(value.head(8).to_dict(), digits, depth + 1)})"
-    if callable(value) and hasattr(type(value), "__name__") and not hasattr(type(value), "_kind"):
+    if callable(value):
         # A check names the function it passes through the first line of its docstring.
         return f"<{(value.__doc__ or 'a function').strip().splitlines()[0]}>"
     return repr(value)
@@ -59,5 +61,5 @@ def describe(value: Any) -> str:
     if isinstance(value, np.ndarray) and value.ndim:
         return f"an array of shape {value.shape}"
     if hasattr(type(value), "_kind"):
-        return repr(value)
+        return f"a {value._kind} object"
     return f"the {type(value).__name__} {shorten(show(value), 80)}"

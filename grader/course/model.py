@@ -141,6 +141,19 @@ class Course:
             raise UserError(f"Name a problem set. {known}")
         raise UserError(f"There is no problem set `{name}`.{did_you_mean(name, self.sets)} {known}")
 
+    def given_files(self, problem_set: ProblemSet) -> dict[str, bytes]:
+        """The helpers and data that a set gives, by relative path. A folder gives all it holds."""
+        files = {}
+        for name in problem_set.given:
+            path = self.exercises_dir / name
+            if not path.exists():
+                raise UserError(f"{path} is missing. Restore it, or mend `given` in course.toml.")
+            for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+                relative = file.relative_to(self.exercises_dir)
+                if file.is_file() and not any(p.startswith((".", "__pyc")) for p in relative.parts):
+                    files[relative.as_posix()] = file.read_bytes()
+        return files
+
     def read(self, path: Path) -> str:
         """The text of one of the course's own files."""
         try:

@@ -3,7 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.course import Course, ProblemSet
+from grader.course import Course, Exercise, ProblemSet
+from grader.results import ExerciseResult, Outcome, Result
+from grader.sandbox.settings import Settings
+from grader.submission import Submission
+
+FAULT_FEEDBACK = (
+    "The grader failed here, so this is not graded yet. It says nothing about your work."
+)
 
 
 @dataclass(frozen=True)
@@ -15,3 +22,42 @@ class Job:
     sandbox: bool = True
     private: tuple[Path, ...] = ()
     """Besides the course, what workers must not read: stored data, other submissions."""
+
+    def settings(self) -> Settings:
+        course, problem_set, limits = self.course, self.problem_set, self.course.limits
+        return Settings(
+            modules=problem_set.modules,
+            given=course.given_files(problem_set),
+            exercises=tuple(problem_set.exercises),
+            rules={
+                name: (exercise.forbid, exercise.loops, exercise.builds_on)
+                for name, exercise in problem_set.exercises.items()
+                if exercise.rules
+            },
+            preload=problem_set.preload,
+            private=tuple(str(path.absolute()) for path in (course.root, *self.private)),
+            confined=self.sandbox,
+            memory_bytes=limits.memory_mb << 20,
+            output_bytes=limits.output_kb << 10,
+            reply_bytes=limits.reply_mb << 20,
+            scratch_bytes=limits.scratch_mb << 20,
+        )
+
+    def seconds(self, exercise: Exercise) -> float:
+        return exercise.cpu_seconds or self.course.limits.cpu_seconds
+
+    def solution(self) -> Submission:
+        course = self.course
+        modules = self.problem_set.modules
+        return Submission({name: course.read(course.solutions_dir / name) for name in modules})
+
+    def unmarked(self, outcome: Outcome, feedback: str, attention: str) -> Result:
+        """A result in which no check ran."""
+        exercises = tuple(
+            ExerciseResult(name, 0, exercise.points, outcome, feedback=feedback)
+            for name, exercise in self.problem_set.exercises.items()
+        )
+        return Result(self.problem_set.name, exercises, attention=(attention,))
+
+    def fault(self, detail: str) -> Result:
+        return self.unmarked(Outcome.GRADER_FAULT, FAULT_FEEDBACK, f"Grader fault: {detail}")

@@ -1,0 +1,126 @@
+"""Read recorded steps again: as answers to compare, and as calls to repeat on trusted code."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from grader.checks.compare import as_array
+from grader.checks.show import is_table, show
+from grader.judge.guard import Overtime, cpu_limit
+from grader.judge.verdict import Step, Verdict
+from grader.results import Outcome
+from grader.sandbox.handles import OPERATIONS, Remote, mirror
+from grader.sandbox.wire import TAGS, Codec, Malformed
+
+Answer = tuple[str, Any]
+"""`("return", value)`, `("raise", (type, message))`, `("endless", None)` or `("object", None)`."""
+ENDLESS: Answer = ("endless", None)
+
+
+class Reading(Codec):
+    """Decodes recorded bytes. `mine` resolves the sender's handles, `yours` the receiver's."""
+
+    def __init__(self, mine: Callable[..., Any], yours: Callable[..., Any]) -> None:
+        super().__init__()
+        self._resolve: dict[str, Callable[..., Any]] = {
+            "mine": mine,
+            "yours": yours,
+            "exception": mirror,
+        }
+
+    def from_handle(self, tag: str, *fields: Any) -> Any:
+        return self._resolve[tag](*fields)
+
+    def to_handle(self, value: Any) -> list[Any]:
+        return [TAGS["mine"], 0, type(value).__name__]
+
+
+def _placeholder(reference: Any, kind: str = "") -> Remote:
+    return Remote(reference, str(kind)[:60], _unreachable)
+
+
+def _unreachable(operation: str, args: tuple[Any, ...], kwargs: Any) -> Any:
+    if operation not in ("hash", "eq"):
+        raise TypeError("this object is gone")
+    return id(args[0]) if operation == "hash" else args[0] is args[1]
+
+
+_REPLIES = Reading(_placeholder, _placeholder)
+
+
+def request(
+    step: Step, handed: list[Any], theirs: Callable[[Any], Any] = _placeholder
+) -> tuple[str, list[Any], dict[str, Any]]:
+    """The operation, with fresh copies of its arguments."""
+    _, operation, args, kwargs = Reading(lambda n, _: handed[n], theirs).decode(step.request)
+    return operation, args, kwargs
+
+
+def heard(reply: bytes) -> Answer:
+    try:
+        match _REPLIES.decode(reply):
+            case ["return", value, *_]:
+                return ("object", value) if type(value) is Remote else ("return", value)
+            case ["raise", [str() as kind, *_], str() as message, *_]:
+                return "raise", (kind, message)
+    except Malformed:
+        pass
+    return "nothing", None
+
+
+def students_answers(verdict: Verdict) -> list[Answer]:
+    answers: list[Answer] | None = verdict.cache.get("answers")
+    if answers is None:
+        answers = verdict.cache["answers"] = [heard(step.reply) for step in verdict.decisive]
+        if answers and verdict.outcome is Outcome.LIMIT and "time" in verdict.message:
+            answers[-1] = ENDLESS
+    return answers
+
+
+def repeat(
+    steps: list[Step], handed: list[Any], names: dict[str, Any], seconds: float
+) -> list[Answer]:
+    """What trusted code, found in `names`, answers to the same steps."""
+    objects: dict[Any, Any] = dict(names)
+    answers: list[Answer] = []
+    for step in steps:
+        try:
+            with cpu_limit(seconds), np.errstate(all="ignore"):
+                operation, args, kwargs = request(step, handed, objects.__getitem__)
+                value = args[0] if operation == "get" else OPERATIONS[operation](*args, **kwargs)
+            answers.append(heard(_REPLIES.encode(["return", value])))
+            if not step.standalone or len(steps) > 1:
+                kind, theirs = heard(step.reply)
+                if kind == "object":
+                    objects[theirs._reference] = value
+        except Overtime:
+            return answers + [ENDLESS] * (len(steps) - len(answers))
+        except Exception as error:
+            answers.append(("raise", (type(error).__name__, str(error)[:500])))
+    return answers
+
+
+def digest(answers: list[Answer]) -> str:
+    """A short hash that is equal for answers that agree to about four digits."""
+    return hashlib.sha256(_rounded(answers, 0).encode(errors="replace")).hexdigest()[:12]
+
+
+def _rounded(value: Any, depth: int) -> str:
+    if depth > 20:
+        return ""
+    array = None if isinstance(value, tuple) else as_array(value)
+    if array is not None and array.dtype.kind != "c":
+        array = array.astype(float)
+        scale = abs(array[np.isfinite(array)]).max(initial=1e-9)
+        # The odd factor keeps round numbers away from the edges of the rounding.
+        unit = 10.0 ** np.floor(np.log10(scale * 1.0137) - 3) * 1.00731
+        return f"{array.shape}{unit:.0e}{(np.round(array / unit) + 0.0).tobytes().hex()}"
+    if isinstance(value, list | tuple):
+        return f"[{','.join(_rounded(item, depth + 1) for item in value)}]"
+    if isinstance(value, dict):
+        return str(sorted((show(key), _rounded(item, depth + 1)) for key, item in value.items()))
+    if isinstance(value, set | frozenset):
+        return str(sorted(map(show, value)))
+    return _rounded(value.to_dict(), depth + 1) if is_table(value) else show(value)

@@ -1,0 +1,245 @@
+"""The judge's side of one check: it turns `student.f(x)` into requests, and vets the replies."""
+
+import builtins
+import copy
+import sys
+from collections.abc import Container
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import pytest
+
+from grader.checks.show import is_table
+from grader.judge.guard import computing_only
+from grader.judge.job import Job
+from grader.judge.link import garbled
+from grader.judge.memory import Exchange
+from grader.judge.verdict import Step, Verdict
+from grader.results import Outcome
+from grader.sandbox.handles import OPERATIONS, HandleCodec, Remote, lineage, mirror
+from grader.sandbox.process import Stopped
+from grader.sandbox.wire import CannotCross, Malformed
+
+_CALLBACK = "a call of the check's function"
+_MOST_STEPS_KEPT = 200
+_UNCATCHABLE = {
+    "NotImplementedError": (Outcome.NOT_IMPLEMENTED, "is not implemented yet"),
+    "RecursionError": (Outcome.LIMIT, "hit the recursion limit: does it call itself without end?"),
+    "MemoryError": (Outcome.LIMIT, "ran out of memory (MemoryError)"),
+}
+
+
+class Halt(BaseException):
+    """Ends a check whatever it catches. The verdict already says why."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    job: Job
+    stand_ins: dict[str, Any]
+    write_back: bool
+    """Whether the check sees changes that the student's code makes to its arguments."""
+    objects: Container[str] | None
+    """The steps at which the solution answered with a handle; None allows one anywhere."""
+
+
+class Conversation:
+    def __init__(self, exchange: Exchange, terms: Terms, verdict: Verdict) -> None:
+        self._exchange, self._terms, self.verdict = exchange, terms, verdict
+        self._codec = HandleCodec(self._ask, terms.stand_ins.__getitem__)
+        verdict.handed = self._codec.handed
+        self._labels: dict[int | str, str] = {}
+        self._originals: list[tuple[Any, Any]] = []
+        self._depth = 0
+        self._own_word: set[bool] = set()
+        self._heard_data = False
+
+    def attribute(self, name: str) -> Any:
+        __tracebackhide__ = True
+        remote = Remote(name, "function", self._ask)
+        # A class may be an exception, which `pytest.raises` needs as a real class.
+        if name in self._terms.job.problem_set.exercises and name.islower():
+            return remote
+        return self._ask("get", (remote,), {})
+
+    @property
+    def took_its_word(self) -> bool:
+        """Whether all the evidence was an object's `==` or `bool`, always answering alike."""
+        return len(self._own_word) == 1 and not self._heard_data
+
+    def restore_arguments(self) -> None:
+        """A fixture shared with other checks must not keep a student's changes."""
+        for value, original in reversed(self._originals):
+            _overwrite(value, original)
+
+    def _halt(self, outcome: Outcome, message: str, fatal: bool = False) -> NoReturn:
+        verdict = self.verdict
+        if verdict.passed:
+            verdict.outcome, verdict.message = outcome, message
+        verdict.fatal |= fatal or self._depth > 0
+        raise Halt
+
+    def _ask(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        __tracebackhide__ = True
+        if not self.verdict.passed:
+            raise Halt
+        label = self._label(operation, args)
+        before = self._codec.handles_used
+        try:
+            request = self._codec.encode(["do", operation, list(args), kwargs])
+        except CannotCross as error:
+            self._halt(Outcome.GRADER_FAULT, f"it passes {error}, which cannot cross")
+        standalone = operation == "call" and isinstance(args[0]._reference, str)
+        step = Step(label, request, b"", standalone and self._codec.handles_used == before)
+        try:
+            step, answer, has_handle = self._await_answer(step)
+            return self._accept(answer, has_handle, operation, label, [*args, *kwargs.values()])
+        except Stopped as stop:
+            self.verdict.reusable = False
+            self._halt(stop.outcome, stop.cause, fatal=True)
+        finally:
+            if not self._depth:
+                self.verdict.steps[:] = [*self.verdict.steps[-_MOST_STEPS_KEPT:], step]
+
+    def _label(self, operation: str, args: tuple[Any, ...]) -> str:
+        if operation == "getattr":
+            return f".{args[1]}"
+        if operation not in ("call", "get"):
+            return operation
+        reference = args[0]._reference
+        return reference if isinstance(reference, str) else f"{self._labels.get(reference, '')}()"
+
+    def _await_answer(self, step: Step) -> tuple[Step, Any, bool]:
+        message = step.request
+        self._depth += 1
+        try:
+            while True:
+                reply = self._exchange(message)
+                before = self._codec.handles_received
+                answer = self._codec.decode(reply)
+                has_handle = self._codec.handles_received > before
+                match answer:
+                    case [*rest, ("printed", str() as out, str() as err)]:
+                        print(out, end="")
+                        print(err, end="", file=sys.stderr)
+                        answer = rest
+                match answer:
+                    case ["do", str() as operation, [_, *_] as args, dict() as kwargs]:
+                        message = self._serve(operation, args, kwargs, has_handle)
+                    case _:
+                        return step._replace(reply=reply), answer, has_handle
+        except Malformed as error:
+            raise garbled(str(error)) from None
+        finally:
+            self._depth -= 1
+
+    def _accept(
+        self, answer: Any, has_handle: bool, operation: str, label: str, given: list[Any]
+    ) -> Any:
+        __tracebackhide__ = True
+        match answer:
+            case ["return", value, dict() as changed]:
+                if has_handle:
+                    self._admit_handle(label, value)
+                self._write_back(given, changed)
+                if type(value) is Remote:
+                    self._labels[value._reference] = label
+                elif operation in ("eq", "bool"):
+                    self._own_word.add(value is True)
+                else:
+                    self._heard_data |= value is not None
+                return value
+            case ["raise", [*names], str() as message, dict() as changed] if 0 < len(
+                names
+            ) <= 8 and all(type(name) is str and name.isidentifier() for name in names):
+                if not self._depth and names[-1] in _UNCATCHABLE:
+                    self._halt(*_UNCATCHABLE[names[-1]], fatal=names[-1] == "MemoryError")
+                if has_handle:
+                    self._admit_handle(label, None)
+                self._write_back(given, changed)
+                self._heard_data |= names[-1] != "StopIteration"
+                raise mirror(*(name[:60] for name in names))(message[:500])
+            case ["refused", str() as what]:
+                self._halt(
+                    Outcome.WRONG, f"It holds {what[:200]}, which cannot cross to the checks."
+                )
+        raise garbled()
+
+    def _admit_handle(self, label: str, value: Any) -> None:
+        # An object in place of a number could answer `abs(x - expected)` with zero.
+        if self._terms.objects is not None and label not in self._terms.objects:
+            what = f"is a {value._kind} object" if type(value) is Remote else "holds an object"
+            plain = "plain data such as numbers, text, lists and arrays"
+            self._halt(Outcome.WRONG, f"The result {what}; expected {plain}.")
+        self.verdict.objects.add(label)
+
+    def _write_back(self, given: list[Any], changed: dict[Any, Any]) -> None:
+        self.verdict.changed_arguments |= bool(changed)
+        if not self._terms.write_back:
+            return
+        for index, value in changed.items():
+            if index not in range(len(given)) or type(given[int(index)]) is not type(value):
+                raise garbled()
+            self._originals.append((given[int(index)], copy.copy(given[int(index)])))
+            _overwrite(given[int(index)], value)
+
+    def _serve(self, operation: str, args: list[Any], kwargs: Any, has_handle: bool) -> bytes:
+        """Do what the student's code asks of something that it was handed."""
+        stand_ins = self._terms.stand_ins
+        standing_in = {name for name, function in stand_ins.items() if function is args[0]}
+        self.verdict.stood_in |= standing_in
+        if has_handle and not self.verdict.stood_in:
+            self._admit_handle(_CALLBACK, None)
+        try:
+            if operation == "typed":
+                value = self._typed(*args)
+            else:
+                if not standing_in:
+                    self._authorise(operation, args)
+                given = self._terms.job.course.exercises_dir
+                with computing_only(given) if self.verdict.stood_in else nullcontext():
+                    value = OPERATIONS["call" if standing_in else operation](*args, **kwargs)
+            return self._codec.encode(["return", value])
+        except (AssertionError, pytest.fail.Exception) as error:
+            self._halt(Outcome.WRONG, str(error))
+        except Exception as error:
+            return self._codec.encode(["raise", lineage(type(error)), str(error)[:500]])
+
+    def _authorise(self, operation: str, args: list[Any]) -> None:
+        if operation not in OPERATIONS or not any(map(self._codec.was_handed, args[:2])):
+            raise PermissionError("only what the check passed in can be used")
+        if operation in ("getattr", "setattr"):
+            # The methods of a library's object could read files; the course's own cannot surprise.
+            own = self._is_the_courses(type(args[0]))
+            if not own or not self._codec.was_handed(args[0]) or str(args[1]).startswith("_"):
+                raise AttributeError(f"`{args[1]}` of this object is out of the submission's reach")
+
+    def _is_the_courses(self, kind: type) -> bool:
+        course, problem_set = self._terms.job.course, self._terms.job.problem_set
+        if f"{kind.__module__}.py" in (*problem_set.modules, *problem_set.given):
+            return True
+        file = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
+        return file.is_relative_to(course.suites_dir) or file.is_relative_to(course.checks_dir)
+
+    def _typed(self, method: str, argument: Any) -> str:
+        try:
+            if method == "input":
+                return builtins.input(argument)
+            return sys.stdin.read(argument) if method == "read" else sys.stdin.readline(argument)
+        except OSError:
+            self._halt(Outcome.ERROR, "called input(), and nobody is there to type")
+
+
+def _overwrite(target: Any, value: Any) -> None:
+    if isinstance(target, np.ndarray):
+        target[...] = value
+    elif isinstance(target, list) or (is_table(target) and target.ndim == 1):
+        target[:] = value
+    elif isinstance(target, dict | set):
+        target.clear()
+        target.update(value)
+    elif is_table(target):
+        target.__init__(value)

@@ -1,0 +1,207 @@
+"""Name a mistake by what the code returns, however it is spelt. No match means no guess."""
+
+import contextlib
+import io
+import math
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grader.checks.compare import as_array
+from grader.checks.plugin import import_modules
+from grader.course.variants import Variant, variants
+from grader.judge.answers import Answer, digest, heard, repeat, students_answers
+from grader.judge.job import Job
+from grader.judge.verdict import Step, Verdict
+
+Probe = Callable[[bytes], bytes | None]
+"""Puts one more request to the student's code; None if it can no longer answer."""
+
+# An answer matches a mistake if it is this much nearer to the mistake than the right answer is.
+# That lets an iteration stop a sweep earlier or later and still be recognised.
+_NEARNESS = 0.02
+_NOISE, _CLEAR_EFFECT = 1e-9, 1e-3
+_MOST_PROBES, _MOST_REMEMBERED = 3, 5000
+
+
+class Mistake(NamedTuple):
+    name: str
+    advice: str
+
+
+class Evidence(NamedTuple):
+    distance: float
+    """From the mistake, where 1 is the furthest that still matches."""
+    strong: bool
+
+
+class KnownMistakes:
+    def __init__(self, job: Job, solution: dict[str, Any]) -> None:
+        self._job, self._solution = job, solution
+        self.variants = variants(job.course, job.problem_set, "mistakes")
+        self._code = self._import()
+        self._outputs: dict[Any, list[Answer]] = {}
+        self._probes: dict[str, list[tuple[str, Step]]] = {}
+        self._telling: dict[str, list[tuple[str, Step]]] = {}
+        self._weighed: dict[Any, Evidence | None] = {}
+
+    def _import(self) -> dict[str, Any]:
+        course = self._job.course
+        modules = import_modules(
+            course.solutions_dir, course.exercises_dir, self._job.problem_set.modules
+        )
+        sys.modules.update(modules)
+        code: dict[str, Any] = {}
+        for path in {variant.path for variant in self.variants}:
+            names: dict[str, Any] = {"__name__": __name__}
+            exec(compile(course.read(path), path, "exec"), names)
+            code |= {v.identifier: names[v.identifier] for v in self.variants if v.path == path}
+        return code
+
+    def learn_inputs(self, exercise: str, verdict: Verdict) -> None:
+        """Keep the calls that the solution was given: a suspected mistake is confirmed on them."""
+        if not verdict.handed:
+            steps = [step for step in verdict.steps if step.standalone and step.label == exercise]
+            self._probes.setdefault(exercise, []).extend((verdict.check, step) for step in steps)
+
+    def outputs(
+        self, variant: Variant | None, check: str, steps: list[Step], handed: list[Any]
+    ) -> list[Answer]:
+        """What a mistake, or for None the solution, answers. Worked out once a run."""
+        key = (variant and variant.identifier, check, *(step.request for step in steps))
+        if key not in self._outputs:
+            if len(self._outputs) > _MOST_REMEMBERED:
+                self._outputs.clear()
+            own = {variant.exercise: self._code[variant.identifier]} if variant else {}
+            seconds = self._job.course.limits.cpu_seconds / (10 if variant else 1)
+            with (
+                warnings.catch_warnings(action="ignore"),
+                contextlib.redirect_stdout(io.StringIO()),
+            ):
+                self._outputs[key] = repeat(steps, handed, self._solution | own, seconds)
+        return self._outputs[key]
+
+    def diagnose(self, exercise: str, failures: list[Verdict], probe: Probe) -> Mistake | None:
+        replies: dict[bytes, bytes | None] = {}
+        matches = []
+        for variant in self.variants:
+            if variant.exercise != exercise:
+                continue
+            evidence = []
+            for verdict in failures:
+                if (found := self._on_failure(variant, verdict)) is not None:
+                    evidence.append(found)
+                    if found.distance > 1:
+                        break
+            if not evidence or evidence[-1].distance > 1:
+                continue
+            for check, step in self._telling_inputs(variant):
+                if step.request not in replies:
+                    replies[step.request] = probe(step.request)
+                if reply := replies[step.request]:
+                    evidence += filter(None, [self._on_probe(variant, check, step, reply)])
+            if all(each.distance <= 1 for each in evidence) and any(e.strong for e in evidence):
+                matches.append((sum(each.distance for each in evidence) / len(evidence), variant))
+        if not matches:
+            return None
+        best = min(matches, key=lambda match: match[0])[1]
+        return Mistake(best.name, best.advice)
+
+    def _on_failure(self, variant: Variant, verdict: Verdict) -> Evidence | None:
+        if variant.identifier not in verdict.cache:
+            inputs = verdict.check, verdict.decisive, verdict.handed
+            got, right = students_answers(verdict), self.outputs(None, *inputs)
+            found = _weigh_all(got, self.outputs(variant, *inputs), right, _NOISE)
+            if found is None and digest(got) != digest(right):
+                found = Evidence(
+                    math.inf, True
+                )  # The student is wrong where this mistake is right.
+            verdict.cache[variant.identifier] = found
+        evidence: Evidence | None = verdict.cache[variant.identifier]
+        return evidence
+
+    def _on_probe(self, variant: Variant, check: str, step: Step, reply: bytes) -> Evidence | None:
+        key = variant.identifier, step.request, hash(reply)
+        if key not in self._weighed:
+            if len(self._weighed) > _MOST_REMEMBERED:
+                self._weighed.clear()
+            mistaken = self.outputs(variant, check, [step], [])
+            self._weighed[key] = _weigh_all(
+                [heard(reply)], mistaken, [heard(step.reply)], _CLEAR_EFFECT
+            )
+        return self._weighed[key]
+
+    def _telling_inputs(self, variant: Variant) -> list[tuple[str, Step]]:
+        """The largest few inputs on which the mistake returns something clearly wrong.
+
+        A check stops at its first failure, on an input so small that it may match by chance.
+        """
+        if variant.identifier not in self._telling:
+            telling = self._telling[variant.identifier] = []
+            probes = self._probes.get(variant.exercise, [])
+            for check, step in sorted(probes, key=lambda probe: -len(probe[1].request)):
+                mistaken = self.outputs(variant, check, [step], [])
+                if len(telling) == _MOST_PROBES or mistaken[0][0] == "endless":
+                    break
+                effect = _weigh_all(mistaken, mistaken, [heard(step.reply)], _CLEAR_EFFECT)
+                if effect and mistaken[0][0] == "return":
+                    telling.append((check, step))
+        return self._telling[variant.identifier]
+
+
+def _weigh_all(
+    got: list[Answer], mistaken: list[Answer], right: list[Answer], effect: float
+) -> Evidence | None:
+    return _worst([_weigh(*answers, effect) for answers in zip(got, mistaken, right, strict=True)])
+
+
+def _worst(evidence: list[Evidence | None]) -> Evidence | None:
+    found = [each for each in evidence if each]
+    if not found:
+        return None
+    return Evidence(max(each.distance for each in found), any(each.strong for each in found))
+
+
+def _weigh(got: Answer, mistaken: Answer, right: Answer, effect: float) -> Evidence | None:
+    """None where the mistake makes no difference."""
+    if mistaken[0] == right[0] == "object":
+        return None
+    if mistaken[0] == right[0] == "raise" and mistaken[1][0] == right[1][0]:
+        return None
+    if mistaken[0] == "return":
+        # If the student's code gave no value, this stands for one that is like no other.
+        value = got[1] if got[0] == "return" else NotImplemented
+        return _weigh_values(value, mistaken[1], right[1], effect)
+    if got[0] != mistaken[0] or (got[0] == "raise" and got[1][0] != mistaken[1][0]):
+        return Evidence(math.inf, True)
+    # Any slip can raise a ValueError, so the type alone proves little.
+    return Evidence(0, got[0] != "raise" or got[1] == mistaken[1])
+
+
+def _weigh_values(got: Any, mistaken: Any, right: Any, effect: float) -> Evidence | None:
+    records = [value for value in (got, mistaken, right) if isinstance(value, tuple | list)]
+    if isinstance(right, tuple) and [len(value) for value in records] == [len(right)] * 3:
+        return _worst([_weigh_values(*p, effect) for p in zip(got, mistaken, right, strict=True)])
+    shift = _gap(mistaken, right)
+    if shift <= effect:
+        return None
+    return Evidence(
+        _gap(got, mistaken) / (_NEARNESS * min(shift, 1) if shift < math.inf else 1e-5), True
+    )
+
+
+def _gap(value: Any, other: Any) -> float:
+    """The largest difference, relative to the size of `other`; infinite for another shape."""
+    first, second = as_array(value), as_array(other)
+    if first is None or second is None or first.shape != second.shape:
+        same = first is None and digest([("", value)]) == digest([("", other)])
+        return 0 if same else math.inf
+    with np.errstate(all="ignore"):
+        first, second = first + 0.0, second + 0.0
+        unequal = (first != second) & ~(np.isnan(first) & np.isnan(second))
+        scale = abs(second[np.isfinite(second)]).max(initial=1e-6)
+        gap = float(abs(first - second)[unequal].max(initial=0) / scale)
+    return gap if gap == gap else math.inf

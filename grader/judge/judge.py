@@ -1,0 +1,255 @@
+"""Grade one submission: decide what to try for each exercise, and turn the tries into a result."""
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+from grader.checks.plugin import namespace
+from grader.course import Exercise
+from grader.errors import UserError, did_you_mean
+from grader.judge import feedback
+from grader.judge.answers import digest, students_answers
+from grader.judge.attempt import Attempt, Examiner
+from grader.judge.diagnosis import KnownMistakes
+from grader.judge.job import FAULT_FEEDBACK, Job
+from grader.judge.link import Link, Place
+from grader.judge.shipped import ShippedMistakes, tabulate
+from grader.judge.suite import Suite
+from grader.results import CheckResult, ExerciseResult, Outcome, Result, tidy
+from grader.sandbox.process import Launcher, Stopped
+from grader.submission import Submission
+from grader.text import printable
+
+# A worker that other exercises have used gets this share of the limit. If that is not enough,
+# a fresh one gets all of it, so an endless loop costs little more than one limit.
+_SHARE_IN_A_USED_WORKER = 0.1
+
+
+class Judge:
+    def __init__(self, job: Job, suite: Suite, launcher: Launcher) -> None:
+        self._job, self._suite, self.launcher = job, suite, launcher
+        self._protections = launcher.protections()
+        self._examiner = Examiner(job, suite)
+        self._faults = {name: "it has no checks" for name, some in suite.checks.items() if not some}
+        self._mistakes: KnownMistakes | ShippedMistakes
+        if "pandas" in job.problem_set.preload:
+            import_module("pandas")
+        if job.public:
+            self._mistakes = ShippedMistakes(job.course.public_mistakes(job.problem_set))
+        elif not suite.faults:
+            try:
+                self._mistakes = KnownMistakes(job, suite.solution)
+            except Exception as error:
+                suite.faults.append(f"the known mistakes cannot be loaded: {error}")
+                return
+            self._calibrate(self._mistakes)
+
+    def _solution_attempts(self) -> dict[str, Attempt]:
+        """The solution, graded as a submission would be."""
+        link = self._link(self._job.solution())
+        try:
+            attempts = {
+                name: self._examiner.attempt(link, exercise, [], self._job.seconds(exercise))
+                for name, exercise in self._job.problem_set.exercises.items()
+                if name not in self._faults
+            }
+        except Stopped as stop:
+            raise UserError(f"Loading the solution {stop.cause}.") from None
+        finally:
+            link.close()
+        return attempts
+
+    def tabulate_mistakes(self) -> bytes:
+        """The hashes by which a student's `grade check` recognises known mistakes."""
+        job = self._job
+        solution = vars(namespace(job.course.solutions_dir, job.course, job.problem_set))
+        passes = {name: attempt.verdicts for name, attempt in self._solution_attempts().items()}
+        return tabulate(KnownMistakes(job, solution), passes)
+
+    def _calibrate(self, mistakes: KnownMistakes) -> None:
+        """A check that the solution fails is broken, and must not become anyone's zero."""
+        for name, attempt in self._solution_attempts().items():
+            for verdict in attempt.verdicts:
+                self._examiner.controls[verdict.check] = verdict
+                mistakes.learn_inputs(name, verdict)
+            for failure in attempt.failures[:1]:
+                verdict = failure.verdict
+                self._faults[name] = (
+                    f"the solution does not pass {verdict.check}: {verdict.message}"
+                )
+
+    def _link(self, submission: Submission) -> Link:
+        limits = self._job.course.limits
+        return Link(self.launcher, submission, limits.cpu_seconds, limits.output_kb << 10)
+
+    def grade(self, submission: Submission, only: Collection[str] | None = None) -> Result:
+        """Grade every exercise, or `only` some. Raises SandboxFault if the machine fails us."""
+        if self._suite.faults:
+            return self._job.fault(" ".join(self._suite.faults[:3]))
+        link = self._link(submission)
+        try:
+            if submission.problem or not submission.sources:
+                problem = submission.problem or "No code was handed in."
+                result = self._job.unmarked(Outcome.ERROR, problem, problem)
+            else:
+                result = self._grade(link, only)
+        except Stopped as stop:
+            problem = f"The submission could not be loaded: it {stop.cause}."
+            result = self._job.unmarked(stop.outcome, problem, problem)
+        finally:
+            link.close()
+        return replace(
+            result,
+            notes=tuple(map(printable, (*submission.notes, *result.notes))),
+            attention=tuple(map(printable, dict.fromkeys(submission.attention + result.attention))),
+            protections=self._protections,
+        )
+
+    def _grade(self, link: Link, only: Collection[str] | None) -> Result:
+        link.open()
+        contents = link.contents
+        results: dict[str, ExerciseResult] = {}
+        attention: list[str] = []
+        for name, exercise in self._job.problem_set.exercises.items():
+            if only is None or name in only:
+                results[name] = self._exercise(link, exercise, results, attention)
+        flaws = sorted(set(contents.flaws), key=lambda flaw: flaw.place)
+        notes = tuple(feedback.skipped(link.submission, flaw) for flaw in flaws[:10])
+        return Result(self._job.problem_set.name, tuple(results.values()), notes, tuple(attention))
+
+    def _exercise(
+        self,
+        link: Link,
+        exercise: Exercise,
+        earlier: dict[str, ExerciseResult],
+        attention: list[str],
+    ) -> ExerciseResult:
+        name, contents, submission = exercise.name, link.contents, link.submission
+
+        def result(
+            outcome: Outcome, words: str, place: Place | None, **rest: Any
+        ) -> ExerciseResult:
+            file = place and submission.origins.get(place.file, place.file)
+            line = place.line if place and file and not file.endswith(".ipynb") else None
+            rest = {"score": 0, "max_score": exercise.points, "file": file or None} | rest
+            return ExerciseResult(
+                name, outcome=outcome, feedback=printable(words), line=line, **rest
+            )
+
+        fault = self._faults.get(name)
+        if breach := contents.breaches.get(name):
+            words = f"Your answer uses {breach.cause}, against this exercise's rule."
+            words += f" {' '.join(exercise.rules)}\n  at {feedback.quote(submission, breach.place)}"
+            return result(Outcome.WRONG, words, breach.place)
+        attempt = None
+        if name in contents.defined and not fault:
+            attempt = self._best_attempt(link, exercise, earlier)
+            if attempt.outcome is Outcome.GRADER_FAULT:
+                broken = (f.verdict for f in attempt.failures)
+                fault = " ".join(
+                    f"{v.check}: {v.message}." for v in broken if v.outcome is attempt.outcome
+                )
+        if fault:
+            attention.append(f"Grader fault in `{name}`: {fault}")
+            return result(Outcome.GRADER_FAULT, FAULT_FEEDBACK, None)
+        flaw = next((flaw for flaw in reversed(contents.flaws) if flaw.spoils == name), None)
+        if flaw and not (attempt and attempt.passed):
+            words = f"{flaw.cause}\n  at {feedback.quote(submission, flaw.place)}"
+            return result(Outcome.ERROR, words, flaw.place)
+        if attempt is None:
+            near = did_you_mean(name, contents.other_names).replace(
+                "Did you mean", "Is it misspelt as"
+            )
+            return result(Outcome.NOT_IMPLEMENTED, f"`{name}` is not defined.{near}", None)
+        checks = self._suite.checks[name]
+        share = attempt.weight / sum(check.weight for check in checks)
+        shown = attempt.shown if attempt.failures else None
+        return result(
+            attempt.outcome,
+            self._words(link, attempt),
+            shown.places[-1] if shown and shown.places else contents.defined[name],
+            # Rounded down, so that a failed check never shows as full marks.
+            score=tidy(math.floor(100 * exercise.points * share + 1e-6) / 100)
+            if shown
+            else exercise.points,
+            mistake=attempt.mistake and attempt.mistake.name,
+            checks=tuple(CheckResult(check.claim, check in attempt.passed) for check in checks),
+            output=printable(attempt.output),
+            fingerprint=self._fingerprint(attempt),
+            seconds=attempt.seconds,
+        )
+
+    def _best_attempt(
+        self, link: Link, exercise: Exercise, earlier: dict[str, ExerciseResult]
+    ) -> Attempt:
+        """Try the cheap way first. Before a failure stands, rule out that other code caused it."""
+        helpers = [] if self._job.public else self._helpers(exercise)
+        failed = [n for n in helpers if n in earlier and earlier[n].outcome is not Outcome.PASSED]
+        seconds = self._job.seconds(exercise)
+
+        def attempt(stand_ins: list[str], seconds: float = seconds) -> Attempt:
+            made = self._examiner.attempt(link, exercise, stand_ins, seconds)
+            if made.outcome in (Outcome.WRONG, Outcome.ERROR, Outcome.LIMIT):
+                made.mistake = self._mistakes.diagnose(
+                    exercise.name,
+                    [failure.verdict for failure in made.failures],
+                    lambda request: (
+                        None if made.stood_in else self._examiner.probe(link, exercise, request)
+                    ),
+                )
+            return made
+
+        shared = link.alive and link.used
+        best = attempt(failed, seconds * _SHARE_IN_A_USED_WORKER if shared else seconds)
+        if best.outcome in (Outcome.PASSED, Outcome.NOT_IMPLEMENTED, Outcome.GRADER_FAULT):
+            return best
+        if shared and (not best.mistake or best.outcome is Outcome.LIMIT):
+            link.close()
+            best = attempt(failed)
+        # Two slips may cancel; and a helper that passed may still spoil its caller's data.
+        others: list[list[str]] = [[]] if best.stood_in else []
+        if helpers != failed and not best.mistake and best.outcome is not Outcome.LIMIT:
+            others.append(helpers)
+        for stand_ins in others:
+            if best.failures and (other := attempt(stand_ins)).weight > best.weight:
+                best = other
+        return best
+
+    def _helpers(self, exercise: Exercise) -> list[str]:
+        exercises = self._job.problem_set.exercises
+        needed = set(exercise.builds_on)
+        for name in reversed(exercises):
+            if name in needed:
+                needed.update(exercises[name].builds_on)
+        return [name for name in exercises if name in needed]
+
+    def _words(self, link: Link, attempt: Attempt) -> str:
+        lines = []
+        if attempt.failures:
+            shown = attempt.shown
+            trail = [
+                feedback.quote(link.submission, place) for place in dict.fromkeys(shown.places)
+            ]
+            if attempt.outcome is Outcome.NOT_IMPLEMENTED:
+                culprit = f"`{shown.places[-1].function}` is not" if shown.places else "Not"
+                return "\n  at ".join([f"{culprit} implemented yet.", *trail[-1:]])
+            lines.append(
+                feedback.failure(shown.check.claim, shown.verdict, link.contents.parameters, trail)
+            )
+        if attempt.mistake:
+            lines.append(attempt.mistake.advice)
+        if attempt.stood_in:
+            names = ", ".join(f"`{name}`" for name in attempt.stood_in)
+            lines.append(f"Graded with a correct {names} standing in for yours.")
+        return "\n".join(lines)
+
+    def _fingerprint(self, attempt: Attempt) -> str | None:
+        if attempt.outcome is not Outcome.WRONG:
+            return None
+        cache = attempt.shown.verdict.cache
+        if "digest" not in cache:
+            verdict = attempt.shown.verdict
+            cache["digest"] = digest([(verdict.check, None), *students_answers(verdict)])
+        return str(cache["digest"])

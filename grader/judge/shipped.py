@@ -1,0 +1,56 @@
+"""Diagnosis for the public checks, where no solution or mistaken code may be shipped.
+
+A release carries only hashes of what each known mistake returns on the public inputs.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from grader.judge.answers import digest, students_answers
+from grader.judge.diagnosis import KnownMistakes, Mistake, Probe
+from grader.judge.verdict import Step, Verdict
+
+FORMAT = 1
+
+
+def _key(check: str, steps: list[Step], answers: str) -> str:
+    requests = b"".join(step.request for step in steps)
+    return hashlib.sha256(f"{check}{answers}".encode() + requests).hexdigest()[:16]
+
+
+def tabulate(known: KnownMistakes, passes: dict[str, list[Verdict]]) -> bytes:
+    """The table to ship, from the solution's run through the public checks."""
+    table: dict[str, Any] = {}
+    for variant in known.variants:
+        keys = []
+        for verdict in passes.get(variant.exercise, []):
+            for index, step in enumerate(verdict.steps):
+                steps = [step] if step.standalone else verdict.steps[: index + 1]
+                inputs = verdict.check, steps, verdict.handed
+                mistaken = known.outputs(variant, *inputs)
+                if digest(mistaken) != digest(known.outputs(None, *inputs)):
+                    keys.append(_key(verdict.check, steps, digest(mistaken)))
+        if keys:
+            entry = {"name": variant.name, "advice": variant.advice, "answers": sorted(set(keys))}
+            table.setdefault(variant.exercise, []).append(entry)
+    return json.dumps({"format": FORMAT, "mistakes": table}, indent=1).encode()
+
+
+class ShippedMistakes:
+    def __init__(self, path: Path) -> None:
+        try:
+            stored = json.loads(path.read_bytes())
+        except (OSError, ValueError):
+            stored = {}  # The checks work without it.
+        self._mistakes = stored["mistakes"] if stored.get("format") == FORMAT else {}
+
+    def diagnose(self, exercise: str, failures: list[Verdict], probe: Probe) -> Mistake | None:
+        keys = {_key(v.check, v.decisive, digest(students_answers(v))) for v in failures}
+        found = {
+            entry["name"]: entry["advice"]
+            for entry in self._mistakes.get(exercise, [])
+            if keys <= set(entry["answers"])
+        }
+        return Mistake(*found.popitem()) if len(found) == 1 else None

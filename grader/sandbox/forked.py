@@ -1,0 +1,197 @@
+"""The judge's hold on forked workers: it meters each one, and ends it at a limit."""
+
+import os
+import pickle
+import select
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from grader.errors import UserError
+from grader.results import Outcome
+from grader.sandbox import frames, scratch
+from grader.sandbox.process import SandboxFault, Stopped
+from grader.sandbox.settings import NO_SANDBOX, Settings, clean_environment, python_command
+
+_PATROL_SECONDS = 0.02
+_MOST_THREADS = 64
+
+
+class ForkingLauncher:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._greeting: dict[str, Any] = {}
+        self._orders, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            self._nursery = subprocess.Popen(
+                [*python_command("grader.sandbox.nursery"), str(theirs.fileno())],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env=clean_environment() | {"TMPDIR": tempfile.gettempdir()},
+                start_new_session=True,
+            )
+        assert self._nursery.stdin
+        with self._nursery.stdin as pipe:
+            pickle.dump(settings, pipe)
+
+    def protections(self) -> tuple[str, ...]:
+        self._greeting = self._greeting or pickle.loads(self._answer())
+        if "error" in self._greeting:
+            raise UserError(self._greeting["error"])
+        return tuple(self._greeting["protections"])
+
+    def warm(self) -> None:
+        """A fork needs no head start."""
+
+    def launch(self) -> "ForkedProcess":
+        self.protections()
+        their_requests, requests = os.pipe()
+        replies, their_replies = os.pipe()
+        try:
+            pid = self.order(b"F", their_requests, their_replies)
+        finally:
+            os.close(their_requests)
+            os.close(their_replies)
+        process = ForkedProcess(self, pid, requests, replies, self._greeting["scratch"])
+        try:
+            process.receive()
+        except Stopped:
+            raise UserError(
+                "A worker could not confine itself: this kernel or container refuses seccomp "
+                f"filters or a change of user. Use one that allows them. {NO_SANDBOX}"
+            ) from None
+        return process
+
+    def order(self, order: bytes, *pipes: int) -> int:
+        with suppress(OSError):
+            socket.send_fds(self._orders, [order], pipes)
+        return int(self._answer())
+
+    def _answer(self) -> bytes:
+        with suppress(OSError):
+            if answer := self._orders.recv(65536):
+                return answer
+        raise SandboxFault("the workers' parent process ended")
+
+    def close(self) -> None:
+        self._orders.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._nursery.wait(5)
+
+
+class ForkedProcess:
+    """Time is CPU time plus time asleep, so a busy machine changes no grade."""
+
+    def __init__(
+        self, launcher: ForkingLauncher, pid: int, requests: int, replies: int, folder: str
+    ) -> None:
+        self._launcher, self._pid, self._folder = launcher, pid, folder
+        self._requests, self._replies, self._open = requests, replies, True
+        settings = launcher.settings
+        self._reader = frames.Reader(replies, settings.reply_bytes + 4 * settings.output_bytes)
+        os.set_blocking(requests, False)
+        self._readable, self._writable = select.poll(), select.poll()
+        self._readable.register(replies, select.POLLIN)
+        self._writable.register(requests, select.POLLOUT)
+        self._clock = (~pid << 3) | 2  # What clock_getcpuclockid(3) returns for this process.
+        self.allow(60)
+
+    def allow(self, seconds: float) -> None:
+        now = time.monotonic()
+        self._seconds, self._asleep, self._began = seconds, 0.0, time.clock_gettime(self._clock)
+        self._patrol_at, self._backstop = now + _PATROL_SECONDS, now + 60 + 50 * seconds
+
+    def send(self, body: bytes, side: bytes = b"") -> None:
+        data = memoryview(frames.pack(body, side))
+        while data:
+            try:
+                data = data[os.write(self._requests, data) :]
+            except BlockingIOError:
+                self._wait(self._writable)
+            except BrokenPipeError:
+                self._ended()
+
+    def receive(self) -> frames.Frame:
+        try:
+            while (frame := self._reader.take()) is None:
+                self._wait(self._readable)
+                self._reader.fill()
+        except EOFError:
+            self._ended()
+        except frames.Oversized:
+            self._stop(Stopped.oversized(self._launcher.settings))
+        return frame
+
+    def audit(self) -> float:
+        limit = self._launcher.settings.scratch_bytes
+        if scratch.overfull(self._folder, limit):
+            cause = (
+                f"wrote files past the limit of {limit >> 20} MB or {scratch.MOST_ENTRIES} files"
+            )
+            self._stop(Stopped(Outcome.LIMIT, cause))
+        return time.clock_gettime(self._clock) - self._began + self._asleep
+
+    def close(self) -> None:
+        """The nursery reaps the worker, so until its next order this id is nobody else's."""
+        if self._open:
+            self._open = False
+            with suppress(ProcessLookupError):
+                os.kill(self._pid, signal.SIGKILL)
+            os.close(self._requests)
+            os.close(self._replies)
+
+    def _wait(self, poller: select.poll) -> None:
+        while True:
+            left = self._patrol_at - time.monotonic()
+            if left <= 0:
+                self._patrol(poller)
+            elif poller.poll(left * 1000):
+                return
+
+    def _patrol(self, poller: select.poll) -> None:
+        with open(f"/proc/{self._pid}/stat", "rb") as file:
+            status = file.read().rpartition(b")")[2].split()
+        # A worker that has already answered is waiting for us, and that is not charged.
+        if status[0] in b"STtZ" and not poller.poll(0):
+            self._asleep += _PATROL_SECONDS
+        if int(status[17]) > _MOST_THREADS:
+            self._stop(Stopped(Outcome.LIMIT, f"started more than {_MOST_THREADS} threads"))
+        if (used := self.audit()) > self._seconds:
+            waiting = self._asleep > used / 2
+            self._stop(Stopped.out_of_time(self._seconds, waiting, self._last_words()))
+        if time.monotonic() > self._backstop:
+            self.close()
+            raise SandboxFault("the machine is too busy to give the code its time")
+        self._patrol_at = time.monotonic() + _PATROL_SECONDS
+
+    def _last_words(self) -> bytes:
+        """Ask where the code is. It may be too deep in C to say."""
+        os.kill(self._pid, signal.SIGUSR1)
+        side, deadline = b"", time.monotonic() + 0.3
+        with suppress(EOFError, frames.Oversized):
+            while (left := deadline - time.monotonic()) > 0 and self._readable.poll(left * 1000):
+                self._reader.fill()
+                while frame := self._reader.take():
+                    side = frame[1]
+        return side
+
+    def _ended(self) -> NoReturn:
+        # A process that is exiting keeps its own status; one that only closed its pipe is killed.
+        with open(f"/proc/{self._pid}/stat", "rb") as file:
+            exiting = int(file.read().rpartition(b")")[2].split()[6]) & 0x4  # PF_EXITING
+        self.close()
+        status = self._launcher.order(b"W")
+        if status != -signal.SIGKILL:
+            raise Stopped.ended(status)
+        if exiting and self._launcher.settings.confined:
+            raise SandboxFault("the worker was killed from outside, perhaps for lack of memory")
+        raise Stopped(Outcome.ERROR, "closed its connection to the grader")
+
+    def _stop(self, reason: Stopped) -> NoReturn:
+        self.close()
+        raise reason

@@ -1,0 +1,146 @@
+"""Import a submission from memory, one top-level statement at a time."""
+
+import __future__
+
+import ast
+import os
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from grader.sandbox import statements
+
+# Annotations are not evaluated, so a deleted import that only they use costs nothing.
+_FLAGS = __future__.annotations.compiler_flag
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
+Place = tuple[str, int]
+
+
+def explain(error: BaseException) -> str:
+    try:
+        return str(error)[:500]
+    except Exception:
+        return ""
+
+
+class Loader:
+    """A finder and loader, for `sys.meta_path`, of the student's files and the given helpers."""
+
+    def __init__(
+        self,
+        sources: dict[str, str],
+        given: dict[str, CodeType],
+        skip: set[Place],
+        caution: int,
+        announce: Callable[[Place], None],
+    ) -> None:
+        """`skip` holds statements that ended an earlier worker. After many such, `caution` 1 runs
+        only definitions and assignments, and 2 only those assignments that call nothing."""
+        self.sources, self._given, self._skip, self._caution = sources, given, skip, caution
+        self._announce = announce
+        self._running: list[Place] = []
+        self._parsed: dict[str, list[ast.stmt]] = {}
+        self.modules: list[ModuleType] = []
+        self.flaws: list[list[Any]] = []
+        """File, line, what happened, and the definition that it spoils."""
+
+    def statements(self, file: str) -> list[ast.stmt]:
+        if file not in self.sources or file in self._given:
+            return []
+        if file not in self._parsed:
+            self._parsed[file], flaws = statements.parse(self.sources[file])
+            self.flaws += [[file, line, f"SyntaxError: {text}", name] for line, text, name in flaws]
+        return self._parsed[file]
+
+    def load(self, files: tuple[str, ...]) -> dict[str, ModuleType]:
+        """Import the set's modules. One that is absent is the first: a notebook holds them all."""
+        sys.meta_path.insert(0, self)
+        present = [file[:-3] for file in files if file in self.sources]
+        for name in present:
+            sys.modules.pop(name, None)
+        self._absent = {file[:-3] for file in files if file not in self.sources}
+        self._first = present[0]
+        loaded = {name: import_module(name) for name in present}
+        self._announce = lambda place: None
+        return {file[:-3]: loaded.get(file[:-3], loaded[self._first]) for file in files}
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        stem = name.replace(".", "/")
+        for file in (f"{stem}/__init__.py", f"{stem}.py"):
+            if file in self._given or file in self.sources:
+                package = file.endswith("__init__.py")
+                return ModuleSpec(name, self, origin=file, is_package=package)  # type: ignore[arg-type]
+        folder = any(file.startswith(f"{stem}/") for file in (*self.sources, *self._given))
+        if folder or name in self._absent:
+            return ModuleSpec(name, self, is_package=folder)  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType | None:
+        return sys.modules.get(self._first) if spec.name in self._absent else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        file = module.__spec__.origin if module.__spec__ else None
+        if file is None or module in self.modules:
+            return
+        module.__file__ = os.path.abspath(file)
+        if file in self._given:
+            exec(self._given[file], vars(module))
+            return
+        names = vars(module)
+        names["__submitted__"] = True
+        self.modules.append(module)
+        defined = {}
+        previous = None
+        for statement in self.statements(file):
+            if (file, statement.lineno) not in self._skip and self._worth_running(statement):
+                self._run(file, statement, names, previous)
+            previous = getattr(statement, "name", None)
+            if previous in names:
+                defined[previous] = names[previous]
+        # A scratch line such as `area = area(3)` must not cost the function.
+        names.update({name: was for name, was in defined.items() if not callable(names.get(name))})
+
+    def _worth_running(self, statement: ast.stmt) -> bool:
+        if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
+            return False
+        if not self._caution or isinstance(statement, _DEFINITIONS):
+            return True
+        return isinstance(statement, ast.Assign | ast.AnnAssign) and not (
+            self._caution > 1 and any(isinstance(node, ast.Call) for node in ast.walk(statement))
+        )
+
+    def _run(self, file: str, node: ast.stmt, names: dict[str, Any], previous: str | None) -> None:
+        harmless = isinstance(node, ast.FunctionDef) and not (
+            node.decorator_list or node.args.defaults or node.args.kw_defaults
+        )
+        self._running.append((file, node.lineno))
+        if not harmless:
+            self._announce(self._running[-1])
+        name = getattr(node, "name", None)
+        try:
+            exec(compile(ast.Module([node], []), file, "exec", _FLAGS, dont_inherit=True), names)
+        except MemoryError:
+            raise  # What was allocated may still be held, so this worker is spent.
+        except SyntaxError as error:
+            owner = previous if isinstance(node, ast.Return) else name
+            self.flaws.append(
+                [file, error.lineno or node.lineno, f"SyntaxError: {error.msg}", owner]
+            )
+        except BaseException as error:
+            cause = f"{type(error).__name__}: {explain(error)}".removesuffix(": ")
+            self.flaws.append([file, node.lineno, cause, name])
+        finally:
+            self._running.pop()
+        if self._running:
+            self._announce(self._running[-1])
+
+
+def signature(value: Any) -> list[Any]:
+    """The file, line and parameter names of a function, as far as they can be told."""
+    if not isinstance(value, FunctionType):
+        return ["", 0, []]
+    code = value.__code__
+    return [code.co_filename, code.co_firstlineno, list(code.co_varnames[: code.co_argcount])]

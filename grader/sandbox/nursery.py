@@ -1,0 +1,117 @@
+"""The warm parent of the workers. It never sees a submission, a solution, a suite or the seed.
+
+It reads its settings from standard input, then obeys one-byte orders on a socket: `F` with two
+pipes forks a worker and answers its process id, and `W` answers how the last worker ended.
+"""
+
+import gc
+import os
+import pickle
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+
+from grader.errors import UserError
+from grader.sandbox import frames, scratch
+from grader.sandbox.confine import Confinement
+from grader.sandbox.settings import WORKER_ENVIRONMENT, Settings
+from grader.sandbox.statements import parse
+from grader.sandbox.wire import PLAIN
+from grader.sandbox.worker import Worker
+
+
+class Nursery:
+    def __init__(self, settings: Settings, home: Path, orders: socket.socket) -> None:
+        self._orders, self._child = orders, 0
+        self.folder, data = str(home / "scratch"), home / "data"
+        os.mkdir(self.folder)
+        data.mkdir()
+        scratch.write_data(data, settings.given)
+        self._data = list(data.iterdir())
+        os.chdir(self.folder)
+        self._worker = Worker(settings)
+        _warm_up()
+        self.confinement = Confinement(settings, Path(self.folder), data)
+        os.environ.clear()
+        os.environ.update(WORKER_ENVIRONMENT, HOME=self.folder, TMPDIR=self.folder)
+        tempfile.tempdir = self.folder
+        sys.dont_write_bytecode = True
+        signal.signal(signal.SIGUSR1, lambda _, frame: self._worker.report_and_exit(frame))
+        with open(os.devnull, "r+b") as nothing:
+            for descriptor in (0, 1, 2):
+                os.dup2(nothing.fileno(), descriptor)
+        # The collector would otherwise touch, and so copy, every page in every worker.
+        gc.freeze()
+
+    def obey(self) -> None:
+        while True:
+            order, pipes, _, _ = socket.recv_fds(self._orders, 1, 2)
+            answer = self.reap()
+            if not order:
+                return
+            if order == b"F":
+                for path in self._data:
+                    os.symlink(path, path.name)
+                answer = self._child = os.fork() or self._become_worker(*pipes)
+                for pipe in pipes:
+                    os.close(pipe)
+            self._orders.send(b"%d" % answer)
+
+    def reap(self) -> int:
+        if not self._child:
+            return 0
+        os.kill(self._child, signal.SIGKILL)
+        status = os.waitpid(self._child, 0)[1]
+        self._child = 0
+        scratch.empty(self.folder)
+        return os.waitstatus_to_exitcode(status)
+
+    def _become_worker(self, requests: int, replies: int) -> NoReturn:
+        try:
+            os.close(self._orders.detach())
+            self.confinement.enter()
+            self._worker.serve(frames.Reader(requests).read, replies)
+        finally:
+            os._exit(1)
+
+
+def _warm_up() -> None:
+    """Pay here, once, for what Python and numpy set up on first use."""
+    parse("def f(x):\n    return x\n")
+    square = PLAIN.decode(PLAIN.encode(np.eye(2)))
+    str(np.linalg.solve(square, square @ square).max())
+
+
+def main() -> None:
+    orders = socket.socket(fileno=int(sys.argv.pop()))
+    settings = pickle.load(sys.stdin.buffer)
+    home = Path(tempfile.mkdtemp(prefix="grade-"))
+    greeting: dict[str, Any]
+    try:
+        try:
+            nursery = Nursery(settings, home, orders)
+            greeting = {"scratch": nursery.folder, "protections": nursery.confinement.protections}
+        except (UserError, OSError, ImportError, SyntaxError) as error:
+            lead = "" if isinstance(error, UserError) else "A worker could not be prepared: "
+            greeting = {"error": f"{lead}{error}"}
+        orders.send(pickle.dumps(greeting))
+        if "error" not in greeting:
+            try:
+                nursery.obey()
+            finally:
+                nursery.reap()
+    except ConnectionError:
+        pass  # The judge has gone, and nobody is left to tell.
+    finally:
+        shutil.rmtree(home, ignore_errors=True)
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""All that the workers' parent is told. None of it is secret."""
+
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Settings(NamedTuple):
+    modules: tuple[str, ...]
+    given: dict[str, bytes]
+    """The course's helpers and data files, by relative path."""
+    exercises: tuple[str, ...]
+    rules: dict[str, tuple[tuple[str, ...], bool, tuple[str, ...]]]
+    """For an exercise with rules: forbidden names, whether it may loop, what it builds on."""
+    preload: tuple[str, ...]
+    private: tuple[str, ...]
+    confined: bool
+    memory_bytes: int
+    output_bytes: int
+    reply_bytes: int
+    scratch_bytes: int
+
+
+NO_SANDBOX = "To run code that you trust without the sandbox, pass --no-sandbox."
+OUT_OF_MEMORY = 86
+"""The exit status of a worker that had no memory left to say so."""
+
+# Landlock and seccomp bind only the calling thread, so numerical libraries may start no others.
+WORKER_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",
+    "MPLBACKEND": "agg",
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+}
+_NEEDED_TO_START = (
+    "LD_LIBRARY_PATH PYTHONHOME PYTHONPATH PYTHONUSERBASE PYTHONDONTWRITEBYTECODE "
+    "OPENBLAS_CORETYPE SYSTEMROOT APPDATA"
+).split()
+
+
+def python_command(module: str) -> list[str]:
+    # -P keeps the working directory, where a student's numpy.py may lie, off the import path.
+    return [sys.executable, "-P", "-m", module]
+
+
+def clean_environment() -> dict[str, str]:
+    """Enough for this Python to start and find this package, and no token."""
+    kept = {name: os.environ[name] for name in _NEEDED_TO_START if name in os.environ}
+    if "PYTHONPATH" in kept:
+        folders = kept["PYTHONPATH"].split(os.pathsep)
+        kept["PYTHONPATH"] = os.pathsep.join(str(Path(folder).absolute()) for folder in folders)
+    return kept | WORKER_ENVIRONMENT

@@ -1,0 +1,142 @@
+"""Workers where there is no `fork`: unconfined, and timed by the clock on the wall."""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from grader.errors import UserError
+from grader.sandbox import frames, scratch
+from grader.sandbox.process import Stopped
+from grader.sandbox.settings import Settings, clean_environment, python_command
+
+
+class SpawningLauncher:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._next: SpawnedProcess | None = SpawnedProcess(settings)
+
+    def protections(self) -> tuple[str, ...]:
+        return ()
+
+    def warm(self) -> None:
+        self._next = self._next or SpawnedProcess(self._settings)
+
+    def launch(self) -> "SpawnedProcess":
+        process, self._next = self._next or SpawnedProcess(self._settings), None
+        process.allow(120)
+        try:
+            process.receive()
+        except Stopped:
+            raise UserError(
+                "A worker could not start. See that the libraries named by `preload` in "
+                "course.toml are installed."
+            ) from None
+        return process
+
+    def close(self) -> None:
+        if self._next:
+            self._next.close()
+
+
+class SpawnedProcess:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._folder = tempfile.TemporaryDirectory(prefix="grade-", ignore_cleanup_errors=True)
+        scratch.write_data(Path(self._folder.name), settings.given)
+        self._child = subprocess.Popen(
+            python_command("grader.sandbox.spawned"),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            cwd=self._folder.name,
+            env=clean_environment(),
+        )
+        assert self._child.stdin and self._child.stdout
+        self._requests, self._replies = self._child.stdin, self._child.stdout
+        self._arrived: queue.Queue[frames.Frame | Exception] = queue.Queue(64)
+        threading.Thread(target=self._listen, daemon=True).start()
+        self.send(pickle.dumps(settings))
+
+    def _listen(self) -> None:
+        reader = frames.Reader(self._replies.fileno(), 2 * self._settings.reply_bytes)
+        with self._replies:
+            try:
+                while True:
+                    self._arrived.put(reader.read())
+            except (EOFError, OSError, frames.Oversized) as error:
+                self._arrived.put(error)
+
+    def allow(self, seconds: float) -> None:
+        self._seconds, self._began = seconds, time.monotonic()
+
+    def send(self, body: bytes, side: bytes = b"") -> None:
+        with suppress(OSError):  # If the worker has ended, `receive` says how.
+            frames.write(self._requests.fileno(), frames.pack(body, side))
+
+    def receive(self) -> frames.Frame:
+        # Twice the limit, since a laptop's clock also counts what else it is doing.
+        left = 2 * self._seconds - self.audit()
+        try:
+            arrived = self._arrived.get(timeout=left) if left > 0 else self._out_of_time()
+        except queue.Empty:
+            self._out_of_time()
+        if not isinstance(arrived, Exception):
+            return arrived
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(0.5)
+        self.close()
+        if isinstance(arrived, frames.Oversized):
+            raise Stopped.oversized(self._settings)
+        raise Stopped.ended(self._child.returncode)
+
+    def _out_of_time(self) -> NoReturn:
+        self._requests.close()
+        side = b""
+        with suppress(queue.Empty):
+            while isinstance(arrived := self._arrived.get(timeout=0.5), tuple):
+                side = arrived[1]
+        self.close()
+        raise Stopped.out_of_time(self._seconds, False, side)
+
+    def audit(self) -> float:
+        return time.monotonic() - self._began
+
+    def close(self) -> None:
+        self._child.kill()
+        self._child.wait()
+        self._requests.close()
+        self._folder.cleanup()
+
+
+def main() -> None:
+    from grader.sandbox.worker import Worker
+
+    reader, replies = frames.Reader(os.dup(0)), os.dup(1)
+    with open(os.devnull, "r+b") as nothing:
+        for descriptor in (0, 1):
+            os.dup2(nothing.fileno(), descriptor)
+    worker = Worker(pickle.loads(reader.read()[0]))
+    requests: queue.SimpleQueue[frames.Frame] = queue.SimpleQueue()
+    running = threading.get_ident()
+
+    def listen() -> None:
+        # The judge closes the pipe when time is up, or when it has ended itself.
+        with suppress(EOFError, OSError):
+            while True:
+                requests.put(reader.read())
+        worker.report_and_exit(sys._current_frames()[running])
+
+    threading.Thread(target=listen, daemon=True).start()
+    worker.serve(requests.get, replies)
+
+
+if __name__ == "__main__":
+    main()

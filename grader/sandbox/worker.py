@@ -1,0 +1,185 @@
+"""The untrusted side: load one submission, then answer the judge's requests.
+
+A submission can rewrite anything here. That gains it nothing, since all it can send is an answer.
+"""
+
+import os
+import random
+import sys
+import traceback
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from types import CodeType, FrameType, ModuleType
+from typing import Any, NoReturn
+
+import numpy as np
+
+from grader.sandbox import frames
+from grader.sandbox.console import Console, NoScreen
+from grader.sandbox.handles import OPERATIONS, HandleCodec, Remote, lineage, mirror
+from grader.sandbox.loader import Loader, explain, signature
+from grader.sandbox.rules import Code
+from grader.sandbox.settings import OUT_OF_MEMORY, Settings
+from grader.sandbox.wire import PLAIN, CannotCross
+
+_CHANGEABLE = (list, dict, set, np.ndarray)
+
+
+class Worker:
+    """Made once in the warm parent; each fork then calls `serve`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        for name in ("numpy.random", *settings.preload):
+            import_module(name)
+        np.random.seed(0)
+        self._given: dict[str, CodeType] = {
+            file: compile(data, file, "exec", dont_inherit=True)
+            for file, data in settings.given.items()
+            if file.endswith(".py")
+        }
+        sys.meta_path.insert(0, NoScreen(settings.preload))
+        self._console = Console()
+        self._codec = HandleCodec(self._ask, self._lookup)
+        self._modules: dict[str, ModuleType] = {}
+        self._files: Iterable[str] = ()
+        self._replaced: list[tuple[dict[str, Any], str, Any]] = []
+        self._exercise: str | None = None
+        self._watch_arguments = self._echo = False
+
+    def serve(self, receive: Callable[[], frames.Frame], replies: int) -> NoReturn:
+        self._receive, self._replies = receive, replies
+        try:
+            self._console.install(self._typed)
+            self._console.keep(self._settings.output_bytes)
+            self._send(["ready"])
+            self._load(*PLAIN.decode(receive()[0]))
+            while True:
+                self._await_answer()
+        except MemoryError:
+            os._exit(OUT_OF_MEMORY)
+        finally:
+            os._exit(0)
+
+    def report_and_exit(self, frame: FrameType | None) -> NoReturn:
+        """Say where the code was when its time ran out."""
+        try:
+            self._send(["stopped"], reversed(list(traceback.walk_stack(frame))))
+        finally:
+            os._exit(0)
+
+    def _load(self, sources: dict[str, str], skip: list[list[Any]], caution: int) -> None:
+        settings = self._settings
+        self._files = sources
+        self._loader = loader = Loader(
+            sources,
+            self._given,
+            {(file, line) for file, line in skip},
+            caution,
+            lambda place: frames.write(self._replies, frames.pack(PLAIN.encode(["at", *place]))),
+        )
+        breaches = {}
+        if settings.rules:
+            code = Code(list(settings.modules), loader.statements)
+            for name, rule in settings.rules.items():
+                if breach := code.breach(name, *rule):
+                    breaches[name] = list(breach)
+        self._send(["rules", breaches])
+        random.seed(0)
+        self._modules = loader.load(settings.modules)
+        names = {name: value for m in self._modules.values() for name, value in vars(m).items()}
+        found = {name: signature(names[name]) for name in settings.exercises if name in names}
+        spare = [name for name, value in names.items() if callable(value) and name not in found]
+        self._send(["loaded", found, loader.flaws[:50], spare[:200]])
+
+    def _lookup(self, name: str) -> Any:
+        for module in reversed(self._modules.values()):
+            if name in vars(module):
+                return vars(module)[name]
+        if name in self._modules:
+            return self._modules[name]
+        return _Undefined(name)
+
+    def _await_answer(self) -> Any:
+        """Serve requests until an answer to one of ours arrives."""
+        while True:
+            body, side = self._receive()
+            if side:
+                self._begin_check(*PLAIN.decode(side))
+            kind, *fields = self._codec.decode(body)
+            if kind == "return":
+                return fields[0]
+            if kind == "raise":
+                raise mirror(*fields[0])(fields[1])
+            self._perform(*fields)
+
+    def _begin_check(self, exercise: str, watch: bool, echo: bool, stand_ins: list[str]) -> None:
+        self._codec.forget()
+        if echo or self._echo or exercise != self._exercise:
+            settings = self._settings
+            self._console.keep(settings.reply_bytes // 4 if echo else settings.output_bytes)
+        self._exercise, self._watch_arguments, self._echo = exercise, watch, echo
+        while self._replaced:
+            names, name, original = self._replaced.pop()
+            names[name] = original
+        for name in stand_ins:
+            for module in self._loader.modules:
+                if name in vars(module) or module in self._modules.values():
+                    self._replaced.append((vars(module), name, self._lookup(name)))
+                    vars(module)[name] = Remote(name, "function", self._ask)
+
+    def _perform(self, operation: str, args: list[Any], kwargs: dict[str, Any]) -> None:
+        try:
+            given = [*args, *kwargs.values()] if self._watch_arguments else []
+            before = {i: self._codec.encode(v) for i, v in enumerate(given) if _changeable(v)}
+            failure = None
+            try:
+                if operation == "get":
+                    value = args[0]() if isinstance(args[0], _Undefined) else args[0]
+                else:
+                    value = OPERATIONS[operation](*args, **kwargs)
+            except BaseException as error:
+                failure = error
+            changed = {i: given[i] for i in before if self._codec.encode(given[i]) != before[i]}
+            if failure is None:
+                self._send(["return", value, changed])
+            else:
+                answer = ["raise", lineage(type(failure)), explain(failure), changed]
+                self._send(answer, traceback.walk_tb(failure.__traceback__))
+        except CannotCross as error:
+            self._send(["refused", str(error)])
+
+    def _ask(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        stack = reversed(list(traceback.walk_stack(None))) if operation == "typed" else ()
+        self._send(["do", operation, list(args), kwargs], stack)
+        return self._await_answer()
+
+    def _typed(self, method: str, argument: Any) -> Any:
+        if self._exercise is None:
+            raise EOFError("input() was called, and nobody is there to type")
+        return self._ask("typed", (method, argument), {})
+
+    def _send(self, message: list[Any], stack: Iterable[tuple[FrameType, int]] = ()) -> None:
+        body = self._codec.encode(message)
+        printed = self._console.drain()
+        if self._echo and printed:
+            body = self._codec.encode([*message, ("printed", *printed)])
+        places = [
+            [frame.f_code.co_filename, line or 0, frame.f_code.co_name]
+            for frame, line in stack
+            if frame.f_code.co_filename in self._files
+        ]
+        side = PLAIN.encode(["".join(printed), places[-3:]]) if printed or places else b""
+        frames.write(self._replies, frames.pack(body, side))
+
+
+class _Undefined:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NameError(f"name {self._name!r} is not defined")
+
+
+def _changeable(value: Any) -> bool:
+    return type(value) in _CHANGEABLE or type(value).__name__ in ("DataFrame", "Series")
