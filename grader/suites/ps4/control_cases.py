@@ -1,0 +1,52 @@
+"""MDPs on which one particular slip in planning shows."""
+
+import numpy as np
+from mdps import MDP, distributions, rewards
+
+
+def random_policy(rng, states, actions):
+    return distributions(rng, states, actions)
+
+
+def sparse(rng, states, actions, gamma, kind="mixed"):
+    """Two successors an action, and good and bad states: where an action leads matters most."""
+    P = np.zeros((states, actions, states))
+    P[..., :2] = 0.6, 0.4
+    R = rewards(rng, states, 1, kind=kind) * (4 + rng.random((states, actions)))
+    return MDP(rng.permuted(P, axis=2), R.round(3), gamma)
+
+
+def islands(R, gamma):
+    """No action leaves its state, so each value converges at a pace of its own."""
+    states, actions = R.shape
+    return MDP(np.repeat(np.eye(states)[:, None], actions, axis=1), R, gamma)
+
+
+def episode(rng, gamma):
+    """Two states: the first leads, sooner or later, to the second, where nothing more is paid."""
+    P = np.array([distributions(rng, 2, 2), [[0.0, 1.0], [0.0, 1.0]]])
+    return MDP(P, np.array([rewards(rng, 2, kind="positive"), [0.0, 0.0]]), gamma)
+
+
+def corridor(rng, states, copies=1):
+    """Stay for nothing, or pay a little to walk towards a prize in the last state.
+
+    From a policy that stays, news of the prize travels one state a round. Each action is there
+    `copies` times. Moves are certain and all numbers are exact in binary, so that rounding
+    neither splits a tie nor keeps a tight stopping test from passing.
+    """
+    here = np.arange(states)
+    P = np.eye(states)[np.stack([here, np.minimum(here + 1, states - 1)], axis=1)]
+    R = np.stack([np.zeros(states), -rng.integers(1, 10, size=states) / 128], axis=1)
+    R[-1, 0] = rng.integers(1, 10) * 2**states
+    return MDP(np.repeat(P, copies, axis=1), np.repeat(R, copies, axis=1), 0.5)
+
+
+def with_dominated_action(problem):
+    """Add a last action that moves like the first and pays far less, the more so near the prize.
+
+    Then a start from the uniform policy takes as many rounds as one from staying.
+    """
+    P, R, gamma = problem
+    trap = R[:, :1] - 1 - abs(R).max() * np.arange(len(R))[:, None]
+    return MDP(np.concatenate([P, P[:, :1]], axis=1), np.concatenate([R, trap], axis=1), gamma)

@@ -1,0 +1,204 @@
+"""Problem set 5: what decides the optimal policy.
+
+With S states and A actions, all as numpy arrays:
+
+    P[s, a, t]    (S, A, S)   the chance of moving from s to t under action a
+    R[s, a]       (S, A)      the expected reward for taking a in s
+    policy[s, a]  (S, A)      the chance of taking a in s; each row sums to 1
+
+Arrays may hold integers, and 0 <= gamma < 1. A solver is given:
+
+    v_star, gaps = solve_mdp(P, R, gamma)      # gaps[s, a] = v*(s) - q*(s, a)
+
+Count an action as optimal if its gap is below 1e-6. Values must be correct to within 1e-6.
+
+Three exercises ask for rewards that a given change *overturns*. That means: there is a state in
+which no action is optimal both before and after the change. So that rounding cannot decide it,
+each action of that state must have a gap of at least 1e-4, before or after, and your rewards must
+lie between -1e4 and 1e4. Any such example is accepted.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from gridworld import grid_world
+from mdp_solver import solve_mdp
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+def affine_optimal_values(v_star: Array, alpha: float, beta: float, gamma: float) -> Array:
+    """Return the optimal values, shape (S,), once every reward r becomes alpha * r + beta.
+
+    `v_star`, shape (S,), holds the optimal values before the change, and alpha > 0. The lesson
+    derives the formula; nothing needs solving.
+
+    Example: v_star = [2, 4], alpha = 3, beta = 1 and gamma = 0.5 give [8, 14].
+    """
+    ### BEGIN SOLUTION
+    return alpha * v_star + beta / (1 - gamma)
+    ### END SOLUTION
+
+
+def changed_states(P: Array, R: Array, new_R: Array, gamma: float) -> Mask:
+    """Return a boolean array, shape (S,): True where the set of optimal actions is not the same
+    with rewards `new_R` as with rewards `R`.
+
+    A set that only gains or loses an action has changed. In the checks, an action that is not
+    optimal has a gap of at least 0.001.
+
+    Example: one state, R = [[1, 3]] and new_R = [[3, 3]] give [True].
+    """
+    ### BEGIN SOLUTION
+    before, after = (solve_mdp(P, rewards, gamma)[1] < 1e-6 for rewards in (R, new_R))
+    return np.asarray((before != after).any(axis=1))
+    ### END SOLUTION
+
+
+def invariance_evidence(
+    P: Array, R: Array, alpha: float, beta: float, gamma: float
+) -> tuple[Array, Array, Mask]:
+    """Show that r -> alpha * r + beta, with alpha > 0, keeps every optimal action of this MDP.
+
+    Return `(q_before, q_after, optimal)`, each of shape (S, A): the optimal action values with the
+    old rewards and with the new, and a boolean array that marks all the optimal actions.
+
+    The checks verify that each table solves its own optimality equation, and that `optimal` marks
+    exactly the largest entries of each row in both. Actions that are not optimal have gaps of at
+    least 0.001.
+
+    Example: one state, R = [[1, 3]], alpha = 2, beta = -1 and gamma = 0.5 give
+    ([[4, 6]], [[6, 10]], [[False, True]]).
+    """
+    ### BEGIN SOLUTION
+    v, gaps = solve_mdp(P, R, gamma)
+    new_v, new_gaps = solve_mdp(P, alpha * R + beta, gamma)
+    return v[:, None] - gaps, new_v[:, None] - new_gaps, gaps < 1e-6
+    ### END SOLUTION
+
+
+def detour_cost(steps: int, extra: int, target: float, other: float, gamma: float) -> float:
+    """Return the discounted return of a direct route minus that of a detour.
+
+    The direct route enters the target on move number `steps` (1 or more), the detour on move
+    `steps + extra` (extra >= 0). Each earlier move pays `other`. The move that enters the target
+    pays `target`, and so does every move after it, for ever. The first move is not discounted.
+
+    Example: steps = 1, extra = 2, target = 1, other = 0 and gamma = 0.9 give 10 - 8.1 = 1.9.
+    """
+    ### BEGIN SOLUTION
+    return (target - other) * gamma ** (steps - 1) * (1 - gamma**extra) / (1 - gamma)
+    ### END SOLUTION
+
+
+def step_penalty_evidence(
+    grid: Sequence[str], penalty: float, gamma: float
+) -> tuple[Array, Array, Array]:
+    """Show that charging `penalty` (more than 0) for every step changes nothing worth doing.
+
+    Take `grid_world(grid)`, with its default rewards, and make every action in every state pay
+    `penalty` less. Return `(new_R, new_v, policy)`: the new rewards, shape (S, 5), their optimal
+    values, shape (S,), and any one policy, shape (S, 5), that is optimal both with and without
+    the penalty.
+
+    Example: grid = ["T"], penalty = 3 and gamma = 0.5 give
+    ([[-4, -4, -4, -4, -2]], [-4], [[0, 0, 0, 0, 1]]).
+    """
+    ### BEGIN SOLUTION
+    P, R = grid_world(grid)
+    new_R = R - penalty
+    new_v, gaps = solve_mdp(P, new_R, gamma)
+    return new_R, new_v, np.eye(5)[gaps.argmin(axis=1)]
+    ### END SOLUTION
+
+
+def discount_sweep(
+    grid: Sequence[str], gammas: Sequence[float], forbidden: float
+) -> tuple[Array, Array]:
+    """Solve one grid world for each of n discounts, and return `(values, policies)`.
+
+    `values[i]` is v* for `gammas[i]` and `policies[i]` is any optimal policy for it, so the shapes
+    are (n, S) and (n, S, 5). A move that ends in a forbidden cell pays `forbidden`; the other
+    rewards are the defaults of `grid_world`. Try `GRID_5X5` with gammas 0.9, 0.5 and 0, and with
+    forbidden = -1 and -10.
+
+    Example: grid = ["T"] and gammas = [0.5, 0] give the values [[2], [1]], and "stay" twice.
+    """
+    ### BEGIN SOLUTION
+    P, R = grid_world(grid, forbidden=forbidden)
+    values, gaps = zip(*(solve_mdp(P, R, gamma) for gamma in gammas), strict=True)
+    return np.array(values), np.eye(5)[np.argmin(gaps, axis=2)]
+    ### END SOLUTION
+
+
+def turning_discount(
+    P: Array, R: Array, state: int, action: int, low: float, high: float, tol: float
+) -> float:
+    """Return the discount at which `action` stops being optimal in `state`, to within `tol`.
+
+    The action is optimal, perhaps tied with others, for every gamma from `low` up to the turning
+    point, and for none from there to `high`. Outside that range anything may happen. In the checks
+    tol >= 1e-4; halving the range gets there in a few solves.
+
+    Example: if the action pays 1 now, and the only other pays 0 now and 4 a step later, with
+    nothing to follow either, then the turning point is 0.25.
+    """
+    ### BEGIN SOLUTION
+    while high - low > tol:
+        middle = (low + high) / 2
+        if solve_mdp(P, R, middle)[1][state, action] < 1e-6:
+            low = middle
+        else:
+            high = middle
+    return (low + high) / 2
+    ### END SOLUTION
+
+
+def negative_scale_counterexample(P: Array, alpha: float, beta: float, gamma: float) -> Array:
+    """Return rewards R, shape (S, A), that the change R -> alpha * R + beta overturns.
+
+    "Overturns" is defined at the top of this file. Here -10 <= alpha <= -0.1, and there are at
+    least two actions. The transitions `P` are given, and different actions may move alike.
+
+    Example: for one state with two actions, [[5, 2]] will do.
+    """
+    ### BEGIN SOLUTION
+    # The same ranking in every state: where an action leads then makes no difference.
+    states, actions, _ = P.shape
+    return np.zeros((states, actions)) + np.arange(actions)
+    ### END SOLUTION
+
+
+def partial_shift_counterexample(P: Array, shifted: Mask, beta: float, gamma: float) -> Array:
+    """Return rewards R, shape (S, A), that adding `beta` to only some of them overturns.
+
+    The change is R -> R + beta * shifted, where `shifted` is a boolean array of shape (S, A). Each
+    state has at least one shifted action and one that is not. `beta` has either sign, and
+    0.01 <= |beta| <= 100.
+
+    Example: for one state, shifted = [[True, False]] and beta = 4, [[2, 3]] will do.
+    """
+    ### BEGIN SOLUTION
+    # Half of the shift is taken off beforehand, so the change turns R into -R.
+    return np.where(shifted, -beta / 2, 0.0)
+    ### END SOLUTION
+
+
+def terminal_shift_counterexample(beta: float, gamma: float) -> tuple[Array, Array]:
+    """Return an MDP `(P, R)` that is overturned by a shift that skips its terminal state.
+
+    It has two states and two actions, so the shapes are (2, 2, 2) and (2, 2). State 1 is terminal:
+    both of its actions stay there and pay 0. State 0 is yours to design. The change adds `beta` to
+    both rewards of state 0, and leaves state 1 alone. `beta` has either sign,
+    0.01 <= |beta| <= 100, and 0.1 <= gamma <= 0.99.
+
+    Example: let one action stay in state 0 and pay 0, and the other end the episode and pay 1.
+    That will do for beta = 4 and gamma = 0.5, but not for beta = 0.5 or beta = -4.
+    """
+    ### BEGIN SOLUTION
+    # Action 0 stays and action 1 ends the episode. Halfway through the shift both are worth 0.
+    P = np.array([[[1.0, 0.0], [0.0, 1.0]], [[0.0, 1.0], [0.0, 1.0]]])
+    return P, np.array([[-beta / 2, -beta / 2], [0.0, 0.0]])
+    ### END SOLUTION
