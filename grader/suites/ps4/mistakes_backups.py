@@ -24,10 +24,6 @@ def optimality_backup__finite_sentinel__999(P, R, v, gamma):
     return np.maximum(optimality_backup(P, R, v, gamma), -999)
 
 
-def optimality_backup__finite_sentinel__1000(P, R, v, gamma):
-    return np.maximum(optimality_backup(P, R, v, gamma), -1000)
-
-
 def optimality_backup__finite_sentinel__9999(P, R, v, gamma):
     return np.maximum(optimality_backup(P, R, v, gamma), -9999)
 
