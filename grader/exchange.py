@@ -1,0 +1,142 @@
+"""The exchange: a folder, on a machine that the class shares, into which students hand in.
+
+    EXCHANGE/inbound/                             mode 3733: all may add, only its owner list
+    EXCHANGE/inbound/STUDENT+SET+RANDOM.v1.zip    mode 0640, in the group of `inbound`
+
+A hand-in is one file, so the kernel's record of its owner and of its last change covers all that
+it holds. A student can set neither. The name is only the student's claim.
+"""
+
+import os
+import re
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from grader.course import Course
+from grader.errors import UserError
+from grader.intake import Files, read_files
+
+_INBOUND = "inbound"
+_MODE = stat.S_ISGID | stat.S_ISVTX | 0o733
+_NAME = re.compile(r"([^+.][^+]*)\+([\w-]+)\+[0-9a-f]{32}\.v1\.zip")
+
+
+@dataclass(frozen=True)
+class HandIn:
+    path: Path
+    student: str
+    """Whose work it claims to be. Where each student has an account, `owner` is the same."""
+    owner: str
+    """The login name of the account that wrote it, or its number if it has no name."""
+    time: datetime
+    """When it last changed. `chmod`, `chown` and copying the exchange all count as changes."""
+
+    def read(self) -> Files:
+        """Its files, as they were at `time`."""
+        files = read_files(self.path)
+        with suppress(OSError):
+            if _changed(self.path.lstat()) == self.time:
+                return files
+        return Files(refusal="The hand-in changed while it was being collected. Collect again.")
+
+
+def location(course: Course) -> Path:
+    if not course.submit.exchange:
+        raise UserError(
+            "This course has no exchange folder: course.toml sets no `submit.exchange`. "
+            "Use another route."
+        )
+    return course.root / os.path.expanduser(course.submit.exchange)
+
+
+def is_exchange(folder: Path) -> bool:
+    """Whether `create` made it. nbgrader's exchange has an `inbound` too, without a sticky bit."""
+    inbound = folder / _INBOUND
+    return inbound.is_dir() and bool(inbound.stat().st_mode & stat.S_ISVTX)
+
+
+def create(folder: Path) -> None:
+    """Make the exchange, or put its permissions right. Run it as the account that will collect."""
+    for path in (*reversed(folder.parents), folder):
+        if not path.exists():
+            path.mkdir()
+            path.chmod(0o755)
+    (folder / _INBOUND).mkdir(0o700, exist_ok=True)
+    (folder / _INBOUND).chmod(_MODE)
+    _private_inbound(folder)
+
+
+def deposit(folder: Path, set_name: str, archive: bytes) -> HandIn:
+    """Hand in a zip. It appears whole or not at all."""
+    inbound = _private_inbound(folder)
+    secret = os.urandom(16).hex()
+    partial = inbound / f".{secret}"
+    try:
+        with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(archive)
+            file.flush()
+            os.fsync(file.fileno())
+        status = partial.stat()
+        # Where the file system does not pass the group on, the secret name alone hides it.
+        partial.chmod(0o640 if status.st_gid == inbound.stat().st_gid else 0o644)
+        # A hub may run every student under one account.
+        student = os.environ.get("JUPYTERHUB_USER") or _login(status.st_uid)
+        claim = quote(student, safe="@").replace(".", "%2E")
+        path = partial.rename(inbound / f"{claim}+{set_name}+{secret}.v1.zip")
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+    return HandIn(path, student, _login(status.st_uid), _changed(path.lstat()))
+
+
+def hand_ins(folder: Path, set_name: str) -> list[HandIn]:
+    """Every hand-in for a set, oldest first. Links, folders and other names are passed over."""
+    try:
+        paths = list((folder / _INBOUND).iterdir())
+    except PermissionError:
+        raise UserError(f"Only the account that made {folder} can collect from it.") from None
+    except (FileNotFoundError, NotADirectoryError):
+        raise UserError(f"{folder} is not an exchange: it has no `{_INBOUND}` folder.") from None
+    found = []
+    for path in paths:
+        name = _NAME.fullmatch(path.name)
+        if name and name[2] == set_name:
+            with suppress(FileNotFoundError):
+                status = path.lstat()
+                if stat.S_ISREG(status.st_mode):
+                    owner = _login(status.st_uid)
+                    found.append(HandIn(path, unquote(name[1]), owner, _changed(status)))
+    return sorted(found, key=lambda it: (it.time, it.path))
+
+
+def _private_inbound(folder: Path) -> Path:
+    inbound = folder / _INBOUND
+    if not inbound.is_dir():
+        raise UserError(
+            f"There is no exchange at {folder}. Work on the machine that the course names, "
+            "or ask the staff to create it."
+        )
+    mode = inbound.stat().st_mode
+    if mode & (stat.S_IROTH | stat.S_IRGRP) or not mode & stat.S_ISVTX:
+        raise UserError(
+            f"{inbound} would let classmates see or remove a hand-in. Staff must give it the "
+            f"mode {_MODE:o}, on a file system with Unix permissions."
+        )
+    return inbound
+
+
+def _changed(status: os.stat_result) -> datetime:
+    return datetime.fromtimestamp(status.st_ctime, UTC)
+
+
+def _login(uid: int) -> str:
+    import pwd  # Windows has none, and no exchange either.
+
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)
