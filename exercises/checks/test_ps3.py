@@ -35,8 +35,10 @@ def test_max_norm(student):
 @exercise("discrete_distance")
 def test_equal_or_not(student):
     """Only exactly equal vectors are 0 apart; all others are 1 apart."""
-    expect(student.discrete_distance(np.array([1.0, 2.0, 3.0]), np.array([1.0, 5.0, 7.0])), 1.0)
-    expect(student.discrete_distance(np.array([1.0, 2.0]), np.array([1.0, 2.0])), 0.0)
+    x = np.array([1.0, 2.0, 3.0])
+    expect(student.discrete_distance(x, x.copy()), 0.0)
+    expect(student.discrete_distance(x, x + 4), 1.0)
+    expect(student.discrete_distance(x, np.array([1.0, 5.0, 7.0])), 1.0)
     expect(student.discrete_distance(np.array([0.0]), np.array([1e-12])), 1.0)
 
 

@@ -120,7 +120,7 @@ def _first_past(n, gap):
 
 def sqrt_tail__step_before_n(eps, gap):
     """Your n is one too large. The step at n goes from sqrt(n) up to sqrt(n + 1)."""
-    n = sqrt_tail(eps, gap)[0] + 1
+    n = next(n for n in itertools.count(1) if math.sqrt(n) - math.sqrt(n - 1) < eps)
     return n, _first_past(n, gap)
 
 
@@ -134,16 +134,6 @@ def sqrt_tail__counts_steps(eps, gap):
     """Your second number counts the steps taken after n. m is the index that they reach."""
     n, m = sqrt_tail(eps, gap)
     return n, m - n
-
-
-def heron_terms__uses_floats(x0, eps):
-    """Your terms have turned into floats. One float, such as 0.5 or 1.0, makes a whole expression
-    inexact: use only Fractions and integers."""
-    return [x0, *map(float, heron_terms(x0, eps)[1:])]
-
-
-def heron_terms__uses_floats__from_the_start(x0, eps):
-    return [float(x) for x in heron_terms(x0, eps)]
 
 
 def heron_terms__start_left_out(x0, eps):

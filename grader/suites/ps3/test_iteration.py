@@ -55,8 +55,8 @@ def test_when_to_stop(student, rng):
     # The steps fall to tol after some 30, so that ignoring max_steps is wrong and not a hang.
     answer = student.fixed_point(named("x + 1/x", lambda x: x + 1 / x), 1 + c / 10, 0.12, c)
     assert answer is None, f"None of the first {c} steps is at most tol, so expected None."
-    f = named(f"0.6*x + {c}", lambda x: 0.6 * x + c)
-    _check_limit(student, f, 0.0, 1e-12, 2.5 * c, 0.6)
+    f = named(f"0.6*x + {c / 10}", lambda x: 0.6 * x + c / 10)
+    _check_limit(student, f, 0.0, 1e-12, c / 4, 0.6)
 
 
 def _stretch(f, x, y):

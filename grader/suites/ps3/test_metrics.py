@@ -45,10 +45,10 @@ def test_discrete_distances(agree, rng):
     a, b, c = rng.choice(np.arange(1.0, 10), 3, replace=False)
     agree(
         [
-            (np.array([a, b, c]), np.array([a, c, b])),
-            (np.array([a, -b]), np.array([a, -b])),
-            (np.array([a, 0, b]), np.array([a, 1e-15, b])),
+            (np.array([a, -b, c, 0]), np.array([a, -b, c, 0])),
             (np.array([a, b]), np.array([a + 2, b + 3])),
+            (np.array([a, b, c]), np.array([a, c, b])),
+            (np.array([a, 0]), np.array([a, 1e-15])),
         ]
     )
 
@@ -125,7 +125,7 @@ def _between(rng, low, high):
 @exercise("sqrt_tail")
 def test_early_tails(agree, rng):
     """n is the first index with a small step, and m the first that has drifted past the gap."""
-    agree([_tail_case(rng, rng.integers(2, 6), rng.integers(5, 12)), _tail_case(rng, 1, 1)])
+    agree([_tail_case(rng, rng.integers(2, 6), rng.integers(5, 12)), (1.5, 0.2)])
 
 
 @exercise("sqrt_tail")
