@@ -1,0 +1,24 @@
+"""Every submission, result and staff change of a term, and the grades that follow from them.
+
+with Gradebook(course, state) as book:
+    collect(book, problem_set, [Handin("ada", files)])    # grader.gradebook.collect
+    for grade in book.grades(problem_set):
+        grade.student, grade.attempt, grade.result, grade.answers, grade.total, grade.missing
+"""
+
+from grader.gradebook.book import Gradebook
+from grader.gradebook.grades import Grade
+from grader.gradebook.marks import Answer, Mark, MarkConflict
+from grader.gradebook.records import Attempt, Change, Handin, Student
+
+__all__ = [
+    "Answer",
+    "Attempt",
+    "Change",
+    "Grade",
+    "Gradebook",
+    "Handin",
+    "Mark",
+    "MarkConflict",
+    "Student",
+]

@@ -1,0 +1,79 @@
+"""How late an attempt is. Where that is not known, the student has the benefit of the doubt."""
+
+import math
+from datetime import timedelta
+from typing import NamedTuple
+
+from grader.course import ProblemSet
+from grader.course.model import LatePolicy
+from grader.gradebook.records import Attempt, Change
+
+DAY = 24 * 60 * 60
+
+UNKNOWN = "no time is known, and it was collected after the deadline; taken as on time"
+CLAIMED = "its time is only the student's claim, and it was collected after the deadline"
+FLAGGED = "flagged late, with no time; taken as 1 day late"
+FLAGGED_BEFORE = "flagged late, with no time, and the deadline is now later; taken as on time"
+NO_DEADLINE = "flagged late, but course.toml sets no deadline; no penalty"
+
+
+class Lateness(NamedTuple):
+    days: int = 0
+    """Each day begun counts."""
+    percent: float = 0
+    doubt: str = ""
+    """For staff: why `days` may be too few."""
+
+
+def deadline(problem_set: ProblemSet, extension: Change | None) -> float | None:
+    """One student's deadline. An extension never brings it forward."""
+    due = problem_set.due
+    if due is None:
+        return None
+    if extension is None or extension.value is None:
+        return due.timestamp()
+    if extension.item == "days":
+        return (due + timedelta(days=extension.value)).timestamp()
+    return max(due.timestamp(), extension.value)
+
+
+def lateness(
+    attempt: Attempt, own_deadline: float | None, problem_set: ProblemSet, policy: LatePolicy
+) -> Lateness:
+    if own_deadline is None or problem_set.due is None:
+        return Lateness(doubt=NO_DEADLINE if attempt.flagged_late else "")
+    last_moment = own_deadline + 60 * policy.grace_minutes
+    if attempt.time is None:
+        if attempt.collected <= last_moment or attempt.flagged_late == 0:
+            return Lateness()
+        if not attempt.flagged_late:
+            return Lateness(doubt=UNKNOWN)
+        if own_deadline > (attempt.flagged_against or problem_set.due.timestamp()):
+            return Lateness(doubt=FLAGGED_BEFORE)
+        return _late_by(1, policy, FLAGGED)
+    # Whole seconds, as people read a clock: 23:59:59.5 meets a deadline of 23:59:59.
+    time = math.floor(attempt.time if attempt.trusted else min(attempt.time, attempt.collected))
+    doubt = "" if attempt.trusted or attempt.collected <= last_moment else CLAIMED
+    if time <= last_moment:
+        return Lateness(doubt=doubt)
+    return _late_by(time - own_deadline, policy, doubt)
+
+
+def _late_by(seconds: float, policy: LatePolicy, doubt: str) -> Lateness:
+    days = math.ceil(seconds / DAY)
+    if policy.cutoff_days is not None and seconds > policy.cutoff_days * DAY:
+        return Lateness(days, 100, doubt)
+    return Lateness(days, min(100, days * policy.percent_per_day), doubt)
+
+
+def contenders(
+    timed: list[tuple[Attempt, Lateness]], policy: LatePolicy
+) -> list[tuple[Attempt, Lateness]]:
+    """Of a student's attempts, oldest first, those among which the best counts.
+
+    Work that is surely on time replaces all before it. What is late, or may be, only competes.
+    """
+    if policy.counts == "last":
+        return ([pair for pair in timed if pair[1].percent < 100] or timed)[-1:]
+    sure = [index for index, (_, late) in enumerate(timed) if not late.days and not late.doubt]
+    return timed[max(sure, default=0) :]
