@@ -49,6 +49,10 @@ def bellman_iterates__swept_in_place(P_pi, r_pi, gamma, v0, k):
     return [v0] + [sweep_in_place(P_pi, r_pi, gamma, v).copy() for _ in range(k)]
 
 
+def bellman_iterates__swept_in_place__keeping_integers(P_pi, r_pi, gamma, v0, k):
+    return [v0.copy()] + [sweep_in_place(P_pi, r_pi, gamma, v0).copy() for _ in range(k)]
+
+
 def bellman_iterates__aliased_arrays(P_pi, r_pi, gamma, v0, k):
     """Every row is the last iterate: you stored one array many times, and kept changing it."""
     return [bellman_iterates(P_pi, r_pi, gamma, v0, k)[-1]] * (k + 1)
@@ -57,6 +61,10 @@ def bellman_iterates__aliased_arrays(P_pi, r_pi, gamma, v0, k):
 def bellman_iterates__aliased_arrays__in_place(P_pi, r_pi, gamma, v0, k):
     v = v0.astype(float)
     return [v] + [sweep_in_place(P_pi, r_pi, gamma, v) for _ in range(k)]
+
+
+def bellman_iterates__aliased_arrays__keeping_integers(P_pi, r_pi, gamma, v0, k):
+    return [bellman_iterates__integer_array(P_pi, r_pi, gamma, v0, k)[-1]] * (k + 1)
 
 
 def bellman_iterates__transposed_transitions(P_pi, r_pi, gamma, v0, k):
