@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from io import BytesIO
@@ -74,11 +74,11 @@ def wanted(path: str, size: int) -> bool:
     return not junk and size <= ALLOWANCES[parse_name(path).kind].each_mb * MB
 
 
-def read_files(path: Path) -> Files:
-    """A folder, a zip or a single file."""
+def read_files(path: Path, keep: Callable[[str], bool] = lambda path: True) -> Files:
+    """A folder, a zip or a single file. Of a folder, only the paths that `keep` accepts."""
     reader = _Reader()
     if os.path.isdir(path) and not os.path.islink(path):
-        reader.take(folder_entries(path))
+        reader.take(entry for entry in folder_entries(path) if keep(entry.path))
     else:
         reader.take([disk_entry(path.name, path)], alone=True)
     return reader.files()

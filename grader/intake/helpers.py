@@ -29,7 +29,7 @@ def find_helpers(
     libraries = _LIBRARIES | {_top(name) for name in problem_set.preload}
     taken = {"grader", *map(_top, problem_set.modules + problem_set.given)}
     sources, notes = {}, {}
-    for target, path in dict(_importable(contents, folder)).items():
+    for target, path in dict(importable(contents, folder)).items():
         top = _top(target)
         if top in taken or from_course(target, problem_set):
             continue
@@ -47,7 +47,7 @@ def _top(path: str) -> str:
     return path.partition("/")[0].partition(".")[0]
 
 
-def _importable(contents: dict[str, bytes], folder: str) -> Iterator[tuple[str, str]]:
+def importable(contents: dict[str, bytes], folder: str) -> Iterator[tuple[str, str]]:
     """Import paths with their files. `utils-1.py` serves as `utils.py`; a later copy comes last."""
     names = {path: parse_name(path) for path in contents if path.startswith(folder)}
     for path, name in sorted(names.items(), key=lambda item: item[1].copy):

@@ -25,7 +25,7 @@ class Intake:
         for module in problem_set.modules:
             for found in definitions(mask(_starter_text(course, module))):
                 self._homes[found.name] = module
-                # In a release the starter file is being worked in, and an answer is no baseline.
+                # A release that lost its pristine copies offers the work, which is no baseline.
                 if not course.student_copy or found.progress({}) != Progress.ANSWERED:
                     self._starter[found.name] = frozenset(found.body)
         prompts = _starter_text(course, problem_set.written_file) if problem_set.written else ""
@@ -107,7 +107,8 @@ def _starter_text(course: Course, name: str) -> str:
     path = course.exercises_dir / name
     if not course.student_copy:
         return course.read(path)
-    # The student may have renamed or damaged it, which is for `select` to report.
-    with suppress(OSError, Unreadable):
-        return decode(path.read_bytes())
+    # The student may have renamed or damaged either, which is for `select` to report.
+    for copy in (course.root / ".release" / "starter" / name, path):
+        with suppress(OSError, Unreadable):
+            return decode(copy.read_bytes())
     return ""
