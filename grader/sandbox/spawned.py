@@ -35,6 +35,7 @@ class SpawningLauncher:
         try:
             process.receive()
         except Stopped:
+            process.close()
             raise UserError(
                 "A worker could not start. See that the libraries named by `preload` in "
                 "course.toml are installed."
@@ -44,6 +45,12 @@ class SpawningLauncher:
     def close(self) -> None:
         if self._next:
             self._next.close()
+
+
+def _environment(folder: str) -> dict[str, str]:
+    # Windows finds libraries by PATH, and has no home or temporary folder unless it is told.
+    places = dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), folder)
+    return clean_environment() | places | {"PATH": os.environ.get("PATH", os.defpath)}
 
 
 class SpawnedProcess:
@@ -57,7 +64,7 @@ class SpawnedProcess:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=self._folder.name,
-            env=clean_environment(),
+            env=_environment(self._folder.name),
         )
         assert self._child.stdin and self._child.stdout
         self._requests, self._replies = self._child.stdin, self._child.stdout
@@ -117,13 +124,16 @@ class SpawnedProcess:
 
 
 def main() -> None:
-    from grader.sandbox.worker import Worker
-
+    # Python puts its standard descriptors in binary mode on Windows, and copies keep the mode.
     reader, replies = frames.Reader(os.dup(0)), os.dup(1)
     with open(os.devnull, "r+b") as nothing:
         for descriptor in (0, 1):
             os.dup2(nothing.fileno(), descriptor)
-    worker = Worker(pickle.loads(reader.read()[0]))
+    # Read before numpy loads: until then the judge may be waiting on a full pipe.
+    settings = pickle.loads(reader.read()[0])
+    from grader.sandbox.worker import Worker
+
+    worker = Worker(settings)
     requests: queue.SimpleQueue[frames.Frame] = queue.SimpleQueue()
     running = threading.get_ident()
 

@@ -1,0 +1,114 @@
+"""`grade check`, `grade hint`, `grade submit` and `grade status`."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from grader.cli.context import Context, json_option
+
+if TYPE_CHECKING:
+    from grader.results import Result
+
+_set_argument = click.argument("name", metavar="[SET]", required=False)
+
+
+@click.command()
+@_set_argument
+@click.option("--watch", is_flag=True, help="Check again each time you save.")
+@click.option("--exercise", "-e", metavar="NAME", help="Explain this one, not the first to fix.")
+@json_option
+@click.pass_obj
+def check(
+    context: Context, name: str | None, watch: bool, exercise: str | None, as_json: bool
+) -> None:
+    """Run the public checks, and show the first thing to fix. Exits 0 only when all pass."""
+    from grader.student.check import check_folder
+    from grader.student.hints import find_exercise
+
+    course = context.course
+    problem_set = find_exercise(course, exercise, name)[0] if exercise else course.problem_set(name)
+    passed = False
+
+    def show(result: Result) -> None:
+        from grader.cli._student_screens import print_check, print_watch
+        from grader.cli.terminal import print_json
+
+        nonlocal passed
+        passed = result.passed
+        if as_json:
+            print_json(result.to_json())
+        else:
+            (print_watch if watch else print_check)(course, problem_set, result, exercise)
+
+    if watch:
+        from grader.student.watch import watch_folder
+
+        with suppress(KeyboardInterrupt):
+            watch_folder(course, problem_set, show)
+    else:
+        show(check_folder(course, problem_set))
+    raise SystemExit(0 if passed else 1)
+
+
+@click.command()
+@click.argument("exercise", required=False)
+@click.option("--set", "name", metavar="SET", help="The problem set, if the course has several.")
+@click.pass_obj
+def hint(context: Context, exercise: str | None, name: str | None) -> None:
+    """Show one more hint: by default, for the first thing to fix."""
+    from grader.cli._student_screens import print_wrapped
+    from grader.errors import UserError
+    from grader.student.advice import first_to_fix
+    from grader.student.check import check_folder
+    from grader.student.hints import find_exercise, take_hint
+
+    course = context.course
+    if not exercise:
+        if not name and len(course.sets) > 1:
+            raise UserError("Name an exercise, or a problem set with --set.")
+        failing = first_to_fix(check_folder(course, course.problem_set(name)))
+        if not failing:
+            click.echo("Every public check passes. For a hint anyway: grade hint EXERCISE")
+            return
+        exercise = failing.name
+    print_wrapped(take_hint(context.state, *find_exercise(course, exercise, name)))
+
+
+@click.command()
+@_set_argument
+@click.option(
+    "--route", type=click.Choice(["git", "exchange", "zip"]), help="[default: the course's]"
+)
+@click.pass_obj
+def submit(context: Context, name: str | None, route: str | None) -> None:
+    """Hand in your work, finished or not, and print a receipt."""
+    from grader.cli._student_screens import print_submitted
+    from grader.student import submit as submitting
+
+    course = context.course
+    route = route or course.submit.route
+    print_submitted(
+        course, submitting.submit(course, course.problem_set(name), context.state, route)
+    )
+
+
+@click.command()
+@_set_argument
+@click.pass_obj
+def status(context: Context, name: str | None) -> None:
+    """Show your last receipt, and whether your work has changed since."""
+    from grader.cli._student_screens import print_status
+    from grader.student.bundle import bundle
+    from grader.student.receipt import Receipt
+
+    course = context.course
+    for problem_set in [course.problem_set(name)] if name else course.sets.values():
+        receipt = Receipt.load(context.state, problem_set.name)
+        changes = receipt.changes(bundle(course, problem_set)[0]) if receipt else {}
+        print_status(problem_set, receipt, changes)
+
+
+COMMANDS = [check, hint, submit, status]

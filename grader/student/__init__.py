@@ -1,0 +1,1 @@
+"""What a student runs: check, hint and submit."""

@@ -1,0 +1,42 @@
+"""The student's small records in the state folder."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from grader.errors import UserError
+
+FORMAT = 1
+
+
+def load(path: Path) -> dict[str, Any] | None:
+    try:
+        record = json.loads(path.read_bytes())
+        version = record.pop("format")
+    except FileNotFoundError:
+        return None
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        raise damaged(path) from None
+    if version != FORMAT:
+        raise UserError(f"{path} was written by another version of `grade`. Upgrade, or delete it.")
+    return dict(record)
+
+
+def damaged(path: Path) -> UserError:
+    return UserError(f"{path} is damaged. Delete it: it holds none of your work.")
+
+
+def save(path: Path, record: dict[str, Any]) -> None:
+    write_whole(path, json.dumps({"format": FORMAT} | record, indent=1).encode())
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """If this fails, as on a full disk, what was at `path` is still there."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
