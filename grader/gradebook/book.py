@@ -90,14 +90,16 @@ class Gradebook:
     def submission(self, attempt: Attempt) -> Submission:
         return self._intake(attempt.assignment).select(self.files(attempt))
 
-    def stored_result(self, attempt: Attempt) -> StoredResult | None:
-        """The newest that is up to date, or else the newest."""
+    def stored_result(self, attempt: Attempt, sandbox: bool = True) -> StoredResult | None:
+        """The one that is up to date (of two, by `sandbox`), or else the newest."""
         rows = self.db.run(
             "SELECT stamp != ? AS stale, scores, written, record FROM results "
-            "WHERE files = ? AND assignment = ? ORDER BY stale, id DESC LIMIT 1",
+            "WHERE files = ? AND assignment = ? "
+            "ORDER BY stale, stale OR sandbox != ?, id DESC LIMIT 1",
             self.stamp(attempt.assignment),
             attempt.files,
             attempt.assignment,
+            sandbox,
         )
         for stale, scores, written, record in rows:
             return StoredResult(bool(stale), json.loads(scores), json.loads(written), record)
@@ -144,42 +146,41 @@ class Gradebook:
 
     def contenders(self, problem_set: ProblemSet, student: str) -> list[Attempt]:
         """The attempts that could count, which are those worth grading."""
-        decisions = in_force(self.changes(problem_set, student))
-        timed = self._timed(problem_set, student, decisions)
+        timed = self._timed(problem_set, student, in_force(self.changes(problem_set, student)))
         return [attempt for attempt, _ in contenders(timed, self.course.late)]
+
+    def standing(self, problem_set: ProblemSet, student: Student) -> Grade:
+        """Quicker than `grade`: only the newest attempt that could count, and its lateness."""
+        return self._ungraded(problem_set, student)[-1]
 
     def _timed(
         self, problem_set: ProblemSet, student: str, decisions: Decisions
     ) -> list[tuple[Attempt, Lateness]]:
-        due = deadline(problem_set, decisions.extension)
-        attempts = [
-            it._replace(time=decisions.times[it.id], trusted=True)
-            if it.id in decisions.times
-            else it
-            for it in self.attempts(problem_set, student)
-        ]
-        return [(it, lateness(it, due, problem_set, self.course.late)) for it in attempts]
+        due, timed = deadline(problem_set, decisions.extension), []
+        for attempt in self.attempts(problem_set, student):
+            if attempt.id in decisions.times:
+                attempt = attempt._replace(time=decisions.times[attempt.id], trusted=True)
+            if attempt.id not in decisions.discarded:
+                timed.append((attempt, lateness(attempt, due, problem_set, self.course.late)))
+        return timed
 
-    def _grade(self, problem_set: ProblemSet, student: Student) -> Grade:
+    def _ungraded(self, problem_set: ProblemSet, student: Student) -> list[Grade]:
+        """One for each contender, or one with no attempt."""
         decisions = in_force(self.changes(problem_set, student.id))
         timed = self._timed(problem_set, student.id, decisions)
-        attempts = tuple(attempt for attempt, _ in timed)
-        make = partial(
-            Grade,
-            student,
-            problem_set,
-            decisions,
-            deadline(problem_set, decisions.extension),
-            attempts,
-        )
-        if not attempts:
-            return make()
+        due, attempts = deadline(problem_set, decisions.extension), tuple(it for it, _ in timed)
+        make = partial(Grade, student, problem_set, decisions, due, attempts)
+        return [make(*pair) for pair in contenders(timed, self.course.late)] or [make()]
+
+    def _grade(self, problem_set: ProblemSet, student: Student) -> Grade:
         marks = self.marks(problem_set, student.id) if problem_set.written else []
         options = []
-        for attempt, late in contenders(timed, self.course.late):
-            stored = self.stored_result(attempt)
-            answers = self._answers(problem_set, attempt, stored, marks)
-            options.append(make(attempt, late, stored, answers))
+        for grade in self._ungraded(problem_set, student):
+            if not grade.attempt:
+                return grade
+            stored = self.stored_result(grade.attempt)
+            answers = self._answers(problem_set, grade.attempt, stored, marks)
+            options.append(replace(grade, stored=stored, answers=answers))
         ungraded = any(it.stored is None for it in options)
         stale = any(it.stored.stale for it in options if it.stored)
         return replace(best(options), ungraded=ungraded, stale=stale)

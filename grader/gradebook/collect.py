@@ -95,9 +95,7 @@ def _is_same(new: Attempt, old: Attempt, earlier: list[Attempt]) -> bool:
     if new.files != old.files:
         return False
     if new.reference and old.reference:
-        return new.reference == old.reference and (
-            new.time == old.time or not (new.trusted and old.trusted)
-        )
+        return new.reference == old.reference
     if new.time is not None:
         return new.time == old.time if old.time is not None else new.time <= old.collected
     # With no time to tell them apart, only a return to older files is a new hand-in.

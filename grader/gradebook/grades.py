@@ -21,6 +21,7 @@ class Decisions:
     excusal: Change | None
     overrides: dict[str, Change]
     times: dict[int, float]
+    discarded: set[int]
 
 
 def in_force(changes: Iterable[Change]) -> Decisions:
@@ -31,6 +32,7 @@ def in_force(changes: Iterable[Change]) -> Decisions:
         live.get(("excusal", "")),
         {item: it for (kind, item), it in live.items() if kind == "override"},
         {int(item): it.value or 0 for (kind, item), it in live.items() if kind == "time"},
+        {int(item) for kind, item in live if kind == "discard"},
     )
 
 
@@ -42,7 +44,7 @@ class Grade:
     deadline: float | None
     """This student's, in seconds since 1970."""
     attempts: tuple[Attempt, ...] = ()
-    """Oldest first."""
+    """Oldest first, without those discarded."""
     attempt: Attempt | None = None
     """The one that counts. All that follows is about it."""
     lateness: Lateness = Lateness()

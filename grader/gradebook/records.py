@@ -69,7 +69,7 @@ class StoredResult:
         return Result.from_json(json.loads(self.record))
 
 
-Kind = Literal["extension", "excusal", "override", "time"]
+Kind = Literal["extension", "excusal", "override", "time", "discard"]
 
 
 class Change(NamedTuple):
@@ -80,6 +80,7 @@ class Change(NamedTuple):
     | excusal   |                                          | 1                 |
     | override  | an exercise, a question, or empty: total | points            |
     | time      | an attempt's id                          | when it came in   |
+    | discard   | an attempt's id                          | 1                 |
     """
 
     kind: Kind

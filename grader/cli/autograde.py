@@ -1,0 +1,78 @@
+"""`grade autograde`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from grader.cli.context import Context, jobs_option, json_option, no_sandbox_option
+
+if TYPE_CHECKING:
+    from grader.gradebook.autograde import Engine
+
+
+@click.command()
+@click.argument("name", metavar="SET")
+@click.argument(
+    "folder", metavar="[DIR]", required=False, type=click.Path(exists=True, path_type=Path)
+)
+@jobs_option
+@json_option
+@no_sandbox_option
+@click.option("--force", is_flag=True, help="Grade again even where nothing has changed.")
+@click.pass_obj
+def autograde(
+    context: Context,
+    name: str,
+    folder: Path | None,
+    jobs: int | None,
+    as_json: bool,
+    no_sandbox: bool,
+    force: bool,
+    engine: Engine | None = None,
+) -> None:
+    """Grade a class, and keep the results in the gradebook.
+
+    Each folder, zip, .py or .ipynb in DIR is one student, named by it. DIR may also be a Canvas or
+    Moodle download. Without DIR, what was collected is graded. Only what has changed is run again.
+    """
+    from contextlib import nullcontext
+
+    from grader.cli.gradebook_output import print_notices, print_run, progress
+    from grader.cli.terminal import warn
+    from grader.errors import UserError
+    from grader.gradebook import Gradebook
+    from grader.gradebook.autograde import Autograder
+    from grader.gradebook.notices import roll_call
+    from grader.gradebook.sources import Request, open_source
+
+    course = context.staff_course
+    problem_set = course.problem_set(name)
+    with Gradebook(course, context.state) as book:
+        run = Autograder(book, problem_set, not no_sandbox, (folder,) if folder else (), force)
+        request = Request(book, problem_set, warn, commits=False)
+        with open_source(folder, request) if folder else nullcontext() as source:
+            count = source.size if source else len(book.submitters(problem_set))
+            if not count:
+                raise UserError(
+                    f"{folder} holds no submission. Each student's work is one entry of it."
+                    if folder
+                    else f"Nothing was collected for {name}. Give DIR, or run `grade collect`."
+                )
+            with progress(f"Grading {name}", count) as advance:
+                run.grade(source.handins if source else None, jobs, engine, advance)
+        faults = print_run(run, problem_set, as_json)
+        if problem_set.due or book.has_roster:
+            print_notices(roll_call(book, problem_set))
+    if no_sandbox:
+        warn("Unconfined: student code ran with no sandbox, and could do all that you can.")
+    if faults:
+        raise click.ClickException(
+            f"The grader failed on {faults} of them, and those have no grade. "
+            f"`grade verify {name}` shows what is wrong with a suite."
+        )
+
+
+COMMANDS = [autograde]

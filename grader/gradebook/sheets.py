@@ -1,0 +1,97 @@
+"""Read CSV files as people save them, and write ones that a spreadsheet cannot run."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from grader.errors import UserError
+from grader.gradebook.matching import squashed
+
+MAX_BYTES = 64 * 2**20
+_HEADER_WITHIN = 30
+_SAVE = "Save it as CSV UTF-8."
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    header: list[str]
+    rows: list[tuple[int, list[str]]]
+    """With their line numbers. None is empty, and none is shorter than the header."""
+
+    def column(self, *names: str) -> int | None:
+        """The place of the first of `names` that is there, whatever its case and punctuation."""
+        keys = [squashed(cell) for cell in self.header]
+        return next((keys.index(key) for key in map(squashed, names) if key in keys), None)
+
+
+def cell(row: list[str], column: int | None) -> str:
+    return "" if column is None else row[column].strip()
+
+
+def read_sheet(path: Path, is_header: Callable[[set[str]], bool], expected: str) -> Sheet:
+    """`is_header` is given a row's squashed cells. `expected` says what it looks for."""
+    text = _text(path)
+    try:
+        found = []
+        for separator in ",;\t|":
+            rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+            for index, row in enumerate(islice(rows, _HEADER_WITHIN)):
+                if is_header(set(map(squashed, row))):
+                    found.append((sum(map(bool, row)) > 1, -index, len(row), separator))
+        if not found:
+            raise UserError(f"{path}: no row near the top has {expected}.")
+        _, above, _, separator = max(found)
+        rows = csv.reader(
+            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
+        )
+        header = next(islice(rows, -above, None))
+        body = []
+        for row in rows:
+            if any(map(str.strip, row[len(header) :])):
+                raise UserError(
+                    f"{path}, line {rows.line_num}: there are more cells than headings. "
+                    f"Put quotes round a cell that holds `{separator}`."
+                )
+            if any(map(str.strip, row)) and row != header:
+                body.append((rows.line_num, row + [""] * (len(header) - len(row))))
+    except csv.Error as error:
+        raise UserError(f"{path}, line {rows.line_num}: {error}. Check its quotes.") from None
+    return Sheet(path, header, body)
+
+
+def _text(path: Path) -> str:
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise UserError(f"{path} is over 64 MB. Remove the columns that are not needed.")
+    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        raise UserError(f"{path} is a workbook or a zip, and not CSV. {_SAVE}")
+    try:
+        if b"\0" not in data:
+            return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        pass
+    raise UserError(f"{path} is not UTF-8 text. {_SAVE}")
+
+
+def number(text: str) -> float | None:
+    """`20`, `20.00` or `20,00`."""
+    found = re.fullmatch(r"\d{1,9}([.,]\d+)?", text.strip())
+    return float(found[0].replace(",", ".")) if found else None
+
+
+def inert(text: str) -> str:
+    """The text, such that a spreadsheet does not take it for a formula."""
+    risky = text.lstrip().startswith(("=", "+", "-", "@")) and text != "-"
+    return f"'{text}" if risky or text.startswith(("\t", "\r")) else text
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()

@@ -1,0 +1,107 @@
+"""A folder or a zip in which each entry is one student's work."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from grader.errors import UserError
+from grader.gradebook.records import Handin
+from grader.gradebook.sources.source import Request, Source, from_entries, noted
+from grader.intake import Files, read_files
+from grader.intake.entries import (
+    READ_ERRORS,
+    Entry,
+    Unreadable,
+    disk_entry,
+    folder_entries,
+    path_parts,
+    zip_entries,
+)
+from grader.intake.names import is_junk, listed
+
+_SUFFIX = re.compile(r"(\.(tar|py|ipynb))?\.[a-z][a-z0-9]{0,4}\Z|\.7z\Z", re.IGNORECASE)
+_CLASS_LISTS = (".csv", ".xlsx")
+
+
+class Item(NamedTuple):
+    """A file or folder at the top of a download."""
+
+    name: str
+    is_folder: bool
+    parent: Path | None = None
+    """Where it is on disk. In a zip it has `members` instead."""
+    members: Sequence[Entry] = ()
+
+    def entries(self) -> list[Entry]:
+        """A file is itself; a folder's files have paths from inside it."""
+        if self.parent is None:
+            return list(self.members)
+        path = self.parent / self.name
+        return list(folder_entries(path)) if self.is_folder else [disk_entry(self.name, path)]
+
+    def read(self) -> Files:
+        return read_files(self.parent / self.name) if self.parent else from_entries(self.members)
+
+
+def folder_items(folder: Path) -> list[Item]:
+    with os.scandir(folder) as scan:
+        return sorted(
+            Item(child.name, child.is_dir(follow_symlinks=False), folder)
+            for child in scan
+            if not is_junk(child.name) and not child.name.startswith(("~$", "Icon\r"))
+        )
+
+
+def zip_items(file: IO[bytes], path: Path) -> list[Item]:
+    try:
+        return grouped(zip_entries(file))
+    except Unreadable as cause:
+        raise UserError(f"{path} was not read: {cause}") from None
+    except READ_ERRORS:
+        raise UserError(
+            f"{path} is neither a folder nor a whole zip. Give the folder or zip that holds the "
+            "class's work, or download it again. For one submission, use `grade score`."
+        ) from None
+
+
+def grouped(members: Sequence[Entry]) -> list[Item]:
+    groups: dict[tuple[str, bool], list[Entry]] = defaultdict(list)
+    for member in members:
+        top, *rest = path_parts(member.path) or [".."]
+        if not is_junk(top):
+            is_folder = member.path.endswith("/")
+            group = groups[top, is_folder or bool(rest)]
+            if not is_folder:
+                group.append(member._replace(path="/".join(rest) or top))
+    return [
+        Item(name, is_folder, None, groups[name, is_folder]) for name, is_folder in sorted(groups)
+    ]
+
+
+def plain_folder(items: list[Item], request: Request) -> Source:
+    by_student: dict[str, list[Item]] = defaultdict(list)
+    for item in items:
+        if item.is_folder:
+            by_student[item.name].append(item)
+        elif item.name.lower().endswith(_CLASS_LISTS):
+            request.tell(f"Passed over `{item.name}`: a table is not a student's work.")
+        else:
+            by_student[_SUFFIX.sub("", item.name)].append(item)
+    handins = (Handin(name, _together(group)) for name, group in by_student.items())
+    return Source("one student an entry", len(by_student), handins)
+
+
+def _together(group: list[Item]) -> Files:
+    if len(group) == 1:
+        return group[0].read()
+    names = listed([item.name + "/" * item.is_folder for item in group])
+    return noted(from_entries(_side_by_side(group)), f"{names} were taken as one submission.")
+
+
+def _side_by_side(group: list[Item]) -> Iterator[Entry]:
+    for item in group:
+        prefix = f"{item.name}/" if item.is_folder else ""
+        yield from (entry._replace(path=prefix + entry.path) for entry in item.entries())

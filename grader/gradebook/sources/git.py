@@ -1,0 +1,133 @@
+"""Students' git repositories: a folder of clones, or those named by a URL pattern."""
+
+import os
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import quote
+
+from grader.errors import UserError
+from grader.gradebook.grades import in_force
+from grader.gradebook.lateness import deadline
+from grader.gradebook.people import roster_matcher
+from grader.gradebook.records import Handin, Student
+from grader.gradebook.sources.folder import Item, plain_folder
+from grader.gradebook.sources.repository import Repository, fetch, git_folder, open_repository
+from grader.gradebook.sources.source import Request, Source, noted
+from grader.intake import Files
+from grader.intake.entries import Unreadable
+from grader.intake.names import parse_name
+
+FIELD = re.compile(r"\{(\w*)\}")
+_FIELDS = ("student", "username", "github", "login", "email", "set")
+_AT_ONCE = 8
+
+
+def clones(folder: Path, items: list[Item], request: Request) -> Source:
+    repositories = [it for it in items if it.is_folder and git_folder(folder / it.name)]
+    names = {it.name for it in repositories}
+    rest = plain_folder([it for it in items if it.name not in names], request)
+    shared = os.path.commonprefix(list(names)) if len(names) > 1 else ""
+    slugs = request.problem_set.name, folder.resolve().name.removesuffix("-submissions")
+    known_prefix = re.compile(rf"^(.*?-)??({'|'.join(map(re.escape, slugs))})-(?=.)")
+    matcher = roster_matcher(request.book)
+
+    def handins() -> Iterator[Handin]:
+        for item in repositories:
+            sender = known_prefix.sub("", item.name.removesuffix(".git"))
+            # A prefix that all share is dropped only where the roster bears that out.
+            clues = {"github": item.name[shared.rfind("-") + 1 :]} if "-" in shared else {}
+            due = _last_moment(matcher.match(sender, clues) or sender, request)
+            try:
+                with open_repository(folder / item.name) as repository:
+                    found = _commits(repository, sender, clues, due)
+            except Unreadable as cause:
+                note = f"The files on disk were taken, as the repository was not read: {cause}"
+                request.tell(f"`{item.name}`: {note}")
+                yield Handin(sender, noted(item.read(), note), clues=clues)
+                continue
+            is_bare = git_folder(folder / item.name) == folder / item.name
+            if not is_bare and _work(item.read()) != _work(found[-1].files):
+                request.tell(
+                    f"`{item.name}` has changes that are not committed, and were not collected. "
+                    "To take the files on disk, pass --plain."
+                )
+            yield from found
+        yield from rest.handins
+
+    return Source("git clones", len(repositories) + rest.size, handins())
+
+
+def _work(files: Files) -> dict[str, list[bytes]]:
+    contents = files.contents.items()
+    return {path: data.splitlines() for path, data in contents if parse_name(path).kind != "other"}
+
+
+def by_pattern(pattern: str, request: Request) -> Source:
+    students = [student for student in request.book.students() if student.enrolled]
+    if not students:
+        raise UserError(
+            "A URL pattern is filled in from the roster. Run `grade roster FILE` first."
+        )
+    fields = FIELD.findall(pattern)
+    for field in fields:
+        if field not in _FIELDS:
+            known = ", ".join(f"{{{name}}}" for name in _FIELDS)
+            raise UserError(f"The pattern has no field `{field}`. It takes {known}.")
+    if set(fields) <= {"set"}:
+        raise UserError("The pattern is the same for everyone. Put {student} or {username} in it.")
+
+    def read(student: Student, due: float | None) -> list[Handin] | Unreadable:
+        try:
+            with fetch(repository_url(pattern, student, request.problem_set.name)) as repository:
+                return _commits(repository, student.id, {}, due)
+        except Unreadable as cause:
+            return cause
+
+    def handins() -> Iterator[Handin]:
+        with ThreadPoolExecutor(_AT_ONCE) as threads:
+            for start in range(0, len(students), 2 * _AT_ONCE):
+                some = students[start : start + 2 * _AT_ONCE]
+                dues = [_last_moment(student.id, request) for student in some]
+                for student, found in zip(some, threads.map(read, some, dues), strict=True):
+                    if isinstance(found, Unreadable):
+                        request.tell(f"The repository of `{student.id}` was not read: {found}")
+                    else:
+                        yield from found
+
+    return Source("git repositories", len(students), handins())
+
+
+def repository_url(pattern: str, student: Student, set_name: str) -> str:
+    """Raises Unreadable if the roster lacks a field that the pattern has."""
+    details = student.details
+    username = details.get("github") or details.get("login")
+    values = details | {"student": student.id, "set": set_name}
+    values |= {"username": username or student.id, "github": username or ""}
+
+    def fill(field: re.Match[str]) -> str:
+        value = values.get(field[1], "")
+        if not value.strip(".") or "/" in value:
+            raise Unreadable(f"the roster gives no `{field[1]}` that can go in a URL.")
+        return quote(value, safe="@") if pattern.startswith("http") else value
+
+    return FIELD.sub(fill, pattern)
+
+
+def _last_moment(student: str, request: Request) -> float | None:
+    book, problem_set = request.book, request.problem_set
+    due = deadline(problem_set, in_force(book.changes(problem_set, student)).extension)
+    return None if due is None else due + 60 * book.course.late.grace_minutes
+
+
+def _commits(
+    repository: Repository, sender: str, clues: dict[str, str], due: float | None
+) -> list[Handin]:
+    """The newest commit, and before it the last that claims to be on time."""
+    history = repository.history()
+    on_time = next((it for it in history if due is None or it.time.timestamp() <= due), history[0])
+    return [
+        Handin(sender, repository.files(it.id), it.time, reference=it.id, clues=clues)
+        for it in dict.fromkeys([on_time, history[0]])
+    ]
