@@ -9,8 +9,9 @@ With S states and A actions, all as numpy arrays:
 Arrays may hold integers, and 0 <= gamma < 1. A solver is given:
 
     v_star, gaps = solve_mdp(P, R, gamma)      # gaps[s, a] = v*(s) - q*(s, a)
+    optimal = is_optimal(gaps)                 # True where the gap is below 1e-6
 
-Count an action as optimal if its gap is below 1e-6. Values must be correct to within 1e-6.
+Values that you return must be correct to within 1e-6.
 
 Three exercises ask for rewards that a given change *overturns*. That means: there is a state in
 which no action is optimal both before and after the change. So that rounding cannot decide it,
@@ -22,7 +23,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from gridworld import grid_world
-from mdp_solver import solve_mdp
+from mdp_solver import is_optimal, solve_mdp
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]

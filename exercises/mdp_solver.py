@@ -11,11 +11,16 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 
 
+def is_optimal(gaps: Array) -> NDArray[np.bool_]:
+    """Return True for each gap that is below 1e-6, and so 0 but for rounding."""
+    return np.less(gaps, 1e-6)
+
+
 def solve_mdp(P: Array, R: Array, gamma: float) -> tuple[Array, Array]:
     """Return `(v_star, gaps)`, of shapes (S,) and (S, A).
 
     `gaps[s, a]` is v*(s) - q*(s, a): what it costs to take a once in s and act optimally after.
-    An action is optimal if its gap is 0; to allow for rounding, test `gaps < 1e-6`.
+    An action is optimal if its gap is 0; `is_optimal` tests that, allowing for rounding.
     """
     P, R = np.asarray(P, dtype=float), np.asarray(R, dtype=float)
     if R.ndim != 2 or P.shape != (*R.shape, len(R)):

@@ -9,8 +9,9 @@ With S states and A actions, all as numpy arrays:
 Arrays may hold integers, and 0 <= gamma < 1. A solver is given:
 
     v_star, gaps = solve_mdp(P, R, gamma)      # gaps[s, a] = v*(s) - q*(s, a)
+    optimal = is_optimal(gaps)                 # True where the gap is below 1e-6
 
-Count an action as optimal if its gap is below 1e-6. Values must be correct to within 1e-6.
+Values that you return must be correct to within 1e-6.
 
 Three exercises ask for rewards that a given change *overturns*. That means: there is a state in
 which no action is optimal both before and after the change. So that rounding cannot decide it,
@@ -22,7 +23,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from gridworld import grid_world
-from mdp_solver import solve_mdp
+from mdp_solver import is_optimal, solve_mdp
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
@@ -52,7 +53,7 @@ def changed_states(P: Array, R: Array, new_R: Array, gamma: float) -> Mask:
     Example: one state, R = [[1, 3]] and new_R = [[3, 3]] give [True].
     """
     ### BEGIN SOLUTION
-    before, after = (solve_mdp(P, rewards, gamma)[1] < 1e-6 for rewards in (R, new_R))
+    before, after = (is_optimal(solve_mdp(P, rewards, gamma)[1]) for rewards in (R, new_R))
     return np.asarray((before != after).any(axis=1))
     ### END SOLUTION
 
@@ -75,7 +76,7 @@ def invariance_evidence(
     ### BEGIN SOLUTION
     v, gaps = solve_mdp(P, R, gamma)
     new_v, new_gaps = solve_mdp(P, alpha * R + beta, gamma)
-    return v[:, None] - gaps, new_v[:, None] - new_gaps, gaps < 1e-6
+    return v[:, None] - gaps, new_v[:, None] - new_gaps, is_optimal(gaps)
     ### END SOLUTION
 
 
@@ -128,8 +129,9 @@ def discount_sweep(
     """
     ### BEGIN SOLUTION
     P, R = grid_world(grid, forbidden=forbidden)
-    values, gaps = zip(*(solve_mdp(P, R, gamma) for gamma in gammas), strict=True)
-    return np.array(values), np.eye(5)[np.argmin(gaps, axis=2)]
+    solved = [solve_mdp(P, R, gamma) for gamma in gammas]
+    policies = [np.eye(5)[gaps.argmin(axis=1)] for _, gaps in solved]
+    return np.array([v for v, _ in solved]), np.array(policies)
     ### END SOLUTION
 
 
@@ -148,7 +150,7 @@ def turning_discount(
     ### BEGIN SOLUTION
     while high - low > tol:
         middle = (low + high) / 2
-        if solve_mdp(P, R, middle)[1][state, action] < 1e-6:
+        if is_optimal(solve_mdp(P, R, middle)[1])[state, action]:
             low = middle
         else:
             high = middle
@@ -167,7 +169,7 @@ def negative_scale_counterexample(P: Array, alpha: float, beta: float, gamma: fl
     ### BEGIN SOLUTION
     # The same ranking in every state: where an action leads then makes no difference.
     states, actions, _ = P.shape
-    return np.zeros((states, actions)) + np.arange(actions)
+    return np.tile(np.arange(actions, dtype=float), (states, 1))
     ### END SOLUTION
 
 

@@ -104,6 +104,15 @@ def test_improvement_looks_ahead(student):
 
 
 @exercise("improve_policy")
+def test_improvement_discounts(student):
+    """From a state worth 0 to one worth 20, a move is worth a cost of 9, but not of 12 or 19."""
+    R = np.array([[0.0, -19.0, -99.0], [-99.0, 10.0, -99.0], [-99.0, -12.0, 0.0]])
+    expect_support(student.improve_policy(JUMPS, R, np.eye(3), 0.5), np.eye(3) > 0)
+    R[2, 1] = -9
+    expect_support(student.improve_policy(JUMPS, R, np.eye(3), 0.5), np.eye(3)[[0, 1, 1]] > 0)
+
+
+@exercise("improve_policy")
 def test_improvement_is_a_single_step(student):
     """After one step from standing still, only the cell beside the target heads for it."""
     P, R = grid_world(["...T"])
@@ -171,6 +180,7 @@ def test_policy_iteration_on_two_states(student):
     """Policy iteration finds v* and an optimal policy, also when all values are negative."""
     expect_solution(student.policy_iteration(P, R, 0.5), V_STAR, BEST)
     expect_solution(student.policy_iteration(P, R - 20, 0.5), V_STAR - 40, BEST)
+    expect_solution(student.policy_iteration(P, R, 0), [2, 11.25], [[1, 0]] * 2)
     expect_solution(student.policy_iteration(APART, -1e12 * R, 0.5), [-3e12, -6e12], [[0, 1]] * 2)
 
 

@@ -6,13 +6,13 @@ import numpy as np
 from gridworld import ACTIONS, GRID_5X5, Array, grid_world
 from invariance import turning_discount
 from matplotlib.figure import Figure
-from mdp_solver import solve_mdp
+from mdp_solver import is_optimal, solve_mdp
 from plots import plot_gamma_sweep, plot_grid
 
 
 def optimum(gamma: float, forbidden: float = -1) -> tuple[Array, Array]:
     values, gaps = solve_mdp(*grid_world(GRID_5X5, forbidden=forbidden), gamma)
-    return values, (gaps < 1e-6) / (gaps < 1e-6).sum(axis=1, keepdims=True)
+    return values, is_optimal(gaps) / is_optimal(gaps).sum(axis=1, keepdims=True)
 
 
 def discounts() -> Figure:

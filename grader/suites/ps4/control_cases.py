@@ -28,6 +28,16 @@ def episode(rng, gamma):
     return MDP(P, np.array([rewards(rng, 2, kind="positive"), [0.0, 0.0]]), gamma)
 
 
+def offers(rng):
+    """Two states may sell, for a low and a high price, or wait for a prize. Only one should wait.
+
+    Neither the rewards alone nor undiscounted values get both right.
+    """
+    P = np.eye(4)[[[3, 2], [3, 2], [2, 2], [3, 3]]]
+    R = rng.integers(1, 10) * np.array([[1.0, 0], [3, 0], [2, 1], [0, -1]])
+    return MDP(P, R, 0.5)
+
+
 def corridor(rng, states, copies=1):
     """Stay for nothing, or pay a little to walk towards a prize in the last state.
 

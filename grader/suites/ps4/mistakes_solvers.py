@@ -93,6 +93,15 @@ def policy_iteration__finite_sentinel(P, R, gamma):
     return rounds_with_floor(P, R, gamma, -1e9)
 
 
+def policy_iteration__missing_discount(P, R, gamma):
+    """Your greedy step leaves out gamma: the next state's value is discounted there too."""
+    policy = first_actions(R)
+    for _ in range(20):
+        v = evaluate_policy(P, R, policy, gamma)
+        policy = greedy_policy(R + P @ v)
+    return v, policy
+
+
 def policy_iteration__fixed_gamma(P, R, gamma):
     """That is the optimum for gamma = 0.9. Pass the given `gamma` on to every helper."""
     return policy_iteration(P, R, 0.9)

@@ -2,7 +2,15 @@
 
 import numpy as np
 import pytest
-from control_cases import corridor, episode, islands, random_policy, sparse, with_dominated_action
+from control_cases import (
+    corridor,
+    episode,
+    islands,
+    offers,
+    random_policy,
+    sparse,
+    with_dominated_action,
+)
 from gridworld import GRID_2X2, grid_world
 from mdps import mdp, rewards
 from optimal import PRECISION, as_policy, expect_greedy, marks, planted
@@ -235,7 +243,7 @@ def expect_policy_iteration(student, solution, problems):
 def test_policy_iteration_finds_the_optimum(student, solution, rng):
     """Policy iteration returns v* and an optimal policy."""
     problems = [mdp(rng, 2, 2, 0.5), sparse(rng, 10, 3, 0.7), mdp(rng, 2, 3, 0.99, "integer")]
-    expect_policy_iteration(student, solution, problems)
+    expect_policy_iteration(student, solution, [*problems, offers(rng)])
 
 
 @exercise("policy_iteration")

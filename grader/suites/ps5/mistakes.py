@@ -295,6 +295,16 @@ def terminal_shift_counterexample__lead_too_large__half(beta, gamma):
     return stay_or_leave(0, beta / (1 - gamma) / 2)
 
 
+def terminal_shift_counterexample__lead_ignores_gamma(beta, gamma):
+    """Staying gains only the later, discounted copies of the shift, which are worth little if gamma
+    is small. Let the lead depend on gamma too."""
+    return stay_or_leave(0, beta)
+
+
+def terminal_shift_counterexample__lead_ignores_gamma__half(beta, gamma):
+    return stay_or_leave(0, beta / 2)
+
+
 def terminal_shift_counterexample__assumes_a_bonus(beta, gamma):
     """That works only for a positive shift. A penalty favours leaving, so staying must lead."""
     return stay_or_leave(0, abs(beta) * gamma / (1 - gamma) / 2)
