@@ -199,4 +199,8 @@ def _oddity(values: Any) -> str:
 
 
 def _start(what: str) -> str:
-    return "T" + what[1:] if what.startswith("the ") else what
+    return (
+        what[0].upper() + what[1:]
+        if what.startswith(("the ", "item ", "entry ", "column "))
+        else what
+    )

@@ -45,7 +45,7 @@ def _course(config: pytest.Config, path: Path) -> Course:
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> None:
     """Let a suite import the given helpers, and a hidden suite its own."""
-    if not file_path.name.startswith("test_"):
+    if not file_path.name.startswith("test_") or {"suites", "checks"}.isdisjoint(file_path.parts):
         return
     try:
         course = _course(parent.config, file_path)
@@ -140,8 +140,12 @@ def rng(request: pytest.FixtureRequest) -> np.random.Generator:
     """Random numbers that depend only on the course's seed and the check's name."""
     course = _course(request.config, request.path)
     public = request.path.parent.name == "checks"
-    name = f"{'' if public else course.seed}/{request.node.nodeid.partition('::')[2]}"
-    return np.random.default_rng(int.from_bytes(hashlib.sha256(name.encode()).digest()[:16]))
+    return seeded("" if public else course.seed, request.node.nodeid.partition("::")[2])
+
+
+def seeded(seed: str, check: str) -> np.random.Generator:
+    digest = hashlib.sha256(f"{seed}/{check}".encode()).digest()
+    return np.random.default_rng(int.from_bytes(digest[:16]))
 
 
 @pytest.fixture
@@ -150,8 +154,10 @@ def agree(request: pytest.FixtureRequest, student: Any, solution: Any) -> Callab
     marker = request.node.get_closest_marker("exercise")
     if not marker:
         raise pytest.UsageError('`agree` needs the check to be marked with @exercise("name").')
-    name = marker.args[0]
+    return comparison(marker.args[0], student, solution)
 
+
+def comparison(name: str, student: Any, solution: Any) -> Callable[..., None]:
     def compare(cases: Iterable[Any], *, rtol: float = RTOL, atol: float = ATOL) -> None:
         __tracebackhide__ = True
         cases = [case if isinstance(case, tuple) else (case,) for case in cases]

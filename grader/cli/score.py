@@ -9,7 +9,7 @@ from grader.cli.context import Context, json_option, no_sandbox_option
 
 @click.command()
 @click.argument("name", metavar="SET")
-@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.argument("path", type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @json_option
 @no_sandbox_option
 @click.pass_obj

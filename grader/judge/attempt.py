@@ -7,7 +7,7 @@ from grader.judge.conversation import Conversation, Terms
 from grader.judge.diagnosis import Mistake
 from grader.judge.job import Job
 from grader.judge.link import Link, Place
-from grader.judge.memory import Exchange, Memory
+from grader.judge.memory import UNSTEADY, Exchange, Memory
 from grader.judge.suite import Case, Check, Suite
 from grader.judge.verdict import Verdict
 from grader.results import Outcome
@@ -100,7 +100,14 @@ class Examiner:
                 )
                 conversation = Conversation(exchange, terms, Verdict(case.name))
                 self._suite.run(case, conversation, self._job.seconds(exercise))
-                return conversation.verdict
+                verdict = conversation.verdict
+                if (
+                    control
+                    and verdict.steps
+                    and verdict.steps[0].request != control.steps[0].request
+                ):
+                    return Verdict(case.name, Outcome.GRADER_FAULT, UNSTEADY, fatal=True)
+                return verdict
 
             link.begin_check(opening)
             key = b"%d%s%s" % (write_back, opening, case.name.encode())

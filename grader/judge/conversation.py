@@ -102,7 +102,8 @@ class Conversation:
             self._halt(stop.outcome, stop.cause, fatal=True)
         finally:
             if not self._depth:
-                self.verdict.steps[:] = [*self.verdict.steps[-_MOST_STEPS_KEPT:], step]
+                self.verdict.steps.append(step)
+                del self.verdict.steps[1:-_MOST_STEPS_KEPT]
 
     def _label(self, operation: str, args: tuple[Any, ...]) -> str:
         if operation == "getattr":

@@ -6,6 +6,7 @@ import math
 import sys
 import warnings
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ Probe = Callable[[bytes], bytes | None]
 # An answer matches a mistake if it is this much nearer to the mistake than the right answer is.
 # That lets an iteration stop a sweep earlier or later and still be recognised.
 _NEARNESS = 0.02
-_NOISE, _CLEAR_EFFECT = 1e-9, 1e-3
+_NOISE, _CLEAR_EFFECT, _PLAINLY_WRONG = 1e-9, 1e-3, 0.05
 _MOST_PROBES, _MOST_REMEMBERED = 3, 5000
 
 
@@ -128,27 +129,31 @@ class KnownMistakes:
         if key not in self._weighed:
             if len(self._weighed) > _MOST_REMEMBERED:
                 self._weighed.clear()
-            mistaken = self.outputs(variant, check, [step], [])
-            self._weighed[key] = _weigh_all(
-                [heard(reply)], mistaken, [heard(step.reply)], _CLEAR_EFFECT
-            )
+            got, right = [heard(reply)], [heard(step.reply)]
+            found = _weigh_all(got, self.outputs(variant, check, [step], []), right, _CLEAR_EFFECT)
+            # Where the mistake does no harm, code that has only this mistake is about right.
+            if found is None and _weigh_all(got, got, right, _PLAINLY_WRONG):
+                found = Evidence(math.inf, True)
+            self._weighed[key] = found
         return self._weighed[key]
 
     def _telling_inputs(self, variant: Variant) -> list[tuple[str, Step]]:
-        """The largest few inputs on which the mistake returns something clearly wrong.
+        """The largest inputs that the mistake gets clearly wrong; if few, also one it gets right.
 
         A check stops at its first failure, on an input so small that it may match by chance.
         """
         if variant.identifier not in self._telling:
-            telling = self._telling[variant.identifier] = []
+            wrong: list[tuple[str, Step]] = []
+            right: list[tuple[str, Step]] = []
             probes = self._probes.get(variant.exercise, [])
             for check, step in sorted(probes, key=lambda probe: -len(probe[1].request)):
                 mistaken = self.outputs(variant, check, [step], [])
-                if len(telling) == _MOST_PROBES or mistaken[0][0] == "endless":
+                if len(wrong) == _MOST_PROBES or mistaken[0][0] == "endless":
                     break
-                effect = _weigh_all(mistaken, mistaken, [heard(step.reply)], _CLEAR_EFFECT)
-                if effect and mistaken[0][0] == "return":
-                    telling.append((check, step))
+                if mistaken[0][0] == "return":
+                    effect = _weigh_all(mistaken, mistaken, [heard(step.reply)], _CLEAR_EFFECT)
+                    (wrong if effect else right).append((check, step))
+            self._telling[variant.identifier] = wrong + right[: len(wrong) < 2]
         return self._telling[variant.identifier]
 
 
@@ -193,8 +198,15 @@ def _weigh_values(got: Any, mistaken: Any, right: Any, effect: float) -> Evidenc
     )
 
 
+def _exact(value: Any) -> bool:
+    items = value if isinstance(value, list | tuple) else [value]
+    return any(isinstance(item, Fraction) for item in items)
+
+
 def _gap(value: Any, other: Any) -> float:
     """The largest difference, relative to the size of `other`; infinite for another shape."""
+    if _exact(value) != _exact(other):
+        return math.inf
     first, second = as_array(value), as_array(other)
     if first is None or second is None or first.shape != second.shape:
         same = first is None and digest([("", value)]) == digest([("", other)])

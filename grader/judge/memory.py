@@ -14,6 +14,7 @@ from grader.results import Outcome
 from grader.sandbox.process import Stopped
 
 Exchange = Callable[[bytes], bytes]
+UNSTEADY = "its inputs differ from run to run. Draw them from the `rng` fixture"
 _MOST_BYTES = 16 * 2**20
 _MOST_BYTES_OF_A_CHECK = 2**20
 _ENTRY_BYTES, _VERDICT_BYTES = 150, 3000
@@ -56,8 +57,7 @@ class Memory:
             nonlocal history, size
             asked, reply = heard.popleft() if heard else (request, exchange(request))
             if asked != request:
-                cause = "its inputs differ from run to run. Draw them from the `rng` fixture"
-                raise Stopped(Outcome.GRADER_FAULT, cause)
+                raise Stopped(Outcome.GRADER_FAULT, UNSTEADY)
             if isinstance(reply, Stopped):
                 raise reply
             size += len(request) + len(reply) + _ENTRY_BYTES

@@ -55,14 +55,17 @@ class Code:
 
     def _note_alias(self, node: ast.AST) -> None:
         if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name):
-            if isinstance(node.value, ast.Attribute) and (dotted := self._dotted(node.value)):
+            imported = getattr(node.value, "id", None) in self._aliases
+            if (imported or isinstance(node.value, ast.Attribute)) and (
+                dotted := self._dotted(node.value)
+            ):
                 self._aliases[target.id] = dotted
         elif isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) and node.module else ""
             for alias in node.names:
                 if alias.name == "*":
                     self._starred.append(prefix)
-                elif alias.asname or prefix:
+                else:
                     self._aliases[alias.asname or alias.name] = prefix + alias.name
                 for module in (prefix[:-1], prefix + alias.name):
                     self._index(module.replace(".", "/") + ".py")

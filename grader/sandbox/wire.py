@@ -3,6 +3,7 @@
 The format is MessagePack. A type that it lacks is a list led by a tag.
 """
 
+import operator
 import sys
 from collections import deque
 from collections.abc import Callable, ItemsView, KeysView, ValuesView
@@ -89,7 +90,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "set": lambda *items: {item for item in items},  # noqa: C416
     "frozenset": lambda *items: frozenset(item for item in items),
     "integer": _integer,
-    "fraction": lambda top, bottom: Fraction(top, bottom),
+    "fraction": lambda top, bottom: Fraction(operator.index(top), operator.index(bottom)),
     "complex": lambda real, imaginary: complex(real, imaginary),
     "decimal": _decimal,
     "slice": slice,
