@@ -1,0 +1,67 @@
+"""`grade release` and `grade update`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from grader.cli.context import Context
+
+if TYPE_CHECKING:
+    from grader.release.update import Update
+
+
+@click.command()
+@click.argument("name", metavar="[SET]", required=False)
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The folder to write, or a name that ends in .zip. Work that is in it is kept.",
+)
+@click.option("--nbgrader", is_flag=True, help="Write DIR/source/SET and DIR/release/SET.")
+@click.pass_obj
+def release(context: Context, name: str | None, out: Path, nbgrader: bool) -> None:
+    """Write the students' folder for a problem set, unless it would leak a secret."""
+    course = context.staff_course
+    problem_set = course.problem_set(name)
+
+    from grader.cli.terminal import warn
+    from grader.course.stubs import stale
+    from grader.release.publish import publish
+
+    _report(publish(course, problem_set, out, nbgrader))
+    where = out / "release" / problem_set.name if nbgrader else out
+    click.echo(f"Released {problem_set.name} to {where}. The search for secrets found none.")
+    if nbgrader:
+        click.echo(f"{out / 'source' / problem_set.name} holds the solutions: keep it to staff.")
+    if outdated := stale(course, problem_set):
+        warn(f"The release is newer than {', '.join(outdated)} in exercises/. Run `grade stubs`.")
+
+
+@click.command()
+@click.argument("source", metavar="NEW_FOLDER_OR_ZIP", type=click.Path(exists=True, path_type=Path))
+@click.pass_obj
+def update(context: Context, source: Path) -> None:
+    """Take a corrected release into this folder, keeping your answers."""
+    from grader.release.update import update_from
+
+    done = update_from(source, context.course.root)
+    _report(done)
+    if not (done.news or done.warnings):
+        click.echo("This folder is up to date.")
+
+
+def _report(done: Update) -> None:
+    from grader.cli.terminal import print_block, warn
+
+    for line in done.news:
+        print_block(line, 0)
+    for line in done.warnings:
+        warn(line)
+
+
+COMMANDS = [release, update]

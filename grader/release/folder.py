@@ -1,0 +1,91 @@
+"""A student's folder, in memory. Nothing goes in unless an entry of `CONTENTS` makes it."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from grader.course import Course, ProblemSet, stubs
+from grader.course.variants import variants
+from grader.errors import UserError
+from grader.judge.job import Job
+from grader.judge.lane import Lane
+from grader.release import settings, wording
+from grader.release.leaks import refuse_leaks
+from grader.release.lesson import lesson_files
+from grader.release.manifest import sealed
+from grader.release.wheel import engine_wheel
+
+Files = dict[str, bytes]
+
+
+def _stubs(course: Course, problem_set: ProblemSet) -> Files:
+    texts = stubs.generate(course, problem_set)
+    if (written := problem_set.written_file) in texts:
+        texts[written] = wording.with_points(texts[written], problem_set)
+    return {name: text.encode() for name, text in texts.items()}
+
+
+def _notebook(course: Course, problem_set: ProblemSet) -> Files:
+    # nbgrader takes seconds to import, which a slip in the markers should not have to wait for.
+    from grader.release.notebook import notebook_bytes, source_notebook, student_notebook
+
+    notebook = student_notebook(source_notebook(course, problem_set))
+    return {problem_set.notebook_file: notebook_bytes(notebook)}
+
+
+def _checks(course: Course, problem_set: ProblemSet) -> Files:
+    checks = course.public_checks(problem_set)
+    if not checks.is_file():
+        return {}
+    helpers = [it for it in course.checks_dir.glob("[!.]*.py") if not it.name.startswith("test_")]
+    files = {f"checks/{path.name}": course.read(path).encode() for path in (checks, *helpers)}
+    if variants(course, problem_set, "mistakes"):
+        with closing(Lane(Job(course, problem_set, public=True, sandbox=False))) as lane:
+            files[f"checks/{course.public_mistakes(problem_set).name}"] = lane.tabulate_mistakes()
+    return files | {"pytest.ini": settings.PYTEST_INI.encode()}
+
+
+def _set_up(course: Course, problem_set: ProblemSet) -> Files:
+    return {
+        "README.md": wording.readme(course, problem_set).encode(),
+        "course.toml": settings.course_toml(course, problem_set).encode(),
+        ".gitignore": settings.GITIGNORE.encode(),
+        "install.py": course.read(Path(__file__).with_name("installer.py")).encode(),
+    }
+
+
+CONTENTS: list[Callable[[Course, ProblemSet], Files]] = [
+    _stubs,
+    Course.given_files,
+    lesson_files,
+    _set_up,
+    _checks,
+    _notebook,
+]
+
+
+def student_files(course: Course, problem_set: ProblemSet) -> Files:
+    """The whole folder, by relative path. Raises UserError rather than give a secret away."""
+    parts = [make(course, problem_set) for make in CONTENTS]
+    name, wheel = engine_wheel()
+    engine = f".release/{name}"
+    requirements = settings.requirements(course, problem_set, engine, _joined(parts))
+    files = _joined([*parts, {engine: wheel, "requirements.txt": requirements.encode()}])
+    editable = [*problem_set.modules, problem_set.notebook_file]
+    editable += [problem_set.written_file] if problem_set.written else []
+    release = sealed(problem_set.name, files, editable)
+    refuse_leaks(course, files, engine)
+    return dict(sorted(release.items()))
+
+
+def _joined(parts: list[Files]) -> Files:
+    """Windows and macOS take names that differ only in case for the same file."""
+    files: dict[str, tuple[str, bytes]] = {}
+    for part in parts:
+        for path, data in part.items():
+            if files.setdefault(path.casefold(), (path, data)) != (path, data):
+                raise UserError(
+                    f"Two files of the release would be called `{path}`. "
+                    "Rename the one in exercises/, and mend course.toml or the link to it."
+                )
+    return dict(files.values())

@@ -1,0 +1,225 @@
+"""Three-way merges of the files that students edit. A student's line is never lost or changed.
+
+A file is cut into named parts (definitions, questions, cells) before lines are compared: stubs
+look so alike that a plain diff could move an answer into another exercise.
+"""
+
+import ast
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from grader.release.names import bound_names
+
+MAX_PART_LINES = 5000
+_DEFINITION = re.compile(r"^(?:@.*\n)*(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
+_QUESTION = re.compile(r"^## +([\w-]+)", re.MULTILINE)
+_IMPORT = re.compile(r"(import|from) |$")
+_TOP = "the top of the file"
+
+
+class Merged(NamedTuple):
+    data: bytes
+    held_back: list[str]
+    """The parts whose new version was not taken in, as it would have disturbed the student's."""
+
+
+@dataclass(frozen=True)
+class _Part:
+    text: str
+    gap: str = ""
+    """The blank lines after it."""
+    cell: dict[str, Any] = field(default_factory=dict)
+
+
+_Parts = dict[str, _Part]
+
+
+class _Edit(NamedTuple):
+    start: int
+    stop: int
+    lines: tuple[str, ...]
+
+
+def merge(path: str, old: bytes, mine: bytes, new: bytes) -> Merged | None:
+    """Bring the changes from `old` to `new` into `mine`. None if that cannot be done safely."""
+    try:
+        texts = [data.decode("utf-8-sig").replace("\r\n", "\n") for data in (old, mine, new)]
+        if path.endswith(".ipynb"):
+            text, held_back = _merge_notebooks(*map(json.loads, texts))
+        else:
+            text, held_back = _merge_files(texts, code=path.endswith(".py"))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None  # The student's file is not text, or not a notebook.
+    if text == texts[1]:
+        return Merged(mine, held_back)
+    if path.endswith(".py") and _parse(texts[1]) and not _parse(text):
+        return None
+    text = text.replace("\n", "\r\n") if b"\r\n" in mine else text
+    return Merged(text.encode(errors="backslashreplace"), held_back)
+
+
+def _merge_files(texts: list[str], code: bool) -> tuple[str, list[str]]:
+    old, mine, new = (_cut(text, _DEFINITION if code else _QUESTION) for text in texts)
+    merged, held_back = _merge_parts(old, mine, new, code)
+    keys, pieces = list(merged), []
+    followers = dict(pairwise([*mine, None]))
+    for key, follower in pairwise([*keys, None]):
+        assert key is not None
+        if followers.get(key, key) == follower:
+            gap = mine[key].gap
+        else:
+            gap = "\n" if follower is None else "\n\n\n" if code else "\n\n"
+        pieces.append(merged[key] + gap if merged[key] else "")
+    return "".join(pieces), held_back
+
+
+def _cut(text: str, start: re.Pattern[str]) -> _Parts:
+    """By pattern and not by parsing, as work in progress need not be valid Python."""
+    starts = [(_TOP, 0), *((found[1], found.start()) for found in start.finditer(text))]
+    parts = []
+    for (name, begin), (_, end) in pairwise([*starts, ("", len(text))]):
+        body = text[begin:end].rstrip("\n")
+        parts.append((name, _Part(body, text[begin + len(body) : end])))
+    return _keyed(parts)
+
+
+def _keyed(parts: Iterable[tuple[str, _Part]]) -> _Parts:
+    seen, keyed = Counter[str](), {}
+    for name, part in parts:
+        seen[name] += 1
+        keyed[name if seen[name] == 1 else f"{name} ({seen[name]})"] = part
+    return keyed
+
+
+def _merge_notebooks(*notebooks: dict[str, Any]) -> tuple[str, list[str]]:
+    old, new = (_cells(notebooks[index], {}) for index in (0, 2))
+    mine = _cells(notebooks[1], new | old)
+    merged, held_back = _merge_parts(old, mine, new, code=True)
+    cells = []
+    for key, text in merged.items():
+        cell = dict((mine.get(key) or new[key]).cell)
+        if key not in mine or text != mine[key].text:
+            cell["source"] = text.splitlines(keepends=True)
+        if key in new and key not in held_back:
+            fresh = new[key].cell
+            cell["metadata"] = cell.get("metadata", {}) | fresh["metadata"]
+            if "attachments" in fresh and cell["cell_type"] != "code":
+                cell["attachments"] = cell.get("attachments", {}) | fresh["attachments"]
+        if notebooks[1].get("nbformat_minor", 5) < 5:
+            cell.pop("id", None)  # Colab saves in a format that has no ids.
+        cells.append(cell)
+    notebook = notebooks[1] | {"cells": cells}
+    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n", held_back
+
+
+def _cells(notebook: dict[str, Any], released: _Parts) -> _Parts:
+    """Cells by their ids. One that has lost its id is known by its text, or by what it defines."""
+    by_text = {part.text: key for key, part in released.items()}
+    by_name = {name: key for key, part in released.items() if (name := _defined(part))}
+    parts = []
+    for cell in notebook["cells"]:
+        part = _Part("".join(cell["source"]), cell=cell)
+        tag = cell.get("metadata", {}).get("nbgrader", {}).get("grade_id")
+        ids = [it for it in (tag, cell.get("id")) if it and (it in released or not released)]
+        parts.append((ids[0] if ids else None, part))
+    claimed = {key for key, _ in parts}
+
+    def guess(part: _Part) -> str:
+        key = by_text.get(part.text) or by_name.get(_defined(part))
+        return key if key and key not in claimed else "own cell"
+
+    return _keyed((key or guess(part), part) for key, part in parts)
+
+
+def _defined(part: _Part) -> str:
+    found = _DEFINITION.search(part.text) if part.cell["cell_type"] == "code" else None
+    return found[1] if found else ""
+
+
+def _merge_parts(
+    old: _Parts, mine: _Parts, new: _Parts, code: bool
+) -> tuple[dict[str, str], list[str]]:
+    """The text of each part in order, and the parts that were held back."""
+    own_words = {key: _own_words(old.get(key), part) for key, part in mine.items()}
+    needed = set[str]().union(*own_words.values())
+    needed -= {name for part in new.values() for name in _names(part.text)}
+    # A new part goes in front of the one that follows it, so it never splits a long answer.
+    arrivals: dict[str | None, list[str]] = {}
+    follower = None
+    for key in reversed(new):
+        if key in mine:
+            follower = key
+        elif key not in old:
+            arrivals.setdefault(follower, []).insert(0, key)
+    merged = {}
+    held_back = [
+        key for key in new if key not in mine and key in old and old[key].text != new[key].text
+    ]
+    for key, part in mine.items():
+        merged |= {it: new[it].text for it in arrivals.get(key, ())}
+        before, after = (parts[key].text if key in parts else None for parts in (old, new))
+        if after in (before, part.text):
+            merged[key] = part.text
+        elif before is None or (code and _takes_away(before, after or "", own_words[key], needed)):
+            merged[key] = part.text
+            held_back.append(key)
+        elif after is None and part.text == before:
+            continue
+        elif after is not None and (text := _merge_lines(before, part.text, after)) is not None:
+            merged[key] = text
+        else:
+            merged[key] = part.text
+            held_back.append(key)
+    return merged | {it: new[it].text for it in arrivals.get(None, ())}, held_back
+
+
+def _own_words(old: _Part | None, mine: _Part) -> set[str]:
+    lines = set(mine.text.split("\n")) - set(old.text.split("\n") if old else ())
+    return set(re.findall(r"\w+", "\n".join(lines)))
+
+
+def _takes_away(before: str, after: str, used_inside: set[str], used_anywhere: set[str]) -> bool:
+    """Whether the change drops an argument, import or helper that the student's lines use."""
+    lost = _names(before, nested=True) - _names(after, nested=True)
+    return bool(lost & used_inside or _names(before) & used_anywhere)
+
+
+def _parse(text: str) -> ast.Module | None:
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.parse(text)
+    return None
+
+
+def _names(text: str, nested: bool = False) -> set[str]:
+    tree = _parse(text)
+    return set(bound_names(tree, nested=nested)) if tree else set()
+
+
+def _merge_lines(old: str, mine: str, new: str) -> str | None:
+    """None if both sides changed the same lines."""
+    if mine == old:
+        return new
+    if mine.count("\n") > MAX_PART_LINES:
+        return None
+    lines = old.split("\n")
+    edits = sorted({*_edits(lines, mine.split("\n")), *_edits(lines, new.split("\n"))})
+    for first, second in pairwise(edits):
+        both_insert = first.start == second.stop
+        imports = all(map(_IMPORT.match, first.lines + second.lines))
+        if second.start < first.stop or (both_insert and not imports):
+            return None
+    for edit in reversed(edits):
+        lines[edit.start : edit.stop] = edit.lines
+    return "\n".join(lines)
+
+
+def _edits(old: list[str], new: list[str]) -> list[_Edit]:
+    changes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [_Edit(i, j, tuple(new[k:n])) for kind, i, j, k, n in changes if kind != "equal"]

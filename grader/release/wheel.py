@@ -1,0 +1,62 @@
+"""The engine as a wheel, made from the installed package: staff may have no source tree."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+
+import grader
+from grader.release.archive import zip_bytes
+
+DISTRIBUTION = "bellman-grader"
+_SHIPPED_SUFFIXES = (".py", ".ini")
+# An editable install has the hidden suites inside the package.
+_NEVER_SHIPPED = ("suites",)
+_FIELDS = ("Summary", "Requires-Python", "Requires-Dist", "Provides-Extra")
+_WHEEL = "Wheel-Version: 1.0\nGenerator: grade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+
+
+def engine_wheel() -> tuple[str, bytes]:
+    """The wheel's file name and contents."""
+    installed = metadata.distribution(DISTRIBUTION)
+    files = dict(_package_files(Path(grader.__file__).parent, "grader"))
+    fields = "".join(
+        f"{field}: {value}\n"
+        for field in _FIELDS
+        for value in sorted(installed.metadata.get_all(field, []))
+    )
+    scripts = installed.entry_points.select(group="console_scripts")
+    entry_points = "[console_scripts]\n" + "".join(f"{it.name} = {it.value}\n" for it in scripts)
+    # pip leaves a version that it already has alone, so another engine needs another version.
+    digest = hashlib.sha256(f"{_record(files)}{fields}{entry_points}".encode()).hexdigest()
+    version = f"{installed.version.partition('+')[0]}+h{digest[:12]}"
+    stem = f"{DISTRIBUTION.replace('-', '_')}-{version}"
+    about = {
+        "METADATA": f"Metadata-Version: 2.1\nName: {DISTRIBUTION}\nVersion: {version}\n{fields}",
+        "WHEEL": _WHEEL,
+        "entry_points.txt": entry_points,
+    }
+    files |= {f"{stem}.dist-info/{name}": text.encode() for name, text in about.items()}
+    record = f"{stem}.dist-info/RECORD"
+    files[record] = f"{_record(files)}{record},,\n".encode()
+    return f"{stem}-py3-none-any.whl", zip_bytes(files, compress=False)
+
+
+def _package_files(folder: Path, package: str) -> Iterator[tuple[str, bytes]]:
+    """Code and its settings. Folders of web assets and templates are no packages, and stay out."""
+    for path in folder.iterdir():
+        if path.name.startswith(".") or path.name in _NEVER_SHIPPED:
+            continue
+        if (path / "__init__.py").is_file():
+            yield from _package_files(path, f"{package}/{path.name}")
+        elif path.suffix in _SHIPPED_SUFFIXES:
+            yield f"{package}/{path.name}", path.read_bytes().replace(b"\r\n", b"\n")
+
+
+def _record(files: dict[str, bytes]) -> str:
+    lines = []
+    for path, data in sorted(files.items()):
+        digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+        lines.append(f"{path},sha256={digest},{len(data)}\n")
+    return "".join(lines)
