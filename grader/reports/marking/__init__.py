@@ -1,0 +1,1 @@
+"""The local web page on which written answers are marked."""

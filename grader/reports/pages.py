@@ -1,0 +1,93 @@
+"""Fill in a template, as one self-contained page that may load and run nothing else."""
+
+import os
+import re
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from itertools import groupby
+from pathlib import Path
+from textwrap import dedent
+from typing import NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from grader.reports.markdown import markdown
+from grader.results import tidy
+from grader.text import counted, printable
+
+_HERE = Path(__file__).parent
+_TICKED = re.compile(r"`([^`\n]+)`")
+
+
+class Assets(NamedTuple):
+    style: Markup
+    script: Markup
+    policy: str
+
+
+def _shown(value: object) -> object:
+    if isinstance(value, float):
+        return tidy(value)
+    return printable(value) if type(value) is str else value
+
+
+def _with_code(text: str) -> Markup:
+    """Plain text, in which only `names in backticks` are set apart."""
+    return Markup(_TICKED.sub(r"<code>\1</code>", escape(printable(text))))
+
+
+def _passages(text: str) -> list[tuple[bool, str]]:
+    """Runs of lines, each with whether it is indented."""
+    runs = groupby(text.split("\n") if text else (), key=lambda line: line.startswith(" "))
+    return [(indented, dedent("\n".join(lines))) for indented, lines in runs]
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(_HERE / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters.update(
+    markdown=markdown, with_code=_with_code, passages=_passages, counted=counted
+)
+
+
+def _static(name: str) -> str:
+    path = _HERE / "static" / name
+    return path.read_text(encoding="utf-8") if path.exists() else ""
+
+
+def _source(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
+
+
+@cache
+def _assets(name: str) -> Assets:
+    """The common style, and the page's own style and script if it has any."""
+    style, script = _static("page.css") + _static(f"{name}.css"), _static(f"{name}.js")
+    policy = f"default-src 'none'; style-src {_source(style)}; img-src data:; base-uri 'none'"
+    policy += "; form-action 'none'"
+    if script:
+        policy += f"; script-src {_source(script)}; connect-src 'self'"
+    return Assets(Markup(style), Markup(script), policy)
+
+
+def render(page: str, /, **values: object) -> str:
+    return _TEMPLATES.get_template(f"{page}.html").render(**_assets(page)._asdict(), **values)
+
+
+def save(path: Path, page: str) -> None:
+    """Whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}.part")
+    try:
+        draft.write_text(page, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

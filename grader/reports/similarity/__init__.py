@@ -1,0 +1,1 @@
+"""Find submissions that share more structure than chance explains."""

@@ -1,0 +1,115 @@
+"""The page of similar work. It reads the gradebook, and writes nothing to it."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from grader.course import ProblemSet
+from grader.gradebook import Gradebook
+from grader.reports.pages import render
+from grader.reports.similarity.ranking import Cluster, Index, Pair
+from grader.reports.similarity.shapes import Block, Reader
+from grader.text import shorten
+
+_COMPARED, _PAIRS_A_CLUSTER = 50, 3
+_MAX_LINES, _MAX_WIDTH = 150, 300
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    look: str
+    """`shared`, `common` if many others have it too, or empty."""
+
+
+class Excerpt(NamedTuple):
+    file: str
+    lines: list[Line]
+    left_out: int
+
+
+class Row(NamedTuple):
+    """One part of two submissions."""
+
+    name: str
+    left: list[Excerpt]
+    right: list[Excerpt]
+    telling: bool
+    """They share something here that few others have."""
+
+
+class Comparison:
+    def __init__(self, book: Gradebook, problem_set: ProblemSet) -> None:
+        self._book, self._set = book, problem_set
+        course = book.course
+        starter = {name: course.read(course.exercises_dir / name) for name in problem_set.modules}
+        self._reader = Reader(problem_set.exercises, starter)
+        self._index = Index(
+            (student, self._reader.parts(self._sources(student)))
+            for student in book.submitters(problem_set)
+        )
+        self.clusters: list[Cluster] = self._index.clusters()
+
+    def _sources(self, student: str) -> Mapping[str, str]:
+        """Of the attempt that counts."""
+        attempts = self._book.contenders(self._set, student)
+        attempt = (
+            attempts[0] if len(attempts) == 1 else self._book.grade(self._set, student).attempt
+        )
+        return self._book.submission(attempt).sources if attempt else {}
+
+    def page(self) -> str:
+        return render(
+            "similar",
+            course=self._book.course.name,
+            problem_set=self._set,
+            compared=self._index.students,
+            clusters=self.clusters,
+            shown=_COMPARED,
+            pairs_shown=_PAIRS_A_CLUSTER,
+            student=self._book.student,
+            rows=self._rows,
+        )
+
+    def _rows(self, pair: Pair) -> Iterator[Row]:
+        left, right = self._sources(pair.left), self._sources(pair.right)
+        parts = zip(self._reader.parts(left), self._reader.parts(right), strict=True)
+        for index, (ours, theirs) in enumerate(parts):
+            looks = {
+                shape: "common" if self._index.is_common(index, shape) else "shared"
+                for shape in _shapes(ours) & _shapes(theirs)
+            }
+            if ours or theirs:
+                sides = _excerpts(left, ours, looks), _excerpts(right, theirs, looks)
+                yield Row(self._reader.names[index], *sides, "shared" in looks.values())
+
+
+def _shapes(part: list[Block]) -> set[str]:
+    return {statement.shape for block in part for statement in block.statements}
+
+
+def _excerpts(
+    sources: Mapping[str, str], part: list[Block], looks: dict[str, str]
+) -> list[Excerpt]:
+    """Each definition's first line, and its body from below the docstring."""
+    files = {file: sources[file].split("\n") for file in {block.file for block in part}}
+    excerpts, room = [], _MAX_LINES
+    for block in part:
+        if room <= 0:
+            break
+        marked = {
+            number: looks[statement.shape]
+            for statement in block.statements
+            if statement.shape in looks
+            for number in statement.lines
+        }
+        text, first = files[block.file], block.statements[0].lines.start
+        while text[first - 1].lstrip().startswith(("#", "def ")) and first > block.lines.start:
+            first -= 1
+        numbers = list(dict.fromkeys([block.lines.start, *range(first, block.lines.stop)]))
+        lines = [
+            Line(number + 1, shorten(text[number], _MAX_WIDTH), marked.get(number, ""))
+            for number in numbers[:room]
+        ]
+        excerpts.append(Excerpt(block.file, lines, len(numbers) - len(lines)))
+        room -= len(lines)
+    return excerpts

@@ -1,0 +1,123 @@
+"""Reduce code to the shapes of its statements, which renaming and reformatting leave alone.
+
+This runs in the trusted process, so it only scans text, in linear time.
+"""
+
+import keyword
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from grader.intake.python_text import definitions, mask
+
+MAX_CHARACTERS = 300_000
+OTHER = "other code"
+
+_TOKEN = re.compile(r'[a-zA-Z]{0,2}""|\.?\d[\d_.]*(?:[eE][-+]?\d+)?|(?:\.[ \t]*)?\w+|\\\n|[\S\n]')
+_NESTING = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
+# Formatters add and remove these.
+_LAYOUT = {"(", ")", ",", "\n", "\\\n"}
+_KEYWORDS = frozenset(keyword.kwlist)
+_CALLS = frozenset("abs all any enumerate float int len max min range sorted sum zip".split())
+_BOILERPLATE = {"def", "class", "import", "from", "pass", "else", "try"}
+
+
+class Statement(NamedTuple):
+    shape: str
+    size: int
+    """In tokens."""
+    lines: range
+    """Zero-based."""
+
+
+class Block(NamedTuple):
+    """A top-level function or class."""
+
+    file: str
+    lines: range
+    statements: list[Statement]
+    words: set[str]
+
+
+def _logical_lines(masked: str, line: int) -> Iterator[tuple[list[str], range]]:
+    tokens: list[str] = []
+    first, depth = line, 0
+    for token in _TOKEN.findall(masked):
+        if depth <= 0 and token in "\n;:":
+            if tokens:
+                yield tokens, range(first, line + 1)
+            tokens, depth = [], 0
+        elif token[-1] not in '"\n':
+            first = first if tokens else line
+            depth += _NESTING.get(token, 0)
+            tokens.append(token)
+        line += token[-1] == "\n"
+    if tokens:
+        yield tokens, range(first, line + 1)
+
+
+def _number(token: str) -> str:
+    try:
+        return repr(float(token[:40]))
+    except ValueError:
+        return "0.0"
+
+
+def _shape(tokens: list[str]) -> list[str]:
+    """A name becomes its number within the statement: `a = b + a` and `x = y + x` are alike."""
+    names: dict[str, str] = {}
+    shape = []
+    for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
+        if token in _LAYOUT:
+            continue
+        if token in _KEYWORDS or (after == "(" and token in _CALLS):
+            shape.append(token)
+        elif token.isidentifier() or (before == "self" and token[0] == "."):
+            shape.append(names.setdefault(token, f"${len(names)}"))
+        else:
+            shape.append(_number(token) if token.lstrip(".")[:1].isdigit() else token)
+    return shape
+
+
+def blocks(sources: Mapping[str, str]) -> dict[str, list[Block]]:
+    """The definitions of each name. Files are read in order, up to the limit."""
+    found, room = defaultdict(list), MAX_CHARACTERS
+    for file, text in sources.items():
+        masked = mask(text[: max(room, 0)])
+        room -= len(text)
+        lines = masked.split("\n")
+        for name, span, _ in definitions(masked):
+            statements, words = [], set()
+            for tokens, at in _logical_lines("\n".join(lines[span.start : span.stop]), span.start):
+                words.update(tokens)
+                if tokens[0] not in _BOILERPLATE and (shape := _shape(tokens)):
+                    statements.append(Statement(" ".join(shape), len(shape), at))
+            found[name].append(Block(file, span, statements, words))
+    return dict(found)
+
+
+class Reader:
+    """Divides a submission into parts: each exercise with its helpers, and then the rest."""
+
+    def __init__(self, exercises: Iterable[str], starter: Mapping[str, str]) -> None:
+        self.names = [*exercises, OTHER]
+        self._given = {
+            statement.shape
+            for defined in blocks(starter).values()
+            for block in defined
+            for statement in block.statements
+        }
+
+    def parts(self, sources: Mapping[str, str]) -> list[list[Block]]:
+        """One for each of `names`, without the starter's statements."""
+        rest = blocks(sources)
+        parts = [rest.pop(name, []) for name in self.names]
+        for part in parts:
+            for block in part:  # It grows, so that a helper's helpers come too.
+                for word in sorted(word.lstrip(". ") for word in block.words):
+                    part += rest.pop(word, [])
+        parts[-1] = [block for defined in rest.values() for block in defined]
+        for block in (block for part in parts for block in part):
+            block.statements[:] = [it for it in block.statements if it.shape not in self._given]
+        return [[block for block in part if block.statements] for part in parts]
