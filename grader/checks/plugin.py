@@ -113,7 +113,7 @@ def student(request: pytest.FixtureRequest) -> Any:
     names = _imported(request, request.config.invocation_params.dir / (given or default))
     if not request.node.get_closest_marker("copy_arguments"):
         return names
-    return SimpleNamespace(**{name: _copying(value) for name, value in vars(names).items()})
+    return SimpleNamespace(**{name: copying(value) for name, value in vars(names).items()})
 
 
 def _imported(request: pytest.FixtureRequest, folder: Path) -> SimpleNamespace:
@@ -124,7 +124,7 @@ def _imported(request: pytest.FixtureRequest, folder: Path) -> SimpleNamespace:
     return namespace(folder, course, problem_set)
 
 
-def _copying(value: Any) -> Any:
+def copying(value: Any) -> Any:
     if not inspect.isfunction(value):
         return value
 

@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/has-base
+	$(BIN)/python -m benchmarks.demo
+
+test: .venv/has-dev
+	$(BIN)/pytest -q -n auto --dist loadscope
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/has-bench
+	$(BIN)/python -m benchmarks.throughput --peer pytest --peer nbgrader --peer otter
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e '.$(if $(filter base,$*),,[$*])'
+	touch $@

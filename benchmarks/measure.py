@@ -1,0 +1,42 @@
+"""Time a command, or weigh its whole process tree."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from benchmarks.synthetic import ROOT
+
+Command = Sequence[str | int | Path]
+
+
+def grade(state: Path, *arguments: str | int | Path) -> Command:
+    return [Path(sys.executable).with_name("grade"), "--course", ROOT, "--state", state, *arguments]
+
+
+def run(command: Command, **options: Any) -> tuple[float, str]:
+    """Wall-clock seconds, start-up included, and standard output."""
+    began = time.perf_counter()
+    check = options.pop("check", True)
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    if check and done.returncode:
+        raise SystemExit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return time.perf_counter() - began, done.stdout
+
+
+def peak_megabytes(command: Command) -> float:
+    """The most resident memory of all its processes together. Shared pages count in each."""
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(list(map(str, command)), stdout=quiet, stderr=quiet) as process:
+        root, peak = psutil.Process(process.pid), 0
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                tree = [root, *root.children(recursive=True)]
+                peak = max(peak, sum(each.memory_info().rss for each in tree))
+            time.sleep(0.01)
+    return peak / 1e6
