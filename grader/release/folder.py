@@ -9,7 +9,7 @@ from grader.course.variants import variants
 from grader.errors import UserError
 from grader.judge.job import Job
 from grader.judge.lane import Lane
-from grader.release import settings, wording
+from grader.release import classroom, settings, wording
 from grader.release.leaks import refuse_leaks
 from grader.release.lesson import lesson_files
 from grader.release.manifest import sealed
@@ -61,6 +61,7 @@ CONTENTS: list[Callable[[Course, ProblemSet], Files]] = [
     _set_up,
     _checks,
     _notebook,
+    classroom.workflow_files,
 ]
 
 
