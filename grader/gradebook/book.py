@@ -1,7 +1,6 @@
 """The gradebook: read grades, and record results, marks and staff changes."""
 
 import json
-import math
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -62,6 +61,7 @@ class Gradebook:
         for row in self.db.run("SELECT * FROM students WHERE id = ?", printable(student)):
             return _student(*row)
         advice = did_you_mean(student, (it.id for it in self.students()))
+        advice = advice or " Students come from `grade roster` and from the work collected."
         raise UserError(f"There is no student `{student}`.{advice}")
 
     def submitters(self, problem_set: ProblemSet) -> list[str]:
@@ -308,8 +308,7 @@ class Gradebook:
         value: float | None = None,
         reason: str = "",
     ) -> None:
-        if value is not None and not math.isfinite(value):
-            raise UserError(f"{value} is not a number that can be stored.")
+        """Unchecked: `grader.gradebook.decisions` has the checks."""
         self.db.insert(
             "changes",
             None,

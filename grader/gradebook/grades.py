@@ -12,6 +12,9 @@ from grader.results import Result, tidy
 TOTAL = ""
 """The item of an override of the whole grade."""
 
+NO_SUBMISSION = "no submission"
+NOT_GRADED = "not graded"
+
 
 @dataclass(frozen=True)
 class Decisions:
@@ -119,9 +122,9 @@ class Grade:
         if self.excused or TOTAL in self.overrides:
             return ()
         if not self.attempt:
-            return ("no submission",)
+            return (NO_SUBMISSION,)
         reasons = {
-            "not graded": self.ungraded,
+            NOT_GRADED: self.ungraded,
             "graded before the checks changed": self.stale,
             "written answers not marked": bool(self.unmarked),
         }

@@ -57,7 +57,8 @@ class Matcher:
         for account in (sender, *(clues.get(field, "") for field in _ACCOUNTS)):
             yield self._find("id", account)
             yield self._find("account", account)
-        yield self._find("mailbox", clues.get("login") or clues.get("github") or sender)
+        login = clues.get("login") or clues.get("github") or sender
+        yield self._agreeing(self._find("mailbox", login), clues)
         name = squashed(clues.get("name", sender))
         # A plain roster's ids may be Canvas's, or only look like them.
         yield {
@@ -76,6 +77,6 @@ class Matcher:
             if all(
                 _folded(known) == _folded(clues[field])
                 for field in ("canvas", "email")
-                if field in clues and (known := self._students[it].details.get(field))
+                if clues.get(field) and (known := self._students[it].details.get(field))
             )
         }

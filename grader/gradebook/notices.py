@@ -19,6 +19,10 @@ class Notices:
     def add(self, cause: str, *students: str) -> None:
         self.groups[cause].extend(students)
 
+    def add_any(self, cause: str, students: list[str]) -> None:
+        if students:
+            self.add(cause, *students)
+
     def add_timing(self, grade: Grade) -> None:
         if grade.lateness.doubt and not grade.excused:
             self.add(f"{grade.problem_set.name}, {grade.lateness.doubt}", grade.student.id)
@@ -36,6 +40,8 @@ def roll_call(book: Gradebook, problem_set: ProblemSet) -> Notices:
             continue
         if student.id in strangers:
             notices.add(NOT_ON_ROSTER, student.id)
+        if len(senders := dict.fromkeys(it.sender for it in standing.attempts)) > 1:
+            notices.add("Handed in under several names", f"{student.id} ({' / '.join(senders)})")
         if days := standing.lateness.days:
             notices.add("Late", f"{student.id} ({counted(days, 'day')})")
         notices.add_timing(standing)

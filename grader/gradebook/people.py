@@ -62,46 +62,45 @@ def enrol(book: Gradebook, roster: list[Student], keep_others: bool = False) -> 
     """Make `roster` the class, and match all work afresh. Nobody's work is deleted."""
     db, matcher = book.db, Matcher(roster)
     new = {student.id: student for student in roster}
+    dropped, stayed = [], set()
     with db.transaction():
-        old, dropped, stayed = book.students(), [], set()
-        senders = db.run("SELECT * FROM senders")
-        sender_names = {name for name, *_ in senders}
-        for student in old:
-            if not student.enrolled and student.id in sender_names and student.id not in new:
+        bare = {name for (name,) in db.run("SELECT name FROM senders WHERE NOT assigned")}
+        for old in book.students():
+            if not old.enrolled and old.id in bare:
                 continue
-            # Another export may know the same person by another id. A name alone is no proof.
-            same = matcher.match(student.id, student.details | {"namesake": "possibly"})
-            if same:
-                if student.enrolled:
-                    stayed.add(same)
-                name, details = new[same].name or student.name, student.details | new[same].details
+            if same := matcher.match(old.id, _accounts(book, old)):
+                stayed |= {same} if old.enrolled else set()
+                name, details = new[same].name or old.name, old.details | new[same].details
                 new[same] = Student(same, name, True, details)
-                _merge(book, student.id, same)
-            elif student.enrolled and not keep_others:
-                dropped.append(student.id)
-                db.run("UPDATE students SET enrolled = 0 WHERE id = ?", student.id)
-        for student in new.values():
-            db.insert(
-                "students",
-                student.id,
-                student.name,
-                True,
-                json.dumps(student.details),
-                on_conflict="REPLACE",
-            )
-        matcher = roster_matcher(book)
-        for sender, before, clues in db.run(
-            "SELECT name, student, clues FROM senders WHERE NOT assigned"
-        ):
-            clues = json.loads(clues)
-            # Someone who has left keeps their work, even if a namesake has joined.
-            if before == sender or book.student(before).enrolled:
-                _link(book, sender, clues, before, matcher.match(sender, clues) or sender, False)
-        db.run(
-            "DELETE FROM students WHERE NOT enrolled AND id NOT IN (SELECT student FROM senders) "
-            "AND id NOT IN (SELECT student FROM changes)"
-        )
+                _merge(book, old.id, same)
+            elif old.enrolled and not keep_others:
+                dropped.append(old.id)
+                db.run("UPDATE students SET enrolled = 0 WHERE id = ?", old.id)
+                # Someone who has left keeps their work, even if a namesake has joined.
+                db.run("UPDATE senders SET assigned = 1 WHERE student = ?", old.id)
+        for id, name, _, details in new.values():
+            db.insert("students", id, name, True, json.dumps(details), on_conflict="REPLACE")
+        _match_afresh(book)
     return Enrolment(sorted(new.keys() - stayed), dropped)
+
+
+def _accounts(book: Gradebook, student: Student) -> dict[str, str]:
+    """Clues by which another export may know the same person. A name alone is no proof."""
+    rows = book.db.run("SELECT clues FROM senders WHERE student = ?", student.id)
+    learnt = {field: text for (clues,) in rows for field, text in json.loads(clues).items()}
+    return learnt | student.details | {"namesake": "possibly"}
+
+
+def _match_afresh(book: Gradebook) -> None:
+    matcher = roster_matcher(book)
+    rows = book.db.run("SELECT name, student, clues FROM senders WHERE NOT assigned")
+    for sender, before, stored in rows:
+        clues = json.loads(stored)
+        _link(book, sender, clues, before, matcher.match(sender, clues) or sender, False)
+    book.db.run(
+        "DELETE FROM students WHERE NOT enrolled AND id NOT IN (SELECT student FROM senders) "
+        "AND id NOT IN (SELECT student FROM changes)"
+    )
 
 
 def _link(

@@ -35,7 +35,8 @@ class Handin:
     reference: str = ""
     """What the source calls this version, such as a commit."""
     clues: dict[str, str] = field(default_factory=dict)
-    """What else the source knows of the sender: name, email, login, canvas."""
+    """What else the source knows of the sender: name, email, login, github, sis, its id in
+    `canvas` or `moodle`, and `namesake` if the name alone is no proof."""
 
 
 class Attempt(NamedTuple):

@@ -50,8 +50,10 @@ def canvas(uploads: list[Upload], request: Request) -> Iterator[Handin]:
 def moodle(uploads: list[Upload], request: Request) -> Iterator[Handin]:
     facts = _worksheet_facts(uploads, request)
     for sender, group, clues in _by_sender(uploads):
-        time, known = facts.get(group[0].name["id"], (None, {}))
-        yield Handin(sender, from_entries(_entries(group)), time, trusted=True, clues=clues | known)
+        number = group[0].name["id"]
+        time, known = facts.get(number, (None, {}))
+        clues |= known | {"moodle": number}
+        yield Handin(sender, from_entries(_entries(group)), time, trusted=True, clues=clues)
 
 
 def _worksheet_facts(

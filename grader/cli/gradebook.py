@@ -1,0 +1,167 @@
+"""`grade roster`, `collect`, `assign`, `history` and `export`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from grader.cli.context import Context
+from grader.cli.gradebook_output import print_notices, progress
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("file", type=_FILE, required=False)
+@click.option("--add", is_flag=True, help="Keep those who are enrolled and not in FILE.")
+@click.pass_obj
+def roster(context: Context, file: Path | None, add: bool) -> None:
+    """Say who is enrolled, or list them.
+
+    FILE is a CSV with a `student_id` column, or an export of Canvas, Moodle, GitHub Classroom or
+    Classroom 50. Work that was collected before is matched afresh.
+    """
+    from grader.cli.terminal import print_table
+    from grader.gradebook import Gradebook
+    from grader.gradebook.notices import NOT_ON_ROSTER, Notices
+    from grader.gradebook.people import enrol, unmatched
+    from grader.gradebook.roster import read_roster
+    from grader.text import counted
+
+    notices = Notices()
+    with Gradebook(context.staff_course, context.state) as book:
+        added, dropped = enrol(book, read_roster(file), add) if file else ([], [])
+        enrolled = [student for student in book.students() if student.enrolled]
+        if enrolled and not file:
+            rows = [(it.id, it.name, it.details.get("email", "")) for it in enrolled]
+            print_table(("student", "name", "email"), rows)
+        click.echo(
+            f"{counted(len(enrolled), 'student')} enrolled"
+            + (f", {len(added)} new." if file else ".")
+        )
+        notices.add_any(
+            "No longer enrolled; their work is kept (--add keeps them enrolled)", dropped
+        )
+        notices.add_any(NOT_ON_ROSTER, sorted({it.id for it in unmatched(book)} - set(dropped)))
+    print_notices(notices, err=False)
+
+
+@click.command()
+@click.argument("name", metavar="SET")
+@click.argument("where", metavar="[SOURCE]", required=False)
+@click.option("--worksheet", type=_FILE, help="Moodle's grading worksheet, for times and emails.")
+@click.option("--plain", is_flag=True, help="Take each entry as one student, detecting nothing.")
+@click.pass_obj
+def collect(
+    context: Context, name: str, where: str | None, worksheet: Path | None, plain: bool
+) -> None:
+    """Take submissions into the gradebook.
+
+    SOURCE is a folder or zip of students, a Canvas or Moodle download, the exchange, nbgrader's
+    submitted/ or exchange, a folder of git clones, or a pattern such as
+    https://github.com/ORG/{set}-{username}. By default it is what course.toml names.
+    """
+    from grader.cli.terminal import warn
+    from grader.gradebook import Gradebook
+    from grader.gradebook.collect import collecting
+    from grader.gradebook.notices import roll_call
+    from grader.gradebook.sources import Request, open_source
+    from grader.text import counted
+
+    course = context.staff_course
+    problem_set = course.problem_set(name)
+    students, new = set(), []
+    with Gradebook(course, context.state) as book:
+        request = Request(book, problem_set, warn, worksheet, plain)
+        with open_source(where, request) as source, progress("Collecting", source.size) as advance:
+            for taken in collecting(book, problem_set, source.handins):
+                students.add(taken.student)
+                new += [taken.attempt.id] * taken.new
+                advance(1)
+        numbers = "-".join(map(str, sorted({new[0], new[-1]}))) if new else ""
+        news = f"{counted(len(new), 'new attempt')} ({numbers})" if new else "nothing new"
+        click.echo(f"Read as {source.kind}: {counted(len(students), 'student')}, {news}.")
+        print_notices(roll_call(book, problem_set), err=False)
+    if source.size and not students:
+        raise click.ClickException("None of them could be read. The causes are above.")
+
+
+@click.command()
+@click.argument("sender", metavar="NAME")
+@click.argument("student")
+@click.pass_obj
+def assign(context: Context, sender: str, student: str) -> None:
+    """Say that the work which comes under NAME is STUDENT's."""
+    from grader.gradebook import Gradebook, people
+    from grader.text import one_line
+
+    with Gradebook(context.staff_course, context.state) as book:
+        found = people.assign(book, sender, student)
+    click.echo(one_line(f"Work under the name `{sender}` belongs to {found.id} {found.name}"))
+
+
+@click.command()
+@click.argument("student")
+@click.argument("name", metavar="[SET]", required=False)
+@click.pass_obj
+def history(context: Context, student: str, name: str | None) -> None:
+    """Show a student's grades, attempts, marks and staff changes."""
+    from grader.gradebook import Gradebook
+    from grader.gradebook.history import events, summary
+    from grader.gradebook.people import find_student
+    from grader.text import one_line
+
+    course = context.staff_course
+    with Gradebook(course, context.state) as book:
+        found = find_student(book, student)
+        click.echo(one_line(f"{found.id} {found.name}"))
+        for problem_set in [course.problem_set(name)] if name else course.sets.values():
+            grade = book.grade(problem_set, found.id)
+            click.secho(summary(grade), bold=True)
+            for time, words in events(book, grade):
+                click.echo(f"  {time}  {one_line(words)}")
+            if grade.lateness.doubt:
+                click.secho(f"  Note: {grade.lateness.doubt}.", fg="yellow")
+
+
+@click.command()
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["csv", "canvas", "moodle", "nbgrader"]),
+    default="csv",
+    show_default=True,
+)
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="[default: standard output; for nbgrader, gradebook.db]",
+)
+@click.option("--set", "sets", metavar="SET", multiple=True, help="Only this set. May be repeated.")
+@click.option(
+    "--by-exercise", is_flag=True, help="csv: add a column for each exercise and question."
+)
+@click.option("--worksheet", type=_FILE, help="Moodle's worksheet or Canvas's export, to fill in.")
+@click.option("--column", metavar="TITLE", help="The LMS's name for the column of grades.")
+@click.option("--partial", is_flag=True, help="Give the points so far for unmarked or stale work.")
+@click.option("--missing-zero", is_flag=True, help="Give 0 to those who handed in nothing.")
+@click.pass_obj
+def export(context: Context, /, form: str, out: Path | None, **options: Any) -> None:
+    """Write the grades for a spreadsheet, an LMS or nbgrader.
+
+    A grade that is not final is left empty, and listed with the cause.
+    """
+    from grader.gradebook import Gradebook
+    from grader.gradebook import export as formats
+
+    with Gradebook(context.staff_course, context.state) as book:
+        ledger = formats.Ledger(book, formats.Options(**options))
+        text = formats.export(ledger, form, out)
+    # Bytes, so that the file is UTF-8 whatever the locale.
+    click.echo(text.encode(), nl=False)
+    print_notices(ledger.notices)
+    if not text:
+        click.echo(f"Wrote {out or 'gradebook.db'}.", err=True)
+
+
+COMMANDS = [roster, collect, assign, history, export]

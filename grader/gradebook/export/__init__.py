@@ -1,0 +1,58 @@
+"""Grades for other programs. A grade that is not final is left empty, and staff are told."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from grader.errors import UserError
+from grader.gradebook.export import canvas, moodle, table
+from grader.gradebook.export.ledger import Ledger, Options
+from grader.gradebook.sheets import csv_text
+
+__all__ = ["Ledger", "Options", "export"]
+
+_TABLES = {"csv": table.rows, "canvas": canvas.rows, "moodle": moodle.rows}
+
+
+def export(ledger: Ledger, form: str, out: Path | None) -> str:
+    """Write the grades to `out`, or else return them."""
+    options = ledger.options
+    if options.worksheet and form not in ("canvas", "moodle"):
+        raise UserError("--worksheet goes with --format moodle or --format canvas.")
+    if options.by_exercise and form != "csv":
+        raise UserError("--by-exercise goes with --format csv.")
+    if options.column and len(options.sets) > 1:
+        raise UserError("--column names one set's column. Give one --set.")
+    if out and out.resolve() == ledger.book.db.path.resolve():
+        raise UserError(f"{out} is the gradebook itself. Give --out another file.")
+    if form == "nbgrader":
+        from grader.gradebook.export import nbgrader
+
+        out = out or Path("gradebook.db")
+        nbgrader.refuse_to_overwrite(out)
+        with _replacing(out) as draft:
+            nbgrader.write(ledger, draft)
+        return ""
+    text = csv_text(_TABLES[form](ledger))
+    if out is None:
+        return text
+    with _replacing(out) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
+    return ""
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    """A draft that takes the place of `path` only once it is whole."""
+    if path.exists() and not path.is_file():
+        yield path  # Such as /dev/stdout.
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".export-") as folder:
+        draft = Path(folder) / "draft"
+        draft.touch(0o600)
+        yield draft
+        os.replace(draft, path)
