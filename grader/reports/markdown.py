@@ -26,7 +26,8 @@ _PARSER = (
     )
 )
 _PICTURE = re.compile(r"!\[[^\[\]]*\]\((data:image/(?:png|jpeg|gif|webp);base64,[\w+/=]*)\)", re.A)
-_BODY = rf"(?:\\.|[^\\]){{1,{MAX_FORMULA}}}?"
+# It stops at the next opening, so that a run of unclosed ones is not quadratic.
+_BODY = rf"(?:\\[^(\[]|[^\\]){{1,{MAX_FORMULA}}}?"
 _CODE_OR_MATHS = re.compile(
     rf"""```.*?(?:```|\Z) | `[^`\n]*` | \\[\\$]
     | \$\$(?P<dollars>{_BODY})\$\$

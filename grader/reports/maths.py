@@ -67,6 +67,8 @@ def _written(element: Element, depth: int = 0) -> str:
         # Between two terms a browser would space and stretch the bar of a norm like a relation.
         stretchy = "true" if allowed.keys() & {"form", "minsize"} else "false"
         allowed = {"lspace": "0.05em", "rspace": "0.05em", "stretchy": stretchy} | allowed
+    if tag == "mi" and len(text) > 1:
+        allowed["class"] = "word"
     attributes = "".join(f' {name}="{value}"' for name, value in allowed.items())
     inside = "".join(_written(child, depth + 1) for child in element)
     return f"<{tag}{attributes}>{escape(printable(text))}{inside}</{tag}>"

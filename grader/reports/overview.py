@@ -12,7 +12,7 @@ from grader.reports.pages import render
 from grader.results import ExerciseResult, Outcome
 
 _BANDS = 10
-_MISTAKES, _CLUSTERS, _NAMED = 20, 15, 12
+_MISTAKES, _CLUSTERS, _NAMED = 15, 15, 12
 
 
 class Distribution(NamedTuple):

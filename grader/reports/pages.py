@@ -78,6 +78,10 @@ def _assets(name: str) -> Assets:
     return Assets(Markup(style), Markup(script), policy)
 
 
+def policy(page: str) -> str:
+    return _assets(page).policy
+
+
 def render(page: str, /, **values: object) -> str:
     return _TEMPLATES.get_template(f"{page}.html").render(**_assets(page)._asdict(), **values)
 

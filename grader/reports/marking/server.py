@@ -18,8 +18,6 @@ _LOOPBACK = "127.0.0.1"
 _MAX_REQUEST = 2**18
 _HEADERS = {
     "Cache-Control": "no-store",
-    # Each page states the rest of its policy itself. This part is heeded only in a header.
-    "Content-Security-Policy": "frame-ancestors 'none'; object-src 'none'; base-uri 'none'",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
@@ -59,6 +57,7 @@ def create_app(desk: Desk, token: str) -> Flask:
     @app.after_request
     def protect(response: Response) -> Response:
         response.headers.update(_HEADERS)
+        response.headers.setdefault("Content-Security-Policy", "default-src 'none'")
         return response
 
     @app.errorhandler(HTTPException)

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from grader.course.stubs import written_questions
 from grader.gradebook import Answer, Grade, MarkConflict
 from grader.reports.marking.desk import Desk, Pile
-from grader.reports.pages import render
+from grader.reports.pages import policy, render
 from grader.text import one_line, printable
 
 MAX_COMMENT = 10_000
@@ -28,6 +28,11 @@ def _field(name: str, *kinds: type) -> Any:
 def _link(view: str, **values: Any) -> str:
     """Names stay shown from page to page, once asked for."""
     return url_for(f".{view}", **{"names": request.args.get("names"), **values})
+
+
+def _page(name: str, **values: object) -> ResponseReturnValue:
+    headers = {"Content-Security-Policy": f"{policy(name)}; frame-ancestors 'none'"}
+    return render(name, link=_link, **values), headers
 
 
 def _holds(answer: Answer, items: list[int], points: float | None, comment: str) -> bool:
@@ -51,8 +56,8 @@ class _Views:
         with self._book.holding(attempt):
             return self._book.grade(self._set, student)
 
-    def home(self) -> str:
-        return render("questions", problem_set=self._set, piles=self._desk.piles, link=_link)
+    def home(self) -> ResponseReturnValue:
+        return _page("questions", problem_set=self._set, piles=self._desk.piles)
 
     def go(self, question: str) -> ResponseReturnValue:
         """To the answer with a given number, or else to the next that waits."""
@@ -65,7 +70,7 @@ class _Views:
             _link("show", question=question, ticket=ticket) if ticket else _link("home")
         )
 
-    def show(self, question: str, ticket: str) -> str:
+    def show(self, question: str, ticket: str) -> ResponseReturnValue:
         student = self._student(question, ticket)
         self._desk.review(student)
         grade = self._grade(student, request.args.get("attempt", type=int))
@@ -75,7 +80,7 @@ class _Views:
             for attempt in self._book.contenders(self._set, student)
             if self._grade(student, attempt.id).answers[question].text != answer.text
         ]
-        return render(
+        return _page(
             "answer",
             grade=grade,
             answer=answer,
@@ -87,7 +92,6 @@ class _Views:
             comments=self._book.comments(self._set, question),
             names="names" in request.args,
             max_comment=MAX_COMMENT,
-            link=_link,
         )
 
     def save(self, question: str, ticket: str) -> ResponseReturnValue:

@@ -1,13 +1,16 @@
 """The page of similar work. It reads the gradebook, and writes nothing to it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.course import ProblemSet
 from grader.gradebook import Gradebook
+from grader.judge.feedback import where
+from grader.judge.link import Place
 from grader.reports.pages import render
 from grader.reports.similarity.ranking import Cluster, Index, Pair
 from grader.reports.similarity.shapes import Block, Reader
+from grader.submission import Submission
 from grader.text import shorten
 
 _COMPARED, _PAIRS_A_CLUSTER = 50, 3
@@ -15,14 +18,13 @@ _MAX_LINES, _MAX_WIDTH = 150, 300
 
 
 class Line(NamedTuple):
-    number: int
     text: str
     look: str
     """`shared`, `common` if many others have it too, or empty."""
 
 
 class Excerpt(NamedTuple):
-    file: str
+    place: str
     lines: list[Line]
     left_out: int
 
@@ -44,18 +46,18 @@ class Comparison:
         starter = {name: course.read(course.exercises_dir / name) for name in problem_set.modules}
         self._reader = Reader(problem_set.exercises, starter)
         self._index = Index(
-            (student, self._reader.parts(self._sources(student)))
+            (student, self._reader.parts(self._work(student).sources))
             for student in book.submitters(problem_set)
         )
         self.clusters: list[Cluster] = self._index.clusters()
 
-    def _sources(self, student: str) -> Mapping[str, str]:
-        """Of the attempt that counts."""
+    def _work(self, student: str) -> Submission:
+        """The attempt that counts."""
         attempts = self._book.contenders(self._set, student)
         attempt = (
             attempts[0] if len(attempts) == 1 else self._book.grade(self._set, student).attempt
         )
-        return self._book.submission(attempt).sources if attempt else {}
+        return self._book.submission(attempt) if attempt else Submission()
 
     def page(self) -> str:
         return render(
@@ -71,8 +73,10 @@ class Comparison:
         )
 
     def _rows(self, pair: Pair) -> Iterator[Row]:
-        left, right = self._sources(pair.left), self._sources(pair.right)
-        parts = zip(self._reader.parts(left), self._reader.parts(right), strict=True)
+        left, right = self._work(pair.left), self._work(pair.right)
+        parts = zip(
+            self._reader.parts(left.sources), self._reader.parts(right.sources), strict=True
+        )
         for index, (ours, theirs) in enumerate(parts):
             looks = {
                 shape: "common" if self._index.is_common(index, shape) else "shared"
@@ -87,11 +91,9 @@ def _shapes(part: list[Block]) -> set[str]:
     return {statement.shape for block in part for statement in block.statements}
 
 
-def _excerpts(
-    sources: Mapping[str, str], part: list[Block], looks: dict[str, str]
-) -> list[Excerpt]:
+def _excerpts(work: Submission, part: list[Block], looks: dict[str, str]) -> list[Excerpt]:
     """Each definition's first line, and its body from below the docstring."""
-    files = {file: sources[file].split("\n") for file in {block.file for block in part}}
+    files = {file: work.sources[file].split("\n") for file in {block.file for block in part}}
     excerpts, room = [], _MAX_LINES
     for block in part:
         if room <= 0:
@@ -107,9 +109,10 @@ def _excerpts(
             first -= 1
         numbers = list(dict.fromkeys([block.lines.start, *range(first, block.lines.stop)]))
         lines = [
-            Line(number + 1, shorten(text[number], _MAX_WIDTH), marked.get(number, ""))
+            Line(shorten(text[number], _MAX_WIDTH), marked.get(number, ""))
             for number in numbers[:room]
         ]
-        excerpts.append(Excerpt(block.file, lines, len(numbers) - len(lines)))
+        place = where(work, Place(block.file, block.lines.start + 1))
+        excerpts.append(Excerpt(place, lines, len(numbers) - len(lines)))
         room -= len(lines)
     return excerpts

@@ -16,7 +16,7 @@ from grader.reports.similarity.shapes import Block
 MIN_TOKENS = 40
 _SHARES_COPIED = (0.15, 0.5, 0.97)
 # A statement that no third student has is less likely the longer it is: by e, for so many tokens.
-_TOKENS_PER_NAT = 40
+_TOKENS_PER_NAT = 20
 _RARE, _PARTNERS = 8, 4
 _CHANCE_PAIRS = 4
 _CORE = 0.8
