@@ -28,7 +28,7 @@ def portable(tmp_path):
         sys.modules.update(dict.fromkeys(["resource", "fcntl", "pwd", "grp", "termios"]))
         for name in "fork forkpty getuid geteuid killpg setsid O_NOFOLLOW O_NONBLOCK".split():
             delattr(os, name)
-        for name in "setitimer alarm SIGKILL SIGUSR1 SIGPROF SIGALRM SIGHUP".split():
+        for name in "setitimer alarm SIGUSR1 SIGPROF SIGALRM SIGHUP".split():
             delattr(signal, name)
         """
     return {"PYTHONPATH": str(write_files(tmp_path / "site", {"sitecustomize.py": code}))}
