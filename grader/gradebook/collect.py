@@ -99,4 +99,5 @@ def _is_same(new: Attempt, old: Attempt, earlier: list[Attempt]) -> bool:
     if new.time is not None:
         return new.time == old.time if old.time is not None else new.time <= old.collected
     # With no time to tell them apart, only a return to older files is a new hand-in.
-    return any(_certainty(old)) or any(_certainty(new)) or old is earlier[-1]
+    newest = [it for it in earlier if it.sender == old.sender][-1]
+    return any(_certainty(old)) or any(_certainty(new)) or old is newest

@@ -72,12 +72,13 @@ def enrol(book: Gradebook, roster: list[Student], keep_others: bool = False) -> 
                 stayed |= {same} if old.enrolled else set()
                 name, details = new[same].name or old.name, old.details | new[same].details
                 new[same] = Student(same, name, True, details)
-                _merge(book, old.id, same)
             elif old.enrolled and not keep_others:
                 dropped.append(old.id)
                 db.run("UPDATE students SET enrolled = 0 WHERE id = ?", old.id)
-                # Someone who has left keeps their work, even if a namesake has joined.
+            if same != old.id and (same or not keep_others):
+                # Their work stays theirs, though the roster no longer has the id that matched it.
                 db.run("UPDATE senders SET assigned = 1 WHERE student = ?", old.id)
+                _merge(book, old.id, same or old.id)
         for id, name, _, details in new.values():
             db.insert("students", id, name, True, json.dumps(details), on_conflict="REPLACE")
         _match_afresh(book)

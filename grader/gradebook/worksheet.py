@@ -23,6 +23,12 @@ class Participant(NamedTuple):
     line: int
     row: list[str]
 
+    def goes_by(self, name: str) -> bool:
+        """Whether files of this name and our number are ours: a team's number is not a person's."""
+        ours, theirs = squashed(self.clues.get("name", "")), squashed(name)
+        anonymous = theirs + self.number in map(squashed, self.row)
+        return anonymous or theirs.endswith(ours)
+
 
 def read_worksheet(path: Path, grade_heading: str | None = None) -> tuple[Sheet, list[Participant]]:
     sheet = read_sheet(

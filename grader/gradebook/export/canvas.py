@@ -19,7 +19,11 @@ _POSSIBLE = ["    Points Possible", "", "", "", ""]
 def rows(ledger: Ledger) -> Iterator[list[object]]:
     if ledger.options.column and len(ledger.begun) > 1:
         raise UserError("--column names one set's column. Say which with --set.")
-    owners = {id: it for each in ledger.begun for id, it in ledger.accounts("canvas", each).items()}
+    owners = {
+        id: student
+        for each in ledger.begun
+        for id, (student, _) in ledger.accounts("canvas", each).items()
+    }
     worksheet = ledger.options.worksheet
     return _filled_in(ledger, worksheet, owners) if worksheet else _from_scratch(ledger, owners)
 

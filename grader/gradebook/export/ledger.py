@@ -85,11 +85,12 @@ class Ledger:
         )
         return tidy(points * maximum / grade.max_score)
 
-    def accounts(self, site: str, problem_set: ProblemSet) -> dict[str, str]:
-        """Students' ids, by the ids that their work bore in `site`'s download."""
+    def accounts(self, site: str, problem_set: ProblemSet) -> dict[str, tuple[str, str]]:
+        """By the id that work bore in `site`'s download: its student, and the name that it bore."""
         rows = self.book.db.run(
             "SELECT DISTINCT student, clues FROM senders JOIN attempts ON sender = name "
             "WHERE assignment = ?",
             problem_set.name,
         )
-        return {id: student for student, clues in rows if (id := json.loads(clues).get(site))}
+        senders = ((student, json.loads(clues)) for student, clues in rows)
+        return {it[site]: (student, it.get("name", "")) for student, it in senders if site in it}

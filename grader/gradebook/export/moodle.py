@@ -64,7 +64,11 @@ def _students(
 ) -> dict[str, str]:
     """By participant number."""
     owners = ledger.accounts("moodle", problem_set)
-    found = {it.number: owners[it.number] for it in participants if it.number in owners}
+    found = {
+        it.number: owner[0]
+        for it in participants
+        if (owner := owners.get(it.number)) and it.goes_by(owner[1])
+    }
     taken, submitters = set(found.values()), set(ledger.book.submitters(problem_set))
     matcher = Matcher(it for it in ledger.students if it.enrolled or it.id in submitters)
     bearers = Counter(it.clues.get("name") for it in participants)

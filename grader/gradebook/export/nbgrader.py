@@ -1,6 +1,9 @@
 """An nbgrader `gradebook.db`, made through nbgrader's own API."""
 
+import os
 import sqlite3
+import sysconfig
+import warnings
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -32,7 +35,11 @@ def refuse_to_overwrite(path: Path) -> None:
 def write(ledger: Ledger, path: Path) -> None:
     with closing(sqlite3.connect(path)) as connection:
         connection.execute(f"PRAGMA application_id = {int.from_bytes(_OURS)}")
-    with api.Gradebook(f"sqlite:///{path}") as target:
+    # nbgrader runs `alembic` by name, and our environment need not have been activated.
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    with api.Gradebook(f"sqlite:///{path}") as target, warnings.catch_warnings():
+        # nbgrader's own `add_submission` draws this from SQLAlchemy, and stores all the same.
+        warnings.filterwarnings("ignore", "Object of type .* not in session")
         for student in ledger.students:
             target.add_student(student.id, **_person(student))
         for problem_set in ledger.begun:

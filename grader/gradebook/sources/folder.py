@@ -72,10 +72,10 @@ def grouped(members: Sequence[Entry]) -> list[Item]:
     for member in members:
         top, *rest = path_parts(member.path) or [".."]
         if not is_junk(top):
-            is_folder = member.path.endswith("/")
-            group = groups[top, is_folder or bool(rest)]
-            if not is_folder:
-                group.append(member._replace(path="/".join(rest) or top))
+            slash = "/" * member.path.endswith("/")
+            group = groups[top, bool(slash or rest)]
+            if rest or not slash:
+                group.append(member._replace(path=("/".join(rest) or top) + slash))
     return [
         Item(name, is_folder, None, groups[name, is_folder]) for name, is_folder in sorted(groups)
     ]

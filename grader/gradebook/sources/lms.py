@@ -69,8 +69,13 @@ def _worksheet_facts(
 
     sheet, participants = read_worksheet(request.worksheet)
     course = request.book.course
-    facts = {it.number: (submission_time(sheet, it, zone(course)), it.clues) for it in participants}
-    if not any(upload.name["id"] in facts for upload in uploads):
+    names = {upload.name["id"]: upload.name["name"] for upload in uploads}
+    facts = {
+        it.number: (submission_time(sheet, it, zone(course)), it.clues)
+        for it in participants
+        if it.number in names and it.goes_by(names[it.number])
+    }
+    if not facts:
         raise UserError(
             f"{request.worksheet} has none of this download's participants. Download the "
             "worksheet of the same assignment."
