@@ -64,7 +64,7 @@ class Questions:
         starts = [index for index, heading in enumerate(headings) if heading == name]
         if starts:
             # The lesson comes first and may have a section of the same name.
-            exact = f"## {name}\n"
+            exact = f"## {name}\n", f"## {name} ("  # A release adds the points in brackets.
             start = max(starts, key=lambda it: (f"{cells[it].source}\n".startswith(exact), it))
             if name in self._prompts:
                 texts[start] = cells[start].source.lstrip().partition("\n")[2]

@@ -1,6 +1,7 @@
 """A student's folder, in memory. Nothing goes in unless an entry of `CONTENTS` makes it."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def _stubs(course: Course, problem_set: ProblemSet) -> Files:
 
 
 def _notebook(course: Course, problem_set: ProblemSet) -> Files:
-    # nbgrader takes seconds to import, which a slip in the markers should not have to wait for.
+    # nbgrader takes seconds to import.
     from grader.release.notebook import notebook_bytes, source_notebook, student_notebook
 
     notebook = student_notebook(source_notebook(course, problem_set))
@@ -67,7 +68,10 @@ CONTENTS: list[Callable[[Course, ProblemSet], Files]] = [
 
 def student_files(course: Course, problem_set: ProblemSet) -> Files:
     """The whole folder, by relative path. Raises UserError rather than give a secret away."""
-    parts = [make(course, problem_set) for make in CONTENTS]
+    stubs.generate(course, problem_set)  # A slip in the markers need not wait for the rest.
+    # The known mistakes run in another process while this one imports nbgrader.
+    with ThreadPoolExecutor(2) as threads:
+        parts = list(threads.map(lambda make: make(course, problem_set), CONTENTS))
     name, wheel = engine_wheel()
     engine = f".release/{name}"
     requirements = settings.requirements(course, problem_set, engine, _joined(parts))

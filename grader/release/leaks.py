@@ -14,7 +14,7 @@ from typing import Any
 from grader.course import Course
 from grader.errors import UserError
 from grader.release.manifest import MAX_BYTES
-from grader.release.secrets import PASSAGE, Secret, course_secrets, public_text, size
+from grader.release.withheld import PASSAGE, Secret, course_secrets, public_text, size
 from grader.text import one_line, shorten
 
 MAX_ZIP_DEPTH = 3
@@ -45,7 +45,7 @@ class _Text:
         if not needle.short:
             return True
         pattern = _GAP.join(map(re.escape, needle.squeezed))
-        return re.search(rf"(?<!\w){pattern}{_GOES_ON}", self.text) is not None
+        return re.search(rf"(?<!\w){pattern}{_GOES_ON}", self.text, re.ASCII) is not None
 
 
 class _Needle:

@@ -46,6 +46,13 @@ class _Edit(NamedTuple):
     stop: int
     lines: tuple[str, ...]
 
+    def includes(self, other: "_Edit") -> bool:
+        """As when the fix was typed in already, or an update was cut short."""
+        size = len(other.lines)
+        heads = self.start == other.start and self.lines[:size] == other.lines
+        tails = self.stop == other.stop and self.lines[-size:] == other.lines
+        return self.start <= other.start <= other.stop <= self.stop and (heads or tails)
+
 
 def merge(path: str, old: bytes, mine: bytes, new: bytes) -> Merged | None:
     """Bring the changes from `old` to `new` into `mine`. None if that cannot be done safely."""
@@ -158,7 +165,7 @@ def _merge_parts(
             follower = key
         elif key not in old:
             arrivals.setdefault(follower, []).insert(0, key)
-    merged = {}
+    merged: dict[str, str] = {}
     held_back = [
         key for key in new if key not in mine and key in old and old[key].text != new[key].text
     ]
@@ -209,7 +216,8 @@ def _merge_lines(old: str, mine: str, new: str) -> str | None:
     if mine.count("\n") > MAX_PART_LINES:
         return None
     lines = old.split("\n")
-    edits = sorted({*_edits(lines, mine.split("\n")), *_edits(lines, new.split("\n"))})
+    own, fixes = (_edits(lines, text.split("\n")) for text in (mine, new))
+    edits = sorted([*own, *(fix for fix in fixes if not any(it.includes(fix) for it in own))])
     for first, second in pairwise(edits):
         both_insert = first.start == second.stop
         imports = all(map(_IMPORT.match, first.lines + second.lines))

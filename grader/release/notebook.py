@@ -97,7 +97,7 @@ def _lesson_cells(course: Course, problem_set: ProblemSet) -> Iterator[NotebookN
     refuse_markers(str(course.lesson(problem_set)), lesson.text)
     for heading, text in sections(lesson.text):
         # Attached, so that they show wherever the notebook is opened or converted.
-        attachments = {}
+        attachments: dict[str, dict[str, str]] = {}
         for link in dict.fromkeys(picture_links(text)):
             if (kind := picture_type(link)) and link in lesson.pictures:
                 name = re.sub(r"[^\w.]+", "-", link, flags=re.ASCII)

@@ -33,7 +33,7 @@ _WITH_THE_ENGINE = {"grader", "numpy", "pytest", "matplotlib", "mpl_toolkits"}
 
 def course_toml(course: Course, problem_set: ProblemSet) -> str:
     """Only what is named here reaches students: not the seed, the rubrics or another set."""
-    entry = {
+    entry: dict[str, object] = {
         "title": problem_set.title,
         "modules": problem_set.modules,
         "given": problem_set.given,

@@ -93,7 +93,8 @@ def _plan_file(
     elif old.original(path, data) is not None:
         return  # Only the student has changed it.
     elif editable or path not in old.files:
-        base = old.original(path, _read(folder / STARTER / path))
+        starter = _read(folder / STARTER / path)
+        base = starter if starter == data else old.original(path, starter)
         _plan_merge(plan, folder, path, base, mine, data)
     else:
         plan.writes[path], plan.backups[path] = data, mine
@@ -193,8 +194,10 @@ def _verified(source: Path, read: Callable[[str], bytes | None]) -> dict[str, by
     files = {MANIFEST: read(MANIFEST) or b""}
     manifest = read_manifest(files[MANIFEST], source)
     for path in manifest.files:
-        # The new folder may have been worked in too.
-        data = manifest.original(path, read(STARTER + path if path in manifest.editable else path))
+        # Either copy will do: the new folder may have been worked in, and nbgrader drops one.
+        own = path.removeprefix(STARTER)
+        copies = (manifest.original(path, read(it)) for it in (own, STARTER + own))
+        data = next((it for it in copies if it is not None), None)
         if data is None:
             raise UserError(
                 f"{path} in {source} is missing or changed. Download the release again."

@@ -128,13 +128,14 @@ def readme(course: Course, problem_set: ProblemSet) -> str:
 
 def notebook_guide(course: Course, problem_set: ProblemSet) -> str:
     checking = " The `check` cell below it tries your answer, so run the answer's cell first."
+    written = (problem_set.written_file,) if problem_set.written else ()
     return (
         f"# {title(problem_set)}\n\n{_facts(course, problem_set)}\n\n"
         "Run the cells from the top. In each exercise, replace `raise NotImplementedError()` with "
         f"your answer.{checking if course.public_checks(problem_set).is_file() else ''} "
         "You may add cells of your own.\n\n"
-        f"This notebook takes the place of {_code(problem_set.modules)}. Your answers are defined "
-        "right here, so do not import them from there."
+        f"This notebook takes the place of {_code(problem_set.modules + written)}. "
+        "Your functions are defined right here, so leave out any line that would import them."
     )
 
 

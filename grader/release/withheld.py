@@ -20,6 +20,7 @@ SENTENCE_WORDS = 12
 
 TOKEN = re.compile(r"\w+|[^\w\s]")
 _COMMENT = re.compile(r"(^|\s)#.*")
+_PLAIN_RETURN = re.compile(r"\s*return [\w.]+")
 _ONLY_IN_CODE = re.compile(r"\w[(\[]|[A-Za-z)\]]\.[A-Za-z]|@")
 _MATHS = re.compile(r"\$\$.*?\$\$|\$.*?\$", re.DOTALL)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\**\s+(?=[A-Z*$])|(?<=[。！？])|\n\s*\n")
@@ -81,9 +82,12 @@ def _solutions(course: Course, path: Path) -> Iterator[Secret]:
         what = f"the solution{f' of `{owner}`' if owner else ''} ({file}, line {region.start + 2})"
         marked = lines[region.start + 1 : region.stop - 1]
         code = [line for it in marked if (line := _COMMENT.sub("", it)).strip()]
-        if size(whole := "\n".join(code)) >= WHOLE_ANSWER:
-            # A short line of one exercise may well be given code in another.
-            yield Secret(what, whole, owner, excusable=size(whole) < BARE_EXPRESSION)
+        whole = "\n".join(code)
+        if size(whole) >= WHOLE_ANSWER and not _PLAIN_RETURN.fullmatch(whole):
+            # A short answer may well be given code elsewhere, but not above its own gap.
+            above = "\n".join(lines[defined[owner].lineno : region.start]) if owner else ""
+            elsewhere = size(whole) < BARE_EXPRESSION and whole.strip() not in above
+            yield Secret(what, whole, owner, excusable=elsewhere)
             yield Secret(what, "\n".join(marked), owner, excusable=True)
         for part in (*_expressions(whole), *_passages(code)):
             yield Secret(what, part, owner, excusable=True)
@@ -119,14 +123,11 @@ def _passages(lines: list[str]) -> Iterator[str]:
 
 def _model_answer(what: str, answer: str) -> Iterator[Secret]:
     if size(answer) >= BARE_EXPRESSION:
-        yield Secret(what, answer, excusable=True)
+        yield Secret(what, answer, excusable=size(answer) < IDIOM)
     # A lesson may state the same formula as a proof, so only words count.
-    for sentence in _SENTENCE_END.split(answer):
-        if len(_WORD.findall(_MATHS.sub("", sentence))) >= SENTENCE_WORDS:
-            yield Secret(what, sentence, excusable=True)
-    for paragraph in answer.split("\n\n"):
-        if len(_WORD.findall(_MATHS.sub("", paragraph))) >= SENTENCE_WORDS:
-            yield Secret(what, paragraph, excusable=True)
+    for piece in (*_SENTENCE_END.split(answer), *answer.split("\n\n")):
+        if len(_WORD.findall(_MATHS.sub("", piece))) >= SENTENCE_WORDS:
+            yield Secret(what, piece, excusable=True)
 
 
 def _suite_file(course: Course, path: Path) -> Iterator[Secret]:
