@@ -57,7 +57,7 @@ class _Edit(NamedTuple):
 def merge(path: str, old: bytes, mine: bytes, new: bytes) -> Merged | None:
     """Bring the changes from `old` to `new` into `mine`. None if that cannot be done safely."""
     try:
-        texts = [data.decode("utf-8-sig").replace("\r\n", "\n") for data in (old, mine, new)]
+        texts = [re.sub("\r\n?", "\n", data.decode("utf-8-sig")) for data in (old, mine, new)]
         if path.endswith(".ipynb"):
             text, held_back = _merge_notebooks(*map(json.loads, texts))
         else:
@@ -229,5 +229,6 @@ def _merge_lines(old: str, mine: str, new: str) -> str | None:
 
 
 def _edits(old: list[str], new: list[str]) -> list[_Edit]:
-    changes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    before, after = ([line.rstrip() for line in lines] for lines in (old, new))
+    changes = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     return [_Edit(i, j, tuple(new[k:n])) for kind, i, j, k, n in changes if kind != "equal"]

@@ -94,6 +94,13 @@ def test_a_syntax_error_and_imports_on_both_sides_are_no_obstacle():
     assert merge("m.py", old, mine, new) == (both, [])
 
 
+@pytest.mark.parametrize("line_end", [b"\r", b"  \n"])
+def test_an_editors_line_ends_are_no_change_of_the_students(line_end):
+    mine = module(ANSWER).replace(b"\n", line_end)
+    merged = merge("m.py", module(function("f")), mine, module(function("f", "New.")))
+    assert (merged.data.split(), merged.held_back) == (mine.replace(b"Old", b"New").split(), [])
+
+
 def test_a_new_question_does_not_split_an_answer():
     old = b"## one\n\nWhy?\n\nYOUR ANSWER HERE\n"
     mine = b"## one\n\nWhy?\n\nFirst.\n\n## Step 2\n\nSecond.\n"
