@@ -5,6 +5,7 @@ here, from a list of what is allowed.
 """
 
 import re
+from contextlib import suppress
 from html import escape, unescape
 from xml.etree.ElementTree import Element
 
@@ -27,9 +28,14 @@ _ATTRIBUTES |= dict.fromkeys(
     "accent accentunder columnalign notation linebreak".split(),
     _WORD,
 )
-# A few macros that use each other expand to billions of symbols.
-_MACRO = re.compile(r"\\(?:def|newcommand|newenvironment|DeclareMathOperator)(?![a-zA-Z])")
+# A few macros that use each other expand to billions of symbols. And the converter's stroke for
+# \not can be invisible, which would show the opposite of what was written.
+_REFUSED = re.compile(r"\\(?:def|newcommand|newenvironment|DeclareMathOperator|not)(?![a-zA-Z])")
 _REWRITES = [
+    (re.compile(r"\\not *="), r"\\neq "),
+    (re.compile(r"\\not *\\in(?![a-zA-Z])"), r"\\notin"),
+    (re.compile(r":="), r"\\coloneqq "),
+    (re.compile(r"\\arg(?![a-zA-Z])"), r"\\operatorname{arg}"),
     # Browsers ignore `mathvariant`; for a letter in braces, the converter picks the character.
     (re.compile(r"(\\math(?:bb|cal|bf|scr|frak)) +([a-zA-Z])"), r"\1{\2}"),
     (re.compile(r"(\\(?:begin|end))\{(?:aligned|align|eqnarray)\*?\}"), r"\1{align*}"),
@@ -37,19 +43,19 @@ _REWRITES = [
     (re.compile(r"\\(?:begin|end)\{equation\*?\}|\\label\{[^{}]*\}"), ""),
 ]
 _CHARACTER = re.compile(r"&#x[0-9A-Fa-f]{1,6};")
+_SPACED_AS = dict.fromkeys("⟹⟸⟺⟶⟼⩽⩾", "mo") | {"∞": "mi"}
 _BARS = {"|", "\N{DOUBLE VERTICAL LINE}"}
 
 
 def mathml(tex: str, display: bool) -> str:
     """The formula as HTML; or its source as text, where it cannot be typeset."""
-    if len(tex) <= MAX_FORMULA and not _MACRO.search(tex):
-        plain = tex
-        for pattern, replacement in _REWRITES:
-            plain = pattern.sub(replacement, plain)
-        try:
+    plain = tex[:MAX_FORMULA]
+    for pattern, replacement in _REWRITES:
+        plain = pattern.sub(replacement, plain)
+    if len(tex) <= MAX_FORMULA and not _REFUSED.search(plain):
+        # On broken TeX the converter raises anything, StopIteration included.
+        with suppress(Exception):
             return _written(convert_to_element(plain, display="block" if display else "inline"))
-        except Exception:  # On broken TeX the converter raises anything, StopIteration included.
-            pass
     return f'<code class="tex" title="Shown as typed">{escape(tex)}</code>'
 
 
@@ -58,6 +64,8 @@ def _written(element: Element, depth: int = 0) -> str:
         raise RecursionError
     tag = element.tag if element.tag in _TAGS else "mrow"
     text = _CHARACTER.sub(lambda found: unescape(found[0]), element.text or "")
+    if tag in ("mi", "mo"):
+        tag = _SPACED_AS.get(text, tag)
     allowed = {
         name: value
         for name, value in element.attrib.items()

@@ -35,7 +35,7 @@ def _shown(value: object) -> object:
 
 def _with_code(text: str) -> Markup:
     """Plain text, in which only `names in backticks` are set apart."""
-    return Markup(_TICKED.sub(r"<code>\1</code>", escape(printable(text))))
+    return Markup(_TICKED.sub(r"<code>\1</code>", str(escape(printable(text)))))
 
 
 def _passages(text: str) -> list[tuple[bool, str]]:

@@ -13,7 +13,7 @@ def text_of(term, student):
 
 
 def test_the_total_is_explained(term):
-    failure = {"feedback": "That is the median.", "output": "my print"}
+    failure = {"feedback": "That is the `median`.", "output": "my print"}
     term.hand_in("ada", "My proof.", days_late=2, mean=failure, spread={})
     term.book.save_mark(term.set, "ada", "why", [1], comment="Say why.")
     term.book.record_change(term.set, "ada", "override", "spread", 0.5, "a reason")
@@ -22,7 +22,7 @@ def test_the_total_is_explained(term):
         "Total 5.2 / 10",
         "Exercises 3.5 / 6 Written answers 3 / 4 Late by 2 days: 20% off −1.3",
         "Staff set this score to 0.5, in place of 0.",
-        "That is the median.",
+        "That is the median .",
         "my print",
         "✓ It holds.",
         "✗ Sums. 0 / 1 ✓ Divides. 3 / 3 Say why.",

@@ -29,6 +29,10 @@ def test_maths_is_typeset_as_students_type_it(text, display):
     assert not set("$\\&%") & set(page.text)
 
 
+def test_a_negation_is_never_lost():
+    assert Page(markdown(r"$a \not= b \not\in C$")).text.split() == list("a≠b∉C")
+
+
 def test_code_and_escaped_dollars_are_left_alone():
     page = Page(markdown("`\\(a\\)` costs \\$1 or \\$2\n```\n\\[b\\]\n```"))
     assert "math" not in page.tags
@@ -66,8 +70,10 @@ def test_a_pasted_picture_is_shown_unless_it_could_hold_a_script():
         "x+" * MAX_FORMULA,
         r"\def\a{xx}\def\b{\a\a}\b",
         r"\newcommand{\a}{\a\a}\a",
+        r"\de\label{}f\a{xx}\a",
+        r"a \not\le b",
     ],
-    ids=["broken", "deep", "long", "def", "newcommand"],
+    ids=["broken", "deep", "long", "def", "newcommand", "split def", "not"],
 )
 def test_what_cannot_be_typeset_is_shown_as_typed(tex):
     page = Page(markdown(f"${tex}$"))
