@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -29,14 +30,23 @@ def run(command: Command, **options: Any) -> tuple[float, str]:
     return time.perf_counter() - began, done.stdout
 
 
-def peak_megabytes(command: Command) -> float:
-    """The most resident memory of all its processes together. Shared pages count in each."""
+def weigh(command: Command, every: float = 0.01) -> tuple[float, float]:
+    """Seconds, and the most megabytes resident in all its processes. Shared pages count in each."""
+    began, peak = time.perf_counter(), 0
     quiet = subprocess.DEVNULL
     with subprocess.Popen(list(map(str, command)), stdout=quiet, stderr=quiet) as process:
-        root, peak = psutil.Process(process.pid), 0
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                tree = [root, *root.children(recursive=True)]
-                peak = max(peak, sum(each.memory_info().rss for each in tree))
-            time.sleep(0.01)
-    return peak / 1e6
+        root, ended = psutil.Process(process.pid), threading.Event()
+
+        def watch() -> None:
+            nonlocal peak
+            while not ended.wait(every):
+                with suppress(psutil.Error):
+                    tree = [root, *root.children(recursive=True)]
+                    peak = max(peak, sum(each.memory_info().rss for each in tree))
+
+        threading.Thread(target=watch).start()
+        status = process.wait()
+        ended.set()
+    if status:
+        raise SystemExit(f"{command} failed")
+    return time.perf_counter() - began, peak / 1e6

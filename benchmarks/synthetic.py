@@ -29,21 +29,36 @@ def plain(job: Job) -> Job:
     return replace(job, problem_set=replace(job.problem_set, exercises=exercises))
 
 
-def _draw(job: Job, rng: random.Random) -> Iterator[str]:
+def _ends(result: Result) -> bool:
+    return all(exercise.outcome is not Outcome.LIMIT for exercise in result.exercises)
+
+
+def _ending(job: Job, splicer: Splicer, pool: list[tuple[str, str]]) -> dict[str, list[str]]:
+    """The answers that do not hang, by exercise. Hangs are timed on their own."""
+    work = ((entry, splicer.submission(dict([entry]))) for entry in pool)
+    results = dict(grade_all(plain(job), work, only=lambda entry: [entry[0]]))
+    kept = defaultdict(list)
+    for name, code in pool:
+        if _ends(results[name, code]):
+            kept[name].append(code)
+    return kept
+
+
+def draw(job: Job, seed: int) -> Iterator[str]:
     """Each exercise is answered one of the right ways. Half the class then slips in one to three:
     by a known mistake, by a fault that no diagnosis knows, or by leaving the stub."""
     course, problem_set = job.course, job.problem_set
     splicer, (module,) = Splicer(course, problem_set), problem_set.modules
     stub = stubs.generate(course, problem_set)[module]
-    right: dict[str, list[str]] = defaultdict(list)
-    known: dict[str, list[str]] = defaultdict(list)
-    unknown: dict[str, list[str]] = defaultdict(list)
-    for variant in variants(course, problem_set, "alternatives"):
-        right[variant.exercise].append(splicer.code(variant))
-    for variant in variants(course, problem_set, "mistakes"):
-        known[variant.exercise].append(splicer.code(variant))
-    for mutant in mutants(job, splicer):
-        unknown[mutant.definition].append(mutant.code)
+    right, known = (
+        _ending(job, splicer, [(each.exercise, splicer.code(each)) for each in found])
+        for found in (
+            variants(course, problem_set, "alternatives"),
+            variants(course, problem_set, "mistakes"),
+        )
+    )
+    unknown = _ending(job, splicer, [(m.definition, m.code) for m in mutants(job, splicer)])
+    rng = random.Random(seed)
     names = list(problem_set.exercises)
     while True:
         kind = rng.random()
@@ -58,16 +73,14 @@ def _draw(job: Job, rng: random.Random) -> Iterator[str]:
 
 
 def synthetic_class(course: Course, name: str, size: int, seed: int) -> list[tuple[str, Result]]:
-    """Modules that all end, each with its result under `plain`. Hangs are timed on their own."""
+    """Modules that all end, even with their helpers' slips, each with its result under `plain`."""
     job = Job(course, course.problem_set(name))
     (module,) = job.problem_set.modules
-    drawn, kept = _draw(job, random.Random(seed)), list[tuple[str, Result]]()
+    drawn, kept = draw(job, seed), list[tuple[str, Result]]()
     while len(kept) < size:
         texts = [next(drawn) for _ in range(size - len(kept))]
         results = dict(grade_all(plain(job), ((t, Submission({module: t})) for t in texts)))
-        for text in texts:
-            if all(each.outcome is not Outcome.LIMIT for each in results[text].exercises):
-                kept.append((text, results[text]))
+        kept += [(text, results[text]) for text in texts if _ends(results[text])]
     return kept
 
 

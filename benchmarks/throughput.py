@@ -9,7 +9,7 @@ import click
 from nbformat import v4
 
 from benchmarks import peers
-from benchmarks.measure import grade, peak_megabytes, run
+from benchmarks.measure import grade, run, weigh
 from benchmarks.peer_checks import COURSE
 from benchmarks.synthetic import synthetic_class, write_class
 from grader.judge.pool import cores
@@ -45,7 +45,7 @@ def main(name: str, size: int, seed: int, chosen: tuple[str, ...], sample: int) 
         ours = {kind: cold(name, home / kind) for kind in ("modules", "notebooks")}
         for kind, seconds in ours.items():
             click.echo(f"grade, {kind}: {seconds:.2f} s, {1000 * seconds / size:.1f} ms each")
-        megabytes = peak_megabytes(grade(home / "weighed", "autograde", name, home / "modules"))
+        _, megabytes = weigh(grade(home / "weighed", "autograde", name, home / "modules"))
         click.echo(f"peak memory of the process tree: {megabytes:.0f} MB")
         for peer in chosen or ["pytest"]:
             count = size if peer == "pytest" else min(sample, size)

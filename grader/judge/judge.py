@@ -32,6 +32,7 @@ class Judge:
         self._job, self._suite, self.launcher = job, suite, launcher
         self._protections = launcher.protections()
         self._examiner = Examiner(job, suite)
+        self.controls = self._examiner.controls
         self._faults = {name: "it has no checks" for name, some in suite.checks.items() if not some}
         self._mistakes: KnownMistakes | ShippedMistakes
         if "pandas" in job.problem_set.preload:
@@ -72,7 +73,7 @@ class Judge:
         """A check that the solution fails is broken, and must not become anyone's zero."""
         for name, attempt in self._solution_attempts().items():
             for verdict in attempt.verdicts:
-                self._examiner.controls[verdict.check] = verdict
+                self.controls[verdict.check] = verdict
                 mistakes.learn_inputs(name, verdict)
             for failure in attempt.failures[:1]:
                 verdict = failure.verdict

@@ -143,10 +143,12 @@ class Suite:
         )
         random.seed(seed)
         np.random.seed(seed)
+        streams = sys.stdout, sys.stderr  # pytest's capture puts back those that it started with.
         try:
             with cpu_limit(5 + 2 * seconds):
                 runtestprotocol(case.item, log=False, nextitem=case.item.session)  # type: ignore[arg-type]
         finally:
+            sys.stdout, sys.stderr = streams
             conversation.restore_arguments()
             case.item._report_sections.clear()
         if isinstance(self._error, SandboxFault):
