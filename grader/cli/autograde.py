@@ -1,16 +1,10 @@
 """`grade autograde`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from grader.cli.context import Context, jobs_option, json_option, no_sandbox_option
-
-if TYPE_CHECKING:
-    from grader.gradebook.autograde import Engine
 
 
 @click.command()
@@ -31,7 +25,6 @@ def autograde(
     as_json: bool,
     no_sandbox: bool,
     force: bool,
-    engine: Engine | None = None,
 ) -> None:
     """Grade a class, and keep the results in the gradebook.
 
@@ -62,7 +55,7 @@ def autograde(
                     else f"Nothing was collected for {name}. Give DIR, or run `grade collect`."
                 )
             with progress(f"Grading {name}", count) as advance:
-                run.grade(source.handins if source else None, jobs, engine, advance)
+                run.grade(source.handins if source else None, jobs, advance=advance)
         faults = print_run(run, problem_set, as_json)
         if problem_set.due or book.has_roster:
             print_notices(roll_call(book, problem_set))

@@ -57,7 +57,7 @@ def read_sheet(path: Path, is_header: Callable[[set[str]], bool], expected: str)
                     f"{path}, line {rows.line_num}: there are more cells than headings. "
                     f"Put quotes round a cell that holds `{separator}`."
                 )
-            if any(map(str.strip, row)) and row != header:
+            if any(map(squashed, row)) and row != header:
                 body.append((rows.line_num, row + [""] * (len(header) - len(row))))
     except csv.Error as error:
         raise UserError(f"{path}, line {rows.line_num}: {error}. Check its quotes.") from None
@@ -79,10 +79,12 @@ def _text(path: Path) -> str:
     raise UserError(f"{path} is not UTF-8 text. {_SAVE}")
 
 
-def number(text: str) -> float | None:
-    """`20`, `20.00` or `20,00`."""
-    found = re.fullmatch(r"\d{1,9}([.,]\d+)?", text.strip())
-    return float(found[0].replace(",", ".")) if found else None
+def maximum_points(text: str, path: Path) -> float | None:
+    """`20`, `20.00` or `20,00`; None for an empty cell."""
+    text = text.strip()
+    if text and not re.fullmatch(r"\d{1,9}([.,]\d\d?)?", text):
+        raise UserError(f"{path}: the maximum `{text}` is unclear. Write it as 100 or 100.00.")
+    return float(text.replace(",", ".")) if text else None
 
 
 def inert(text: str) -> str:

@@ -93,6 +93,11 @@ def test_moodles_worksheet_is_filled_in_without_a_roster(term):
     assert done.stdout.splitlines()[1] == 'Participant 5,Jane Doe,\'=1+1,"20,00","30,00",-,- see me'
     assert all(words in done.stderr for words in ("scaled from 15", "Al Wu_7", "Bo", "Cy_9"))
 
+    unclear = term.file("w.csv", WORKSHEET.replace("30,00", "1,000"))
+    assert "`1,000` is unclear" in term.refusal(
+        "export", "--format", "moodle", "--worksheet", unclear
+    )
+
     other = WORKSHEET.replace("Identifier", "ID").replace(";Grade;", ";Note;")
     options = "--worksheet", term.file("w.csv", other), "--column", "Note"
     assert table(term.run("export", "--format", "moodle", *options).stdout)[1]["Note"] == "8,00"

@@ -9,7 +9,7 @@ from grader.errors import UserError
 from grader.gradebook.export.ledger import Ledger
 from grader.gradebook.grades import maximums
 from grader.gradebook.matching import Matcher, squashed
-from grader.gradebook.sheets import Sheet, cell, inert, number, read_sheet
+from grader.gradebook.sheets import Sheet, cell, inert, maximum_points, read_sheet
 from grader.results import tidy
 
 _IDENTITY = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
@@ -79,7 +79,7 @@ def _filled_in(ledger: Ledger, path: Path, owners: dict[str, str]) -> Iterator[l
             if isinstance(given, str):
                 cells.append(given or inert(row[at]))
             else:
-                cells.append(ledger.scaled(grade, given, number(possible[at])))
+                cells.append(ledger.scaled(grade, given, maximum_points(possible[at], path)))
         yield [*map(inert, known), *cells]
     if waiting:
         ledger.notices.add(f"Not found in {path.name}, so left out", *sorted(waiting))

@@ -77,9 +77,13 @@ class Ledger:
 
     def scaled(self, grade: Grade, points: float, maximum: float | None) -> float:
         """Out of the LMS's `maximum`."""
+        name = grade.problem_set.name
+        if not maximum:
+            self.notices.add(
+                f"The worksheet gives no maximum, so {name} is out of {grade.max_score}."
+            )
         if not maximum or not grade.max_score or maximum == grade.max_score:
             return points
-        name = grade.problem_set.name
         self.notices.add(
             f"{name} was scaled from {grade.max_score} to the worksheet's {tidy(maximum)}."
         )

@@ -7,7 +7,7 @@ from grader.course import ProblemSet
 from grader.errors import UserError
 from grader.gradebook.export.ledger import Ledger
 from grader.gradebook.matching import Matcher
-from grader.gradebook.sheets import cell, inert, number
+from grader.gradebook.sheets import cell, inert, maximum_points
 from grader.gradebook.worksheet import Participant, read_worksheet
 
 
@@ -23,8 +23,6 @@ def rows(ledger: Ledger) -> Iterator[list[object]]:
     if column is None:
         raise UserError(f"{path} has no column `{heading}`. Name the grades' column with --column.")
     maximum = sheet.column("Maximum Grade")
-    if maximum is None:
-        ledger.notices.add(f"{path.name} has no `Maximum Grade`, so points are not scaled.")
     problem_set = _problem_set(ledger, participants)
     students = _students(ledger, problem_set, participants)
     # Moodle would store a changed comment, and these are staff's own words.
@@ -36,7 +34,7 @@ def rows(ledger: Ledger) -> Iterator[list[object]]:
             grade = ledger.book.grade(problem_set, student)
             if (points := ledger.points(grade)) is not None:
                 most = cell(row, maximum)
-                text = f"{ledger.scaled(grade, points, number(most)):.2f}"
+                text = f"{ledger.scaled(grade, points, maximum_points(most, path)):.2f}"
                 row[column] = text.replace(".", ",") if "," in most else text
             elif grade.excused:
                 ledger.notices.add(

@@ -40,6 +40,8 @@ def write(ledger: Ledger, path: Path) -> None:
     with api.Gradebook(f"sqlite:///{path}") as target, warnings.catch_warnings():
         # nbgrader's own `add_submission` draws this from SQLAlchemy, and stores all the same.
         warnings.filterwarnings("ignore", "Object of type .* not in session")
+        # Or each commit makes it read every cell again. Nobody else writes to this file.
+        target.db().expire_on_commit = False
         for student in ledger.students:
             target.add_student(student.id, **_person(student))
         for problem_set in ledger.begun:
@@ -76,6 +78,7 @@ def _add_assignment(target: Any, problem_set: ProblemSet) -> None:
         )
         if written:
             target.add_solution_cell(part, name, name)
+    target.db.expire_all()
 
 
 def _add_submission(target: Any, grade: Grade, points: float) -> None:
