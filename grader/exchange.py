@@ -48,7 +48,7 @@ def location(course: Course) -> Path:
     if not course.submit.exchange:
         raise UserError(
             "This course has no exchange folder: course.toml sets no `submit.exchange`. "
-            "Use another route."
+            "Staff set it to the folder's full path. Until then, use another route."
         )
     return course.root / os.path.expanduser(course.submit.exchange)
 
@@ -118,13 +118,13 @@ def _private_inbound(folder: Path) -> Path:
     if not inbound.is_dir():
         raise UserError(
             f"There is no exchange at {folder}. Work on the machine that the course names, "
-            "or ask the staff to create it."
+            "or ask the staff to run `grade exchange`."
         )
     mode = inbound.stat().st_mode
     if mode & (stat.S_IROTH | stat.S_IRGRP) or not mode & stat.S_ISVTX:
         raise UserError(
-            f"{inbound} would let classmates see or remove a hand-in. Staff must give it the "
-            f"mode {_MODE:o}, on a file system with Unix permissions."
+            f"{inbound} would let classmates see or remove a hand-in. Staff must run "
+            "`grade exchange`, on a file system with Unix permissions."
         )
     return inbound
 

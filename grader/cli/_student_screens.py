@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grader.cli.terminal import print_block, status_line
+from grader.cli.terminal import status_line
 from grader.course import Course, ProblemSet
 from grader.results import Outcome, Result
 from grader.student.advice import explain, first_to_fix
@@ -26,7 +26,12 @@ _MARKS = {Outcome.PASSED: ("#", "green"), Outcome.NOT_IMPLEMENTED: (".", "yellow
 def print_wrapped(text: str) -> None:
     width = min(shutil.get_terminal_size().columns - 1, 100) if sys.stdout.isatty() else 10**6
     for line in printable(text).split("\n"):
-        click.echo(textwrap.fill(line, width, subsequent_indent="   ", break_on_hyphens=False))
+        hang = " " * (len(line) - len(line.lstrip("0123456789. ")))
+        click.echo(
+            textwrap.fill(
+                line, width, subsequent_indent=hang, break_on_hyphens=False, break_long_words=False
+            )
+        )
 
 
 def _print_progress(problem_set: ProblemSet, result: Result) -> None:
@@ -53,7 +58,7 @@ def print_check(
         exercise = problem_set.exercises[focus.name]
         lead = "" if name else "Next: " if focus.outcome is Outcome.NOT_IMPLEMENTED else "Fix: "
         click.secho(f"\n{lead}{focus.name}", bold=True)
-        print_block(explain(exercise, result), 2)
+        print_wrapped(textwrap.indent(explain(exercise, result), "  "))
         if exercise.hints and focus.checks and focus.outcome is not Outcome.PASSED:
             option = f" --set {problem_set.name}" if several else ""
             click.echo(f"\nFor a hint: grade hint {focus.name}{option}")

@@ -1,4 +1,4 @@
-"""`grade check`, `grade hint`, `grade submit` and `grade status`."""
+"""`grade check`, `grade hint`, `grade submit`, `grade status`, and staff's `grade exchange`."""
 
 from __future__ import annotations
 
@@ -111,4 +111,15 @@ def status(context: Context, name: str | None) -> None:
         print_status(problem_set, receipt, changes)
 
 
-COMMANDS = [check, hint, submit, status]
+@click.command()
+@click.pass_obj
+def exchange(context: Context) -> None:
+    """Staff: make the shared folder that students hand in to. Run it as the one who collects."""
+    from grader.exchange import create, location
+
+    folder = location(context.staff_course)
+    create(folder)
+    click.echo(f"Students can hand in to {folder}.")
+
+
+COMMANDS = [check, hint, submit, status, exchange]

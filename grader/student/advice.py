@@ -1,7 +1,5 @@
 """Which exercise a student should look at next, and what to say about it."""
 
-import textwrap
-
 from grader.course import Exercise
 from grader.results import ExerciseResult, Outcome, Result
 from grader.text import shorten
@@ -41,4 +39,5 @@ def _printed(output: str) -> str:
     lines = [shorten(line, _PRINTED_WIDTH) for line in output.rstrip().splitlines()]
     if len(lines) > _PRINTED_LINES:
         lines[_PRINTED_LINES:] = ["... (`pytest -s` shows it all)"]
-    return "Your code printed:\n" + textwrap.indent("\n".join(lines), "  | ") if lines else ""
+    quoted = [f"  | {line}" for line in lines]
+    return "\n".join(["Over these checks, your code printed:", *quoted]) if lines else ""

@@ -28,6 +28,8 @@ class _Statement(NamedTuple):
     functions: list[CodeType]
     binds: set[str]
     alters: set[str]
+    hands_over: set[str]
+    """The arguments of a call that is made for its effect, as in `shuffle(cards)`."""
     reads_now: set[str]
     reads_later: set[str]
     """When a function that it defines is called."""
@@ -71,10 +73,11 @@ class History:
             if name not in self._names:
                 return
             never_ran = self._never_ran(name)
-        is_module = isinstance(self._names.get(name), ModuleType)
+        value = self._names.get(name)
         for index in reversed(range(before)):
             statement = self._statements[index]
-            if name in statement.alters and not is_module:
+            handed = name in statement.hands_over and not callable(value)
+            if (handed or name in statement.alters) and not isinstance(value, ModuleType):
                 yield index
             if name in statement.binds and index not in never_ran:
                 yield index
@@ -118,6 +121,8 @@ def _statement(cell: int, node: ast.stmt, lines: list[str]) -> _Statement:
     inner = list(_inner_code(code))
     later = _names(inner, "LOAD_GLOBAL", "LOAD_NAME")
     is_function = isinstance(node, ast.FunctionDef)
+    call = node.value if isinstance(node, ast.Expr) else None
+    arguments = call.args if isinstance(call, ast.Call) else []
     return _Statement(
         cell,
         node,
@@ -125,6 +130,7 @@ def _statement(cell: int, node: ast.stmt, lines: list[str]) -> _Statement:
         inner,
         binds=_names([code], "STORE_NAME", "STORE_GLOBAL"),
         alters=set(_altered(node)),
+        hands_over={it.id for it in arguments if isinstance(it, ast.Name)},
         reads_now=_names([code], "LOAD_GLOBAL", "LOAD_NAME") | (set() if is_function else later),
         reads_later=later,
     )

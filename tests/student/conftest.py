@@ -26,7 +26,7 @@ def portable(tmp_path):
     code = """
         import os, signal, sys
         sys.modules.update(dict.fromkeys(["resource", "fcntl", "pwd", "grp", "termios"]))
-        for name in "fork forkpty getuid geteuid killpg setsid O_NOFOLLOW O_NONBLOCK".split():
+        for name in "fork forkpty getuid geteuid killpg setsid O_NOFOLLOW".split():
             delattr(os, name)
         for name in "setitimer alarm SIGUSR1 SIGPROF SIGALRM SIGHUP".split():
             delattr(signal, name)

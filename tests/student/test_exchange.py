@@ -79,6 +79,14 @@ def test_only_whole_hand_ins_of_the_set_are_listed(tmp_path, monkeypatch):
     assert len(os.listdir(tmp_path / "inbound")) == 3
 
 
+def test_staff_make_the_exchange_and_students_cannot(folder, run):
+    assert "student's folder" in run("exchange", code=1).stderr
+    settings = folder / "course.toml"
+    settings.write_text(settings.read_text().replace("student_copy = true", f'seed = "{"s" * 16}"'))
+    run("exchange")
+    assert exchange.is_exchange(folder.parent / "exchange")
+
+
 def test_an_exchange_that_is_missing_or_open_is_refused(tmp_path):
     with pytest.raises(UserError, match="no exchange"):
         exchange.deposit(tmp_path, "geo", b"")

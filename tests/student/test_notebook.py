@@ -1,5 +1,7 @@
 """Check cells, in a real kernel."""
 
+import math
+
 import nbformat
 import pytest
 from nbclient import NotebookClient
@@ -77,6 +79,7 @@ def test_one_session(session):
         (["g = 1", "def f(x=g): return x", "g = 2"], [0, 1]),
         (["g = 1", "g += 1", "def f(): return [g for _ in 'a']", "print(f())"], [0, 1, 2]),
         (["g = []", "g.append(1)", "def f(): return g"], [0, 1, 2]),
+        (["g = []", "fill(g)", "def f(): return g", "plot(f)"], [0, 1, 2]),
         (["import math", "math.cos(slow())", "def f(): return math.pi"], [0, 2]),
         (["def g(x): return x", "@g\ndef f(): return f()"], [0, 1]),
         (["from math import *", "!ls", "class f:\n    x = pi"], [0, 2]),
@@ -85,5 +88,5 @@ def test_one_session(session):
     ],
 )
 def test_only_what_an_answer_needs_is_kept(cells, kept):
-    names = {"f": None, "g": None, "v": None, "math": __import__("math")}
+    names = {"f": len, "g": None, "v": None, "math": math}
     assert History(cells, names).cells_behind(["f"]) == {index: cells[index] for index in kept}
