@@ -22,12 +22,12 @@ def row(*cells: object) -> None:
     click.echo(f"| {' | '.join(map(str, cells))} |")
 
 
-def marking_page(command: Command) -> float:
+def marking_page(command: Command, question: str) -> float:
     """Seconds for one page, from a server that is already up."""
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            address, times = server.stdout.readline().split()[1], []
+            address, times = f"{server.stdout.readline().split()[1]}{question}/go", []
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             for _ in range(9):
                 began = time.perf_counter()
@@ -55,7 +55,7 @@ def with_class(course: Course, problem_set: ProblemSet, texts: list[str], home: 
         ["export", "--partial"],
     ]
     measured = [weigh(grade(state, *command), every=0.1) for command in commands]
-    page = marking_page(grade(state, "mark", name))
+    page = marking_page(grade(state, "mark", name), next(iter(problem_set.written)))
     others = max(megabytes for _, megabytes in measured[:1] + measured[2:])
     cells = [*(f"{seconds:.2f}" for seconds, _ in measured), f"{page:.3f}"]
     row(name, len(texts), *cells, f"{measured[1][1]:.0f}", f"{others:.0f}")

@@ -48,8 +48,14 @@ class Attempt:
         )
 
     @property
+    def fault(self) -> str:
+        """How the checks themselves failed, if they did."""
+        broken = (f.verdict for f in self.failures if f.verdict.outcome is Outcome.GRADER_FAULT)
+        return " ".join(f"{verdict.check}: {verdict.message}." for verdict in broken)
+
+    @property
     def outcome(self) -> Outcome:
-        if any(f.verdict.outcome is Outcome.GRADER_FAULT for f in self.failures):
+        if self.fault:
             return Outcome.GRADER_FAULT
         return self.shown.verdict.outcome if self.failures else Outcome.PASSED
 

@@ -1,23 +1,21 @@
-"""Grade one submission: decide what to try for each exercise, and turn the tries into a result."""
+"""Grade one submission: decide what to try for each exercise, and gather the results."""
 
-import math
 from collections.abc import Collection
 from dataclasses import replace
 from importlib import import_module
-from typing import Any
 
 from grader.checks.plugin import namespace
 from grader.course import Exercise
-from grader.errors import UserError, did_you_mean
+from grader.errors import UserError
 from grader.judge import feedback
-from grader.judge.answers import digest, students_answers
 from grader.judge.attempt import Attempt, Examiner
 from grader.judge.diagnosis import KnownMistakes
-from grader.judge.job import FAULT_FEEDBACK, Job
-from grader.judge.link import Link, Place
+from grader.judge.job import Job
+from grader.judge.link import Link
+from grader.judge.scoring import Scorer
 from grader.judge.shipped import ShippedMistakes, tabulate
 from grader.judge.suite import Suite
-from grader.results import CheckResult, ExerciseResult, Outcome, Result, tidy
+from grader.results import ExerciseResult, Outcome, Result
 from grader.sandbox.process import Launcher, Stopped
 from grader.submission import Submission
 from grader.text import printable
@@ -127,60 +125,17 @@ class Judge:
         earlier: dict[str, ExerciseResult],
         attention: list[str],
     ) -> ExerciseResult:
-        name, contents, submission = exercise.name, link.contents, link.submission
-
-        def result(
-            outcome: Outcome, words: str, place: Place | None, **rest: Any
-        ) -> ExerciseResult:
-            file = place and submission.origins.get(place.file, place.file)
-            line = place.line if place and file and not file.endswith(".ipynb") else None
-            rest = {"score": 0, "max_score": exercise.points, "file": file or None} | rest
-            return ExerciseResult(
-                name, outcome=outcome, feedback=printable(words), line=line, **rest
-            )
-
-        fault = self._faults.get(name)
-        if breach := contents.breaches.get(name):
-            words = f"Your answer uses {breach.cause}, against this exercise's rule."
-            words += f" {' '.join(exercise.rules)}\n  at {feedback.quote(submission, breach.place)}"
-            return result(Outcome.WRONG, words, breach.place)
-        attempt = None
-        if name in contents.defined and not fault:
+        name, scorer = exercise.name, Scorer(link, exercise)
+        if not (fault := self._faults.get(name)):
+            if name in link.contents.breaches:
+                return scorer.breach(link.contents.breaches[name])
+            if name not in link.contents.defined:
+                return scorer.absent()
             attempt = self._best_attempt(link, exercise, earlier)
-            if attempt.outcome is Outcome.GRADER_FAULT:
-                broken = (f.verdict for f in attempt.failures)
-                fault = " ".join(
-                    f"{v.check}: {v.message}." for v in broken if v.outcome is attempt.outcome
-                )
-        if fault:
-            attention.append(f"Grader fault in `{name}`: {fault}")
-            return result(Outcome.GRADER_FAULT, FAULT_FEEDBACK, None)
-        flaw = next((flaw for flaw in reversed(contents.flaws) if flaw.spoils == name), None)
-        if flaw and not (attempt and attempt.passed):
-            words = f"{flaw.cause}\n  at {feedback.quote(submission, flaw.place)}"
-            return result(Outcome.ERROR, words, flaw.place)
-        if attempt is None:
-            near = did_you_mean(name, contents.other_names).replace(
-                "Did you mean", "Is it misspelt as"
-            )
-            return result(Outcome.NOT_IMPLEMENTED, f"`{name}` is not defined.{near}", None)
-        checks = self._suite.checks[name]
-        share = attempt.weight / sum(check.weight for check in checks)
-        shown = attempt.shown if attempt.failures else None
-        return result(
-            attempt.outcome,
-            self._words(link, attempt),
-            shown.places[-1] if shown and shown.places else contents.defined[name],
-            # Rounded down, so that a failed check never shows as full marks.
-            score=tidy(math.floor(100 * exercise.points * share + 1e-6) / 100)
-            if shown
-            else exercise.points,
-            mistake=attempt.mistake and attempt.mistake.name,
-            checks=tuple(CheckResult(check.claim, check in attempt.passed) for check in checks),
-            output=printable(attempt.output),
-            fingerprint=self._fingerprint(attempt),
-            seconds=attempt.seconds,
-        )
+            if not (fault := attempt.fault):
+                return scorer.attempted(attempt, self._suite.checks[name])
+        attention.append(f"Grader fault in `{name}`: {fault}")
+        return scorer.fault()
 
     def _best_attempt(
         self, link: Link, exercise: Exercise, earlier: dict[str, ExerciseResult]
@@ -225,32 +180,3 @@ class Judge:
             if name in needed:
                 needed.update(exercises[name].builds_on)
         return [name for name in exercises if name in needed]
-
-    def _words(self, link: Link, attempt: Attempt) -> str:
-        lines = []
-        if attempt.failures:
-            shown = attempt.shown
-            trail = [
-                feedback.quote(link.submission, place) for place in dict.fromkeys(shown.places)
-            ]
-            if attempt.outcome is Outcome.NOT_IMPLEMENTED:
-                culprit = f"`{shown.places[-1].function}` is not" if shown.places else "Not"
-                return "\n  at ".join([f"{culprit} implemented yet.", *trail[-1:]])
-            lines.append(
-                feedback.failure(shown.check.claim, shown.verdict, link.contents.parameters, trail)
-            )
-        if attempt.mistake:
-            lines.append(attempt.mistake.advice)
-        if attempt.stood_in:
-            names = ", ".join(f"`{name}`" for name in attempt.stood_in)
-            lines.append(f"Graded with a correct {names} standing in for yours.")
-        return "\n".join(lines)
-
-    def _fingerprint(self, attempt: Attempt) -> str | None:
-        if attempt.outcome is not Outcome.WRONG:
-            return None
-        cache = attempt.shown.verdict.cache
-        if "digest" not in cache:
-            verdict = attempt.shown.verdict
-            cache["digest"] = digest([(verdict.check, None), *students_answers(verdict)])
-        return str(cache["digest"])

@@ -56,6 +56,11 @@ def test_a_misspelt_function_is_pointed_out(lane):
     assert result.score == 5
 
 
+def test_an_import_that_failed_is_named_where_it_is_missed(lane):
+    result = lane.grade(submission(top="from absent import bar", mean="return bar(xs)"))
+    assert "No module named 'absent'" in result.exercises[0].feedback
+
+
 def test_own_helper_modules_work_and_errors_in_them_are_placed(lane):
     helpers = {"tools/__init__.py": "", "tools/sums.py": "1 / 0\ndef total(xs):\n return sum(xs)"}
     parts = {"top": "from tools.sums import total", "mean": "return total(xs) / len(xs)"}
