@@ -74,7 +74,7 @@ def with_nbgrader(name: str, texts: list[str], folder: Path) -> Timed:
             (part / path / "work.ipynb").write_text(notebook(text, tests), encoding="utf-8")
         nbgrader(part, "generate_assignment", name)
     seconds, _ = _on_all_cores(lambda part: nbgrader(part, "autograde", name), parts)
-    scores = {}
+    scores: dict[int, float] = {}
     for part in parts:
         nbgrader(part, "export")
         rows = csv.DictReader((part / "grades.csv").read_text().splitlines())

@@ -61,7 +61,7 @@ class Splicer:
     def _read_bindings(self, path: Path) -> dict[str, str]:
         """The statement that binds each top-level name of a file of variants."""
         text = self._course.read(path)
-        bindings = {}
+        bindings: dict[str, str] = {}
         for node in ast.parse(text).body:
             if isinstance(node, ast.ImportFrom) and f"{node.module}.py" in self._set.modules:
                 # The submission is that module, so its names are at hand already.

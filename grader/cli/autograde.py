@@ -1,5 +1,6 @@
 """`grade autograde`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -16,6 +17,7 @@ from grader.cli.context import Context, jobs_option, json_option, no_sandbox_opt
 @json_option
 @no_sandbox_option
 @click.option("--force", is_flag=True, help="Grade again even where nothing has changed.")
+@click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
 @click.pass_obj
 def autograde(
     context: Context,
@@ -25,6 +27,7 @@ def autograde(
     as_json: bool,
     no_sandbox: bool,
     force: bool,
+    scheduler: str | None,
 ) -> None:
     """Grade a class, and keep the results in the gradebook.
 
@@ -37,10 +40,15 @@ def autograde(
     from grader.cli.terminal import warn
     from grader.errors import UserError
     from grader.gradebook import Gradebook
-    from grader.gradebook.autograde import Autograder
+    from grader.gradebook.autograde import Autograder, Engine
     from grader.gradebook.notices import roll_call
     from grader.gradebook.sources import Request, open_source
 
+    engine: Engine | None = None
+    if scheduler:
+        from grader.judge.cluster import grade_on_cluster
+
+        engine = partial(grade_on_cluster, scheduler)
     course = context.staff_course
     problem_set = course.problem_set(name)
     with Gradebook(course, context.state) as book:
@@ -55,7 +63,7 @@ def autograde(
                     else f"Nothing was collected for {name}. Give DIR, or run `grade collect`."
                 )
             with progress(f"Grading {name}", count) as advance:
-                run.grade(source.handins if source else None, jobs, advance=advance)
+                run.grade(source.handins if source else None, jobs, engine, advance)
         faults = print_run(run, problem_set, as_json)
         if problem_set.due or book.has_roster:
             print_notices(roll_call(book, problem_set))

@@ -19,11 +19,10 @@ from grader.intake.entries import (
     Unreadable,
     disk_entry,
     folder_entries,
-    path_parts,
     tidy,
     zip_entries,
 )
-from grader.intake.names import Kind, is_junk, listed, parse_name
+from grader.intake.names import Kind, listed, parse_name
 from grader.text import printable
 
 MAX_ZIP_DEPTH = 3
@@ -68,12 +67,6 @@ class Files:
         return digest.hexdigest()
 
 
-def wanted(path: str, size: int) -> bool:
-    """Whether a file is worth reading for `from_contents`: it is neither junk nor too large."""
-    junk = any(is_junk(part) for part in path_parts(path) if part != "..")
-    return not junk and size <= ALLOWANCES[parse_name(path).kind].each_mb * MB
-
-
 def read_files(path: Path, keep: Callable[[str], bool] = lambda path: True) -> Files:
     """A folder, a zip or a single file. Of a folder, only the paths that `keep` accepts."""
     reader = _Reader()
@@ -85,12 +78,15 @@ def read_files(path: Path, keep: Callable[[str], bool] = lambda path: True) -> F
 
 
 def from_contents(contents: dict[str, bytes]) -> Files:
-    """The same as `read_files`, for a folder that is already in memory."""
+    """The same, for a folder that is already in memory."""
+    return from_entries(Entry(path, len(it), partial(BytesIO, it)) for path, it in contents.items())
+
+
+def from_entries(entries: Iterable[Entry]) -> Files:
+    """The same, for one student's part of an archive or a repository."""
     reader = _Reader()
     try:
-        reader.take(
-            tidy(Entry(path, len(data), partial(BytesIO, data)) for path, data in contents.items())
-        )
+        reader.take(tidy(entries))
     except Unreadable as cause:
         return Files(refusal=f"The submission was not read: {cause}")
     return reader.files()

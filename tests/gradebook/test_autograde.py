@@ -94,7 +94,7 @@ def test_only_what_decides_a_result_makes_it_stale(term, name, old, new, regrade
 
 def test_a_changed_engine_makes_results_stale(term, monkeypatch):
     engine = term.write("engine", {"judge/judge.py": "1"})
-    monkeypatch.setattr("grader.gradebook.stamp._ENGINE", engine)
+    monkeypatch.setattr("grader.judge.sources._ENGINE", engine)
     term.hand_in("ada")
     term.autograde()
     term.write("engine", {"judge/__pycache__/judge.pyc": "1", "cli/main.py": "1"})

@@ -7,7 +7,7 @@ import pytest
 from intake.samples import encoded, zipped
 from support import write_files
 
-from grader.intake import Files, entries, from_contents, read_files, wanted
+from grader.intake import Files, entries, from_contents, read_files
 
 MB = 2**20
 WORK = {"shapes.py": b"x = 1\n", "文档 🙂/proof.pdf": b"%PDF"}
@@ -153,9 +153,3 @@ def test_digest_covers_names_and_contents_only():
     samples = [{"a": "bc"}, {"ab": "c"}, {"a": "b", "c": ""}, {"a": "bd"}, {}]
     assert len({Files(encoded(it)).digest for it in samples}) == len(samples)
     assert Files(WORK, ("note",)).digest == Files(dict(reversed(WORK.items()))).digest
-
-
-def test_wanted():
-    assert wanted("a/shapes.py", 100) and wanted("proof.pdf", MB) and wanted("a.ipynb", 30 * MB)
-    assert not wanted(".git/x.py", 1) and not wanted("talk.mp4", 99 * MB)
-    assert not wanted("env/lib/python3.11/site-packages/six.py", 1)

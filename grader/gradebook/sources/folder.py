@@ -9,8 +9,8 @@ from typing import IO, NamedTuple
 
 from grader.errors import UserError
 from grader.gradebook.records import Handin
-from grader.gradebook.sources.source import Request, Source, from_entries, noted
-from grader.intake import Files, read_files
+from grader.gradebook.sources.source import Request, Source, noted
+from grader.intake import Files, from_entries, read_files
 from grader.intake.entries import (
     READ_ERRORS,
     Entry,

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from grader.errors import UserError
 from grader.gradebook.records import Handin
 from grader.gradebook.sources.folder import Item
-from grader.gradebook.sources.source import Request, from_entries
+from grader.gradebook.sources.source import Request
 from grader.gradebook.times import zone
+from grader.intake import from_entries
 from grader.intake.entries import Entry
 
 _CANVAS = re.compile(

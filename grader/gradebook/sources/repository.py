@@ -20,8 +20,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, NamedTuple
 
 from grader.errors import UserError
-from grader.gradebook.sources.source import from_entries
-from grader.intake import Files
+from grader.intake import Files, from_entries
 from grader.intake.entries import MAX_ZIP_INDEX, Entry, Unreadable, disk_entry, refused
 
 MAX_COMMITS = 10_000

@@ -8,11 +8,7 @@ from typing import NamedTuple
 from grader.course import ProblemSet
 from grader.gradebook.book import Gradebook
 from grader.gradebook.records import Handin
-from grader.intake import Files, from_contents, wanted
-from grader.intake.entries import MB, READ_ERRORS, Entry, Unreadable, tidy
-from grader.intake.names import listed
-
-_MAX_BYTES = 256 * MB
+from grader.intake import Files
 
 
 @dataclass(frozen=True)
@@ -41,30 +37,6 @@ def mostly(verdicts: Iterable[object]) -> bool:
     """One student's odd file must not decide how the whole class is read."""
     votes = [bool(verdict) for verdict in verdicts]
     return 2 * sum(votes) > len(votes)
-
-
-def from_entries(entries: Iterable[Entry]) -> Files:
-    """One student's files, out of an archive or a repository."""
-    contents: dict[str, bytes] = {}
-    left_out: dict[str, list[str]] = {}
-    room = _MAX_BYTES
-    try:
-        smallest_first = sorted(tidy(entries), key=lambda entry: entry.size)
-    except Unreadable as cause:
-        return Files(refusal=f"The submission was not read: {cause}")
-    for path, size, open_entry in smallest_first:
-        try:
-            if not wanted(path, size) or size > room:
-                raise Unreadable("it is too large. Hand in only the work.")
-            room -= size
-            with open_entry() as file:
-                contents[path] = file.read(size)
-        except Unreadable as cause:
-            left_out.setdefault(str(cause), []).append(path)
-        except READ_ERRORS:
-            left_out.setdefault("it is damaged or cannot be read.", []).append(path)
-    notes = [f"Left out {listed(paths)}: {cause}" for cause, paths in left_out.items()]
-    return noted(from_contents(contents), *notes)
 
 
 def noted(files: Files, *notes: str) -> Files:
