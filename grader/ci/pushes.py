@@ -1,0 +1,145 @@
+"""Collect from GitHub, timing work by its record of pushes: a commit's own dates prove nothing."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from grader.ci.github import GitHub, Missing, Push, Unavailable
+from grader.ci.mirror import Mirror, scratch_mirror
+from grader.ci.repositories import Findings, enrolled, repository_of, several_at_once
+from grader.course import Course, ProblemSet
+from grader.gradebook import Attempt, Grade, Gradebook, Handin
+from grader.gradebook.collect import collecting
+from grader.gradebook.lateness import lateness
+
+NO_RECORD = "GitHub has no record of the newest commit's push, so it is taken with no time"
+
+
+class Version(NamedTuple):
+    reference: str
+    commit: str
+    time: datetime | None
+
+
+class Collected(NamedTuple):
+    repositories: int
+    new_attempts: int
+
+
+def versions(pushes: list[Push], branch: str) -> list[Version]:
+    """What the branch has held, oldest first. A renamed branch keeps its past."""
+    own = [push for push in pushes if push.ref == branch]
+    before = pushes[: pushes.index(own[0])] if own else []
+    if origin := next((it.ref for it in before if it.commit == own[0].commit), None):
+        past = [push for push in before if push.ref == origin]
+        own = past + own[past[-1].commit == own[0].commit :]
+    found, seen = [], Counter[str]()
+    for push in own:
+        # To go back to an earlier commit is to hand it in anew.
+        seen[push.commit] += 1
+        again = f", push {seen[push.commit]}" if seen[push.commit] > 1 else ""
+        found.append(Version(push.commit + again, push.commit, push.time))
+    return found
+
+
+def worth_grading(found: list[Version], price: Callable[[datetime], object]) -> list[Version]:
+    """The last that was on time, and the last at each degree of lateness."""
+    return list({price(it.time): it for it in found if it.time}.values())
+
+
+@dataclass
+class _Visit:
+    """To one student's repository. It runs in a thread, so it leaves the gradebook alone."""
+
+    github: GitHub
+    course: Course
+    standing: Grade
+    timed: dict[str, bool]
+    """The references that the gradebook has, and whether it knows when each was pushed."""
+    reached: bool = False
+    handins: list[Handin] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    def run(self) -> "_Visit":
+        student, set_name = self.standing.student, self.standing.problem_set.name
+        try:
+            name = repository_of(student, set_name, self.course.submit.repository, self.github)
+            with scratch_mirror(self.github, name) as mirror:
+                for version in self._wanted(mirror, name):
+                    self._take(mirror, version)
+        except Missing as cause:
+            self.notices.append(str(cause))
+        except Unavailable as cause:
+            self.failures.append(f"the repository was not read: {cause}")
+        return self
+
+    def _wanted(self, mirror: Mirror, name: str) -> list[Version]:
+        try:
+            default = mirror.default_branch()
+        except Unavailable:
+            self.github.is_private(name)  # Raises Missing, if that is why.
+            raise
+        self.reached = True
+        if default is None:
+            self.notices.append("the repository is empty")
+            return []
+        branch, head = default
+        try:
+            found = versions(self.github.pushes(name), branch)
+        except Unavailable as cause:
+            self.failures.append(f"push times were not read, so new work has no time yet: {cause}")
+            return [] if head in self.timed else [Version(head, head, None)]
+        best = set(worth_grading(found, self._price))
+        # One that was taken with no time gets its time now, even if it has been superseded.
+        wanted = [it for it in found if not self.timed.get(it.reference, it not in best)]
+        if all(it.commit != head for it in found) and not self.timed.get(head):
+            self.notices.append(NO_RECORD)
+            wanted += [] if head in self.timed else [Version(head, head, None)]
+        return wanted
+
+    def _price(self, time: datetime) -> int | None:
+        problem_set, moment = self.standing.problem_set, time.timestamp()
+        attempt = Attempt(0, problem_set.name, "", "", moment, moment, True, None, None, "")
+        late = lateness(attempt, self.standing.deadline, problem_set, self.course.late)
+        return late.days if late.percent < 100 else None
+
+    def _take(self, mirror: Mirror, version: Version) -> None:
+        try:
+            files = mirror.fetch_files(version.commit)
+        except Unavailable as cause:
+            self.failures.append(f"commit {version.commit} could count, and was not read: {cause}")
+            return
+        student = self.standing.student.id
+        self.handins.append(Handin(student, files, version.time, True, reference=version.reference))
+
+
+def collect_pushes(
+    book: Gradebook, problem_set: ProblemSet, github: GitHub, findings: Findings
+) -> Collected:
+    """Only commits that the gradebook lacks are fetched."""
+    visits = (
+        _Visit(
+            github,
+            book.course,
+            book.standing(problem_set, student),
+            {it.reference: bool(it.trusted) for it in book.attempts(problem_set, student.id)},
+        )
+        for student in enrolled(book, github)
+    )
+    reached = 0
+
+    def handins() -> Iterator[Handin]:
+        nonlocal reached
+        for visit in several_at_once(_Visit.run, visits):
+            reached += visit.reached
+            for cause in visit.notices:
+                findings.notices.add(f"{problem_set.name}, {cause}", visit.standing.student.id)
+            for cause in visit.failures:
+                findings.failures.add(f"{problem_set.name}, {cause}", visit.standing.student.id)
+            yield from visit.handins
+
+    new = sum(taken.new for taken in collecting(book, problem_set, handins()))
+    return Collected(reached, new)
