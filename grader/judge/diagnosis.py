@@ -1,9 +1,9 @@
 """Name a mistake by what the code returns, however it is spelt. No match means no guess."""
 
 import contextlib
-import io
 import math
 import sys
+import time
 import warnings
 from collections.abc import Callable
 from fractions import Fraction
@@ -44,7 +44,7 @@ class KnownMistakes:
         self._job, self._solution = job, solution
         self.variants = variants(job.course, job.problem_set, "mistakes")
         self._code = self._import()
-        self._outputs: dict[Any, list[Answer]] = {}
+        self._outputs: dict[Any, tuple[list[Answer], float]] = {}
         self._probes: dict[str, list[tuple[str, Step]]] = {}
         self._telling: dict[str, list[tuple[str, Step]]] = {}
         self._weighed: dict[Any, Evidence | None] = {}
@@ -72,17 +72,25 @@ class KnownMistakes:
         self, variant: Variant | None, check: str, steps: list[Step], handed: list[Any]
     ) -> list[Answer]:
         """What a mistake, or for None the solution, answers. Worked out once a run."""
+        return self._timed(variant, check, steps, handed)[0]
+
+    def _timed(
+        self, variant: Variant | None, check: str, steps: list[Step], handed: list[Any]
+    ) -> tuple[list[Answer], float]:
         key = (variant and variant.identifier, check, *(step.request for step in steps))
         if key not in self._outputs:
+            names, seconds = self._solution, self._job.course.limits.cpu_seconds
+            if variant:
+                names = names | {variant.exercise: self._code[variant.identifier]}
+                # A mistake that takes far longer than the solution is taken never to end.
+                usual = self._timed(None, check, steps, handed)[1]
+                seconds = min(max(100 * usual, 0.05), seconds / 5)
             if len(self._outputs) > _MOST_REMEMBERED:
                 self._outputs.clear()
-            own = {variant.exercise: self._code[variant.identifier]} if variant else {}
-            seconds = self._job.course.limits.cpu_seconds / (10 if variant else 1)
-            with (
-                warnings.catch_warnings(action="ignore"),
-                contextlib.redirect_stdout(io.StringIO()),
-            ):
-                self._outputs[key] = repeat(steps, handed, self._solution | own, seconds)
+            began = time.process_time()
+            with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(None):
+                answers = repeat(steps, handed, names, seconds)
+            self._outputs[key] = answers, time.process_time() - began
         return self._outputs[key]
 
     def diagnose(self, exercise: str, failures: list[Verdict], probe: Probe) -> Mistake | None:

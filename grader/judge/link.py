@@ -49,7 +49,7 @@ class Link:
         self._seconds, self._output_limit = seconds, output_limit
         self._process: Process | None = None
         self._fatal: list[Flaw] = []
-        self._opening = b""
+        self._opening, self._loaded = b"", False
         self.contents = Contents()
         self.used = False
         """Whether an exercise has run in this worker, and may have left state behind."""
@@ -79,7 +79,8 @@ class Link:
     def _load(self, process: Process, reached: list[Place]) -> None:
         process.allow(self._seconds)
         skip = [[flaw.place.file, flaw.place.line] for flaw in self._fatal]
-        process.send(PLAIN.encode([self.submission.sources, skip, len(skip) // _CAUTION_STEP]))
+        caution, again = len(skip) // _CAUTION_STEP, self._loaded
+        process.send(PLAIN.encode([self.submission.sources, skip, caution, again]))
         breaches = None
         while True:
             try:
@@ -89,8 +90,10 @@ class Link:
                     case ["at", str() as file, int() as line]:
                         reached[:] = [Place(file, line)]
                     case ["loaded", defined, flaws, others] if breaches is not None:
-                        self.contents = self._contents(breaches, defined, flaws, others)
                         process.audit()
+                        if not again:
+                            self.contents = self._contents(breaches, defined, flaws, others)
+                        self._loaded = True
                         return
                     case _:
                         raise garbled()

@@ -1,7 +1,5 @@
 """Import a submission from memory, one top-level statement at a time."""
 
-import __future__
-
 import ast
 import os
 import sys
@@ -11,10 +9,8 @@ from importlib.machinery import ModuleSpec
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from grader.sandbox import statements
+from grader.sandbox.statements import Statement, parse
 
-# Annotations are not evaluated, so a deleted import that only they use costs nothing.
-_FLAGS = __future__.annotations.compiler_flag
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 Place = tuple[str, int]
 
@@ -42,16 +38,16 @@ class Loader:
         self.sources, self._given, self._skip, self._caution = sources, given, skip, caution
         self._announce = announce
         self._running: list[Place] = []
-        self._parsed: dict[str, list[ast.stmt]] = {}
+        self._parsed: dict[str, list[Statement]] = {}
         self.modules: list[ModuleType] = []
         self.flaws: list[list[Any]] = []
         """File, line, what happened, and the definition that it spoils."""
 
-    def statements(self, file: str) -> list[ast.stmt]:
+    def statements(self, file: str) -> list[Statement]:
         if file not in self.sources or file in self._given:
             return []
         if file not in self._parsed:
-            self._parsed[file], flaws = statements.parse(self.sources[file])
+            self._parsed[file], flaws = parse(self.sources[file], file)
             self.flaws += [[file, line, f"SyntaxError: {text}", name] for line, text, name in flaws]
         return self._parsed[file]
 
@@ -93,45 +89,34 @@ class Loader:
         names["__submitted__"] = True
         self.modules.append(module)
         defined = {}
-        previous = None
         for statement in self.statements(file):
-            if (file, statement.lineno) not in self._skip and self._worth_running(statement):
-                self._run(file, statement, names, previous)
-            previous = getattr(statement, "name", None)
-            if previous in names:
-                defined[previous] = names[previous]
+            if (file, statement.line) not in self._skip and self._worth_running(statement):
+                self._run(file, statement, names)
+            if statement.name in names:
+                defined[statement.name] = names[statement.name]
         # A scratch line such as `area = area(3)` must not cost the function.
         names.update({name: was for name, was in defined.items() if not callable(names.get(name))})
 
-    def _worth_running(self, statement: ast.stmt) -> bool:
-        if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
-            return False
-        if not self._caution or isinstance(statement, _DEFINITIONS):
-            return True
-        return isinstance(statement, ast.Assign | ast.AnnAssign) and not (
-            self._caution > 1 and any(isinstance(node, ast.Call) for node in ast.walk(statement))
-        )
+    def _worth_running(self, statement: Statement) -> bool:
+        return not self._caution or all(map(self._cautious, ast.parse(statement.text).body))
 
-    def _run(self, file: str, node: ast.stmt, names: dict[str, Any], previous: str | None) -> None:
-        harmless = isinstance(node, ast.FunctionDef) and not (
-            node.decorator_list or node.args.defaults or node.args.kw_defaults
-        )
-        self._running.append((file, node.lineno))
-        if not harmless:
+    def _cautious(self, node: ast.stmt) -> bool:
+        if isinstance(node, ast.Assign | ast.AnnAssign):
+            return self._caution == 1 or not any(isinstance(n, ast.Call) for n in ast.walk(node))
+        return isinstance(node, _DEFINITIONS)
+
+    def _run(self, file: str, statement: Statement, names: dict[str, Any]) -> None:
+        self._running.append((file, statement.line))
+        # A plain `def` uses no name but its own, so it cannot hang or crash.
+        if not (statement.text.startswith("def ") and len(statement.code.co_names) == 1):
             self._announce(self._running[-1])
-        name = getattr(node, "name", None)
         try:
-            exec(compile(ast.Module([node], []), file, "exec", _FLAGS, dont_inherit=True), names)
+            exec(statement.code, names)
         except MemoryError:
             raise  # What was allocated may still be held, so this worker is spent.
-        except SyntaxError as error:
-            owner = previous if isinstance(node, ast.Return) else name
-            self.flaws.append(
-                [file, error.lineno or node.lineno, f"SyntaxError: {error.msg}", owner]
-            )
         except BaseException as error:
             cause = f"{type(error).__name__}: {explain(error)}".removesuffix(": ")
-            self.flaws.append([file, node.lineno, cause, name])
+            self.flaws.append([file, statement.line, cause, statement.name])
         finally:
             self._running.pop()
         if self._running:

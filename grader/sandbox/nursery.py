@@ -4,6 +4,7 @@ It reads its settings from standard input, then obeys one-byte orders on a socke
 pipes forks a worker and answers its process id, and `W` answers how the last worker ended.
 """
 
+import ast
 import gc
 import os
 import pickle
@@ -83,7 +84,8 @@ class Nursery:
 
 def _warm_up() -> None:
     """Pay here, once, for what Python and numpy set up on first use."""
-    parse("def f(x):\n    return x\n")
+    parse("def f(x):\n    return x\n", "")
+    ast.parse("x")
     square = PLAIN.decode(PLAIN.encode(np.eye(2)))
     str(np.linalg.solve(square, square @ square).max())
 

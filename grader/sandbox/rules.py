@@ -4,13 +4,25 @@ This reads the code before any of it has run, so a submission cannot change the 
 """
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
+
+from grader.sandbox.statements import Statement
 
 _LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # With these, code can reach a name without spelling it.
 _INDIRECT = ("eval", "exec", "__import__", "globals", "importlib", "sys.modules")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_OF_INTEREST = (
+    *_LOOPS,
+    ast.Name,
+    ast.Attribute,
+    ast.Call,
+    ast.Assign,
+    ast.arg,
+    ast.Import,
+    ast.ImportFrom,
+)
 
 
 class Breach(NamedTuple):
@@ -19,12 +31,22 @@ class Breach(NamedTuple):
     what: str
 
 
+class _Binding(NamedTuple):
+    file: str
+    statement: Statement
+    node: ast.stmt | None = None
+    """The part of the statement that binds; None for a whole definition, parsed only if reached."""
+
+    def breach(self, node: ast.stmt | ast.expr, what: str) -> Breach:
+        return Breach(self.file, self.statement.line + node.lineno - 1, what)
+
+
 class Code:
     """What each top-level name is bound to, in the set's modules and the helpers they import."""
 
-    def __init__(self, files: list[str], statements: Callable[[str], list[ast.stmt]]) -> None:
+    def __init__(self, files: list[str], statements: Callable[[str], list[Statement]]) -> None:
         self._statements = statements
-        self._bound: dict[str, list[tuple[str, ast.stmt]]] = {}
+        self._bound: dict[str, list[_Binding]] = {}
         self._aliases: dict[str, str] = {}
         self._starred: list[str] = []
         self._read: set[str] = set()
@@ -36,22 +58,22 @@ class Code:
             return
         self._read.add(file)
         for statement in self._statements(file):
-            if isinstance(statement, _DEFINITIONS):
+            if name := statement.name:
                 # The last definition wins, so an abandoned attempt above it breaks no rule.
-                others = [old for old in self._bound.get(statement.name, []) if old[0] != file]
-                self._bound[statement.name] = [*others, (file, statement)]
-            elif not (isinstance(statement, ast.If) and "__main__" in ast.dump(statement.test)):
+                others = [old for old in self._bound.get(name, []) if old.file != file]
+                self._bound[name] = [*others, _Binding(file, statement)]
+            elif not statement.text.startswith("if __name__ =="):
                 self._index_bindings(file, statement)
 
-    def _index_bindings(self, file: str, statement: ast.stmt) -> None:
-        for node in ast.walk(statement):
+    def _index_bindings(self, file: str, statement: Statement) -> None:
+        for node in ast.walk(ast.parse(statement.text)):
             self._note_alias(node)
             if isinstance(node, _DEFINITIONS):
-                self._bound.setdefault(node.name, []).append((file, node))
+                self._bound.setdefault(node.name, []).append(_Binding(file, statement, node))
             elif isinstance(node, ast.Assign | ast.AnnAssign):
                 for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                     for name in _stored(target):
-                        self._bound.setdefault(name, []).append((file, node))
+                        self._bound.setdefault(name, []).append(_Binding(file, statement, node))
 
     def _note_alias(self, node: ast.AST) -> None:
         if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name):
@@ -78,19 +100,20 @@ class Code:
             return f"{owner}.{node.attr}"
         return None
 
-    def _reach(self, name: str, stop_at: tuple[str, ...]) -> Iterator[tuple[str, ast.AST]]:
+    def _reach(self, name: str, stop_at: tuple[str, ...]) -> Iterator[tuple[_Binding, ast.AST]]:
         """Every node of the definition of `name`, and of those it mentions, but for locals."""
         queue, seen = [name], {name, *stop_at}
         for current in queue:
-            for file, statement in list(self._bound.get(current, [])):
-                nodes = list(ast.walk(statement))
-                local = _locals(nodes) if isinstance(statement, _DEFINITIONS) else set()
+            for binding in list(self._bound.get(current, [])):
+                root = binding.node or ast.parse(binding.statement.text).body[0]
+                nodes = [node for node in ast.walk(root) if isinstance(node, _OF_INTEREST)]
+                local = _locals(nodes) if isinstance(root, _DEFINITIONS) else set()
                 for node in nodes:
                     self._note_alias(node)
                 for node in nodes:
                     if isinstance(node, ast.Name) and node.id in local:
                         continue
-                    yield file, node
+                    yield binding, node
                     for used in self._own_names(node):
                         if used not in seen:
                             seen.add(used)
@@ -109,12 +132,12 @@ class Code:
         self, name: str, forbid: tuple[str, ...], loops: bool, builds_on: tuple[str, ...]
     ) -> Breach | None:
         if not loops:
-            for file, node in self._reach(name, builds_on):
+            for binding, node in self._reach(name, builds_on):
                 if isinstance(node, _LOOPS):
-                    return Breach(file, node.lineno, "a Python loop")
-        for file, node in self._reach(name, ()) if forbid else ():
+                    return binding.breach(node, "a Python loop")
+        for binding, node in self._reach(name, ()) if forbid else ():
             if isinstance(node, ast.expr) and (what := self._forbidden(node, forbid)):
-                return Breach(file, node.lineno, what)
+                return binding.breach(node, what)
         return None
 
     def _forbidden(self, node: ast.expr, forbid: tuple[str, ...]) -> str | None:
@@ -123,14 +146,20 @@ class Code:
                 owner = self._dotted(node.args[0])
                 if any(name.startswith(f"{owner}.") for name in forbid):
                     return f"{owner} in a way that hides which function is meant"
-        dotted = self._dotted(node)
-        spellings = [f"{prefix}{dotted}." for prefix in ("", *self._starred)] if dotted else []
-        spellings += [f"{own}." for own in self._own_names(node)]
-        for name in (*forbid, *_INDIRECT):
-            if name.startswith(".") and isinstance(node, ast.Attribute) and node.attr == name[1:]:
-                return name
-            if any(spelling.startswith(f"{name}.") for spelling in spellings):
-                return name if name in forbid else f"{name}, which can hide a forbidden name"
+        if isinstance(node, ast.Attribute) and f".{node.attr}" in forbid:
+            return f".{node.attr}"
+        if dotted := self._dotted(node):
+            for name in (
+                dotted,
+                *(star + dotted for star in self._starred),
+                *self._own_names(node),
+            ):
+                while name:
+                    if name in forbid:
+                        return name
+                    if name in _INDIRECT:
+                        return f"{name}, which can hide a forbidden name"
+                    name = name.rpartition(".")[0]
         return None
 
 
@@ -138,7 +167,7 @@ def _stored(target: ast.AST) -> list[str]:
     return [node.id for node in ast.walk(target) if isinstance(node, ast.Name)]
 
 
-def _locals(nodes: list[ast.AST]) -> set[str]:
+def _locals(nodes: Sequence[ast.AST]) -> set[str]:
     """Names that a definition binds itself."""
     stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     return stored | {node.arg for node in nodes if isinstance(node, ast.arg)}

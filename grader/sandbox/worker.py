@@ -22,6 +22,7 @@ from grader.sandbox.rules import Code
 from grader.sandbox.settings import OUT_OF_MEMORY, Settings
 from grader.sandbox.wire import PLAIN, CannotCross
 
+_OFTEN_IMPORTED = ("numpy.random", "numpy.typing", "copy", "itertools", "math")
 _CHANGEABLE = (list, dict, set, np.ndarray)
 
 
@@ -30,7 +31,7 @@ class Worker:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        for name in ("numpy.random", *settings.preload):
+        for name in (*_OFTEN_IMPORTED, *settings.preload):
             import_module(name)
         np.random.seed(0)
         self._given: dict[str, CodeType] = {
@@ -68,7 +69,9 @@ class Worker:
         finally:
             os._exit(0)
 
-    def _load(self, sources: dict[str, str], skip: list[list[Any]], caution: int) -> None:
+    def _load(
+        self, sources: dict[str, str], skip: list[list[Any]], caution: int, again: bool
+    ) -> None:
         settings = self._settings
         self._files = sources
         self._loader = loader = Loader(
@@ -79,7 +82,7 @@ class Worker:
             lambda place: frames.write(self._replies, frames.pack(PLAIN.encode(["at", *place]))),
         )
         breaches = {}
-        if settings.rules:
+        if settings.rules and not again:
             code = Code(list(settings.modules), loader.statements)
             for name, rule in settings.rules.items():
                 if breach := code.breach(name, *rule):

@@ -1,9 +1,7 @@
 """Check again whenever the work is saved."""
 
-import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import redirect_stdout
 from typing import TYPE_CHECKING
 
 import watchfiles
@@ -26,15 +24,13 @@ _MID_SAVE_SECONDS = 0.1
 
 def watch_folder(course: Course, problem_set: ProblemSet, show: Callable[[Result], None]) -> None:
     """Call `show` now and after each change to the work, until interrupted."""
-    at_start, screen = course_files(course, problem_set), sys.stdout
+    at_start = course_files(course, problem_set)
 
     def loop(judge: "Judge") -> None:
         for submission in _versions(course, problem_set):
             if course_files(course, problem_set) != at_start:
                 raise UserError("The course's own files have changed. Run this command again.")
-            result = judge.grade(submission)
-            with redirect_stdout(screen):  # Running a check hands the stream back to pytest.
-                show(result)
+            show(judge.grade(submission))
             judge.launcher.warm()
 
     with_public_judge(course, problem_set, loop)

@@ -1,6 +1,5 @@
 """Bounded fuzzing of what reads a worker's bytes and a student's text."""
 
-import ast
 import struct
 from contextlib import suppress
 from fractions import Fraction
@@ -123,6 +122,29 @@ def test_no_text_inside_one_function_spoils_the_others(noise):
     text = (
         f"def a():\n    return 1\n\ndef b():\n    {middle}\n\ndef c():\n    'Doc.'\n    return 3\n"
     )
-    found, _ = statements.parse(text)
-    lines = {node.name: node.lineno for node in found if isinstance(node, ast.FunctionDef)}
+    found, _ = statements.parse(text, "")
+    lines = {statement.name: statement.line for statement in found}
     assert (lines["a"], lines["c"]) == (1, text.count("\n") - 2)
+
+
+PIECES = [
+    "x = [\n" + "1,\n" * 300 + "]",
+    '"""Text.\ndef f(): pass\n"""',
+    "@(lambda f:\nf)\ndef g(): return 2",
+    "if x:\n    y = 1\n# Note\nelse:\n    y = 2",
+    "y = 3; x = \\\n0",
+    "def f():\n    return '''\ny = 4\n'''",
+]
+
+
+@settings(seeded, max_examples=40)
+@given(st.lists(st.sampled_from(PIECES), max_size=4))
+def test_valid_code_means_the_same_in_pieces_as_whole(pieces):
+    text = "\n".join(["x = y = 1", "def f(): pass", *pieces])
+    found, flaws = statements.parse(text, "")
+    whole, parts = {}, {}
+    exec(text, whole)
+    for statement in found:
+        exec(statement.code, parts)
+    views = [(n["x"], n["y"], n["f"](), n["f"].__code__.co_firstlineno) for n in (whole, parts)]
+    assert (views[0], flaws) == (views[1], [])
