@@ -86,8 +86,8 @@ def rewards_from_arrivals(P: Array, arrival: Array) -> Array:
 def solve_bellman(P_pi: Array, r_pi: Array, gamma: float) -> Array:
     """Return the v, with shape (S,), that solves v = r_pi + gamma P_pi v.
 
-    Find it in closed form, by linear algebra, so that it is exact up to rounding however close
-    gamma is to 1.
+    Find it in closed form, by linear algebra, so that it is exact up to rounding even for
+    gamma = 0.9999.
 
     Example: P_pi = [[0, 1], [0, 1]], r_pi = [0, 1] and gamma = 0.9 give [9, 10].
     """
@@ -143,8 +143,8 @@ def iterate_bellman(P_pi: Array, r_pi: Array, gamma: float, tol: float) -> Array
     """Approximate the values by iteration, and return them with shape (S,).
 
     Start from zeros, and sweep v <- r_pi + gamma P_pi v until no value changes by more than
-    `tol`, however many sweeps that takes. `tol` is positive, may be tiny, and is absolute: it
-    does not scale with the values.
+    `tol`. In the checks gamma is at most 0.99, and that can take thousands of sweeps. `tol` is
+    positive, may be tiny, and is absolute: it does not scale with the values.
 
     That rule leaves every value within tol / (1 - gamma) of the true one, which is what is
     checked. So you may sweep in place, stop later, or return either of the last two iterates.

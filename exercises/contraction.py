@@ -98,7 +98,8 @@ def fixed_point(f: Callable[[Point], Point], x0: Point, tol: float, max_steps: i
     Return None if that has not happened after `max_steps` steps: `f` may have no fixed point.
     `x0` is a single number or a vector of shape (n,); `f` and your function return the same
     kind. `tol` is positive and absolute. The checks accept any answer as accurate as this
-    stopping rule guarantees, and `max_steps` is always ample or far too few.
+    stopping rule guarantees for x_k, so you may return x_k instead. `max_steps` is always ample
+    or far too few.
 
     Example: f(x) = x / 2 from 8 with tol = 1 visits 8, 4, 2, 1 and returns 1. With max_steps = 2
     it returns None.

@@ -9,7 +9,7 @@ With S states and A actions, all as numpy arrays:
 Arrays may hold integers, and 0 <= gamma < 1. A solver is given:
 
     v_star, gaps = solve_mdp(P, R, gamma)      # gaps[s, a] = v*(s) - q*(s, a)
-    optimal = is_optimal(gaps)                 # True where the gap is below 1e-6
+    optimal = is_optimal(gaps)                 # True where the gap is 0 but for rounding
 
 Values that you return must be correct to within 1e-6.
 
@@ -137,10 +137,11 @@ def turning_discount(
 
 
 def negative_scale_counterexample(P: Array, alpha: float, beta: float, gamma: float) -> Array:
-    """Return rewards R, shape (S, A), that the change R -> alpha * R + beta overturns.
+    """Return rewards R, shape (S, A), that R -> alpha * R + beta overturns in *every* state.
 
-    "Overturns" is defined at the top of this file. Here -10 <= alpha <= -0.1, and there are at
-    least two actions. The transitions `P` are given, and different actions may move alike.
+    "Overturns" is defined at the top of this file, where one state is enough. Here all must be
+    such states, which rewards picked at random do not ensure. -10 <= alpha <= -0.1, and there are
+    at least two actions. The transitions `P` are given, and different actions may move alike.
 
     Example: for one state with two actions, [[5, 2]] will do.
     """

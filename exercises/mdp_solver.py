@@ -12,8 +12,8 @@ Array = NDArray[np.float64]
 
 
 def is_optimal(gaps: Array) -> NDArray[np.bool_]:
-    """Return True for each gap that is below 1e-6, and so 0 but for rounding."""
-    return np.less(gaps, 1e-6)
+    """Return True for each gap that is below 1e-11, and so 0 but for rounding."""
+    return np.less(gaps, 1e-11)
 
 
 def solve_mdp(P: Array, R: Array, gamma: float) -> tuple[Array, Array]:

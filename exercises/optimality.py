@@ -64,6 +64,8 @@ def greedy_policy(q: Array) -> Array:
     """Return a policy, shape (S, A), that takes only actions with the largest `q` in their state.
 
     `q` has shape (S, A). Where actions tie, pick any of them or share the probability among them.
+    Equal values tie. You may also count as tied those that `np.isclose` calls equal: in the checks
+    of this exercise, unequal values are further apart than that.
 
     Example: q = [[2, 6], [-1, -3]] gives [[0, 1], [1, 0]].
     """
@@ -119,24 +121,29 @@ def sandwich_bounds(P: Array, R: Array, v1: Array, v2: Array, gamma: float) -> t
 def value_iteration(P: Array, R: Array, gamma: float, tol: float) -> tuple[Array, Array]:
     """Solve v = f(v) by repeated backups, and return `(v, policy)`, of shapes (S,) and (S, A).
 
-    Start from zeros and sweep until no value changes by more than `tol`, however many sweeps that
-    takes. Then `v` is within tol / (1 - gamma) of v* in every state, which is what is checked.
-    `policy` is greedy, with any tie-break, for the action values that `v` gives.
+    Start from zeros and sweep until no value changes by more than `tol`. In the checks gamma is at
+    most 0.99, and that can take over a thousand sweeps. Then `v` is within tol / (1 - gamma) of v*
+    in every state, which is what is checked. `policy` is greedy, with any tie-break, for the
+    action values that `v` gives.
 
     Example: one state, R = [[1, 3]], gamma = 0.5 and tol = 1e-9 give about ([6], [[0, 1]]).
     """
-    # Rule: Do not use policy_iteration, numpy.linalg.solve, numpy.linalg.inv,
-    # numpy.linalg.pinv, numpy.linalg.lstsq.
+    # Rule: Do not use policy_iteration, evaluate_policy, improve_policy,
+    # numpy.linalg.solve, numpy.linalg.inv, numpy.linalg.pinv, numpy.linalg.lstsq.
     # YOUR CODE HERE
     raise NotImplementedError()
 
 
 def policy_iteration(P: Array, R: Array, gamma: float) -> tuple[Array, Array]:
-    """Return `(v, policy)`: v*, shape (S,), to within 1e-6, and an optimal policy, shape (S, A).
+    """Return `(v, policy)`: v*, shape (S,), and any optimal policy, shape (S, A).
 
-    Start from any policy, and evaluate and improve it until there is nothing left to gain. The
-    loop must end even if many actions tie, so that a greedy step could go on swapping one optimal
-    policy for another. Any optimal policy is accepted.
+    Start from any policy, and evaluate and improve it until there is nothing left to gain. Each
+    value must be right to within 1e-6 * max(1, largest |v*|). A round that gains very little can
+    open the way to a larger gain, so overlook only what rounding could explain, such as 1e-9.
+
+    The loop must end even if actions tie. Rounding makes one tied action look a hair better in
+    this round and another in the next, so "until the policy stays the same" can run for ever, as
+    can a `>` with no margin. The checks have such MDPs.
 
     Example: one state, R = [[1, 3, 3]] and gamma = 0.5 give ([6], [[0, 1, 0]]), among others.
     """
@@ -162,8 +169,9 @@ def dominance_table(P: Array, R: Array, gamma: float) -> tuple[Array, int]:
     """Show by brute force that one policy is best in all states at once: return `(table, best)`.
 
     `table`, shape (A**S, S), has a row for each deterministic policy, in any order, holding its
-    state values to within 1e-6. `best` is the index of a row that no other row beats in any state.
-    That row is v*. The checks have at most 30 policies; `itertools.product` can list them.
+    state values to within 1e-6. `best` is the index, counted from 0 and never negative, of a row
+    that no other row beats in any state. That row is v*. The checks have at most 30 policies;
+    `itertools.product` can list them.
 
     Example: one state, R = [[1, 3]] and gamma = 0.5 give ([[2], [6]], 1).
     """
@@ -175,7 +183,8 @@ def optimal_actions(P: Array, R: Array, gamma: float) -> NDArray[np.bool_]:
     """Return a boolean array, shape (S, A), that is True wherever Q*(s, a) = v*(s).
 
     Rounding can split a true tie, so count an action as optimal if it is within 1e-6 of the best
-    in its state. In the checks, every other action is at least 0.001 worse.
+    in its state. That margin does not grow with the values, and your Q* must be accurate enough
+    for it. In the checks, every other action is at least 0.001 worse.
 
     Example: one state and R = [[1, 3, 3]] give [[False, True, True]].
     """

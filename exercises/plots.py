@@ -156,6 +156,8 @@ def _draw_actions(ax: Axes, x: float, y: float, chances: Array) -> None:
 
 def _label(value: float) -> str:
     """The value in few enough characters to fit a cell."""
+    if 1e-12 < abs(value) < 1:
+        return f"{value:#.2g}".replace("e-0", "e-")
     if abs(value) < 1e5:
         return f"{value:z.{1 if abs(value) < 1000 else 0}f}"
     return f"{value:.1e}".replace("e+0", "e")

@@ -48,7 +48,7 @@ def endless_return(prefix: Array, cycle: Array, gamma: float) -> float:
     """Return the discounted return of the rewards `prefix`, and then `cycle` repeated for ever.
 
     `prefix` may be empty, and `cycle` holds at least one reward. The answer is exact up to
-    rounding, however close gamma is to 1: sum the geometric series, and do not cut it off.
+    rounding, even for gamma = 0.9999: sum the geometric series, and do not cut it off.
 
     Example: prefix = [4], cycle = [3, 0] and gamma = 0.5 stand for 4, 3, 0, 3, 0, ... and give 6.
     """
@@ -82,7 +82,7 @@ def cycle_values(rewards: Array, gamma: float) -> Array:
 
         v[i] = rewards[i] + gamma v[(i + 1) % n]
 
-    The answer must be right to six digits, however close gamma is to 1.
+    The answer must be right to six digits. In the checks gamma is at most 0.99.
 
     Example: rewards = [3, 0] and gamma = 0.5 give [4, 2].
     """
@@ -115,8 +115,9 @@ def return_distribution(
     from `P[s, a]`. The return is the discounted sum of the `horizon` rewards.
 
     The answer is a dict from each possible return to its chance. Paths with the same return add
-    up their chances. Returns of chance 0 may be left out or kept, and keys that differ only by
-    rounding count as one. S, A and `horizon` are at most 4, so you can visit every path.
+    up their chances. Returns of chance 0 may be left out or kept, but every other one counts,
+    even if it is very unlikely. Keys are compared to 8 decimals, and those that agree so far count
+    as one. S, A and `horizon` are at most 4, so you can visit every path.
 
     Example: one state, R = [[0, 2]], policy = [[0.5, 0.5]], gamma = 0.5 and horizon = 2 give
     {0: 0.25, 1: 0.25, 2: 0.25, 3: 0.25}.

@@ -119,6 +119,14 @@ def test_a_random_environment(student):
     expect_distribution(student.return_distribution(*SLIPPERY, 0.5, 0, 2), {3.0: 0.75, 0.0: 0.25})
 
 
+@exercise("return_distribution")
+def test_a_rare_return_close_to_another(student):
+    """A return keeps its own entry, even if it is very unlikely and close to another."""
+    model = np.ones((1, 2, 1)), np.array([[1.0, 1.00002]]), np.array([[0.9999, 0.0001]])
+    distribution = student.return_distribution(*model, 0.5, 0, 1)
+    expect_distribution(distribution, {1.0: 0.9999, 1.00002: 0.0001})
+
+
 @exercise("return_moments")
 def test_return_moments(student):
     """Chance in the policy, or in the environment, spreads the return round the value."""

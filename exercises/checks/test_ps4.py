@@ -18,6 +18,9 @@ V_STAR, BEST = np.array([10.5, 20.5]), np.array([[0.0, 1.0], [1.0, 0.0]])
 # Two states that no action leaves.
 APART = np.array([[[1.0, 0.0], [1.0, 0.0]], [[0.0, 1.0], [0.0, 1.0]]])
 
+# State 0 chooses between two states that no action leaves.
+FORK = np.eye(3)[[[2, 1], [1, 1], [2, 2]]]
+
 # Action a leads to state a. With gamma = 0.7, v* = [7, 3, 1] and the optimal actions are TIED.
 JUMPS = np.array([np.eye(3)] * 3)
 JUMP_R = np.array([[2.1, 4.9, 6.298], [-1.9, -0.1, 2.3], [-4.9, -1.1, 0.3]])
@@ -37,7 +40,8 @@ def expect_support(policy, allowed):
     return policy
 
 
-def expect_solution(got, v_star, allowed, error=1e-6):
+def expect_solution(got, v_star, allowed, error=None):
+    error = error or 1e-6 * max(1, np.abs(v_star).max())
     v, policy = parts(got, 2)
     expect(v, np.array(v_star, dtype=float), what="the values", rtol=1e-12, atol=error)
     expect_support(policy, np.array(allowed, dtype=bool))
@@ -192,12 +196,28 @@ def test_policy_iteration_takes_several_rounds(student):
 
 
 @exercise("policy_iteration")
+def test_policy_iteration_after_a_small_gain(student):
+    """A round that gains only 0.00008 opens the way to a larger gain."""
+    P = np.eye(3)[[[2, 1], [2, 0], [2, 2]]]
+    got = student.policy_iteration(P, np.array([[10, 9.91008], [0.1, -8.90001], [0, 0]]), 0.9)
+    expect_solution(got, [10.0003737, 0.1003263, 0], [[0, 1], [0, 1], [1, 1]])
+
+
+@exercise("policy_iteration")
 def test_policy_iteration_with_many_ties(student):
     """The loop takes several rounds, and ends although every action has seven twins."""
     P, R = grid_world(["T..........."], target=2048)
     got = student.policy_iteration(np.tile(P, (1, 8, 1)), np.tile(R, 8), 0.5)
     v_star = [4096, 4096, 2048, 1024, 512, 256, 128, 64, 32, 16, 8, 4]
     expect_solution(got, v_star, np.tile(grid_policy(["SLLLLLLLLLLL"]), 8))
+
+
+@exercise("policy_iteration")
+def test_policy_iteration_when_rounding_splits_ties(student, rng):
+    """The loop ends when every action pays 1, so that only rounding makes one look better."""
+    for P in rng.dirichlet(np.ones(6), size=(12, 6, 3)):
+        got = student.policy_iteration(P, np.ones((6, 3)), 0.9)
+        expect_solution(got, [10] * 6, np.ones((6, 3)))
 
 
 @exercise("q_optimality_backup")
@@ -227,6 +247,9 @@ def test_optimal_actions(student):
     """All tied actions are marked, and one that is 0.002 worse is not."""
     expect(student.optimal_actions(P, R, 0.05), np.array([[True, False], [True, False]]))
     expect(student.optimal_actions(JUMPS, JUMP_R, 0.7), TIED)
+    expect(student.optimal_actions(APART, 4000 + BEST / 500, 0.5), BEST > 0)
+    got = student.optimal_actions(FORK, np.array([[12.0, 0], [12, 11], [0, -1]]), 0.5)
+    expect(got, np.array([[True, True], [True, False], [True, False]]))
 
 
 @exercise("stochastic_optimal_policy")

@@ -27,14 +27,17 @@ def expect_moves(policy, states, moves):
         assert share > 1 - 1e-6, f"In state {state} the optimal moves are {', '.join(letters)}."
 
 
-def expect_overturns(P, R, change, gamma):
-    """Some state has no action that is optimal both before and after the change."""
+def expect_overturns(P, R, change, gamma, everywhere=False):
+    """Some state, or every one, has no action that is optimal both before and after the change."""
     R = numbers(R, P.shape[:2], what="the reward array")
     assert abs(R).max() <= 1e4, "Keep the rewards between -1e4 and 1e4."
     (_, before), (_, after) = solve_mdp(P, R, gamma), solve_mdp(P, change(R), gamma)
-    assert ((before >= 0.99e-4) | (after >= 0.99e-4)).all(axis=1).any(), (
-        f"Every state keeps an optimal action. The gaps are {before.round(5).tolist()} before "
-        f"the change and {after.round(5).tolist()} after it."
+    kept = ((before < 0.99e-4) & (after < 0.99e-4)).any(axis=1)
+    assert not (kept.any() if everywhere else kept.all()), (
+        f"{'Not every' if everywhere else 'No'} state is overturned. State {kept.argmax()} keeps "
+        f"an action that is optimal, or within 1e-4 of it: its gaps are "
+        f"{before[kept.argmax()].round(5).tolist()} before the change and "
+        f"{after[kept.argmax()].round(5).tolist()} after it."
     )
 
 
@@ -139,10 +142,12 @@ def test_turn_inside_the_range(student):
 
 @exercise("negative_scale_counterexample")
 def test_negating_overturns(student):
-    """The example is overturned, whether the actions lead apart or move alike."""
-    for P in JUMPS, APART:
-        R = student.negative_scale_counterexample(P, -2.0, 1.0, 0.5)
-        expect_overturns(P, R, lambda R: -2 * R + 1, 0.5)
+    """Every state is overturned, whether the actions lead apart or move alike."""
+    # No action leaves states 0 to 4, and each later state chooses between two of them.
+    successors = sorted(([a, b] for a in range(5) for b in range(a + 1)), key=np.ptp)
+    for P, gamma in (JUMPS, 0.5), (APART, 0.5), (np.eye(15)[successors], 0.95):
+        R = student.negative_scale_counterexample(P, -2.0, 1.0, gamma)
+        expect_overturns(P, R, lambda R: -2 * R + 1, gamma, everywhere=True)
 
 
 @exercise("partial_shift_counterexample")

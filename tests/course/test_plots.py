@@ -46,7 +46,7 @@ def test_values_are_written_row_by_row_from_the_top():
     ax = plots.plot_grid(GRID, [1, -0.01, 2.26, -1234.6, 2.5e7, 6])
     assert labels(ax) == {
         (0, 0): "1.0",
-        (0, 1): "0.0",
+        (0, 1): "-0.010",
         (0, 2): "2.3",
         (1, 0): "-1235",
         (1, 1): "2.5e7",

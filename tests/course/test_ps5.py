@@ -1,5 +1,7 @@
 """The mathematics of problem set 5, its given solver, and the numbers in its lesson."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -42,6 +44,17 @@ def test_the_given_solver_names_what_is_wrong_with_a_model(P, R, gamma, cause):
         ps5.solve_mdp(P, R, gamma)
 
 
+@pytest.mark.parametrize("gamma", [0.2, 0.3, 0.35, 0.5])
+def test_a_small_discount_makes_no_false_ties_on_the_grid(gamma):
+    # Moves are certain, so sweeps in fractions tell true ties from tiny gaps.
+    P, R = world.grid_world(world.GRID_5X5)
+    v = np.zeros(len(R), dtype=object)
+    for _ in range(60):
+        q = R.astype(int) + Fraction(str(gamma)) * v[P.argmax(axis=2)]
+        v = q.max(axis=1)
+    assert (ps5.is_optimal(ps5.solve_mdp(P, R, gamma)[1]) == (v[:, None] - q < 1e-17)).all()
+
+
 @seeded
 @given(problems(), scales, shifts)
 def test_the_invariance_theorem(problem, alpha, beta):
@@ -58,7 +71,8 @@ def test_the_counterexamples_overturn(problem, alpha, beta):
     P, R, gamma = problem
     shifted = np.eye(R.shape[1], dtype=bool)[R.argmax(axis=1)]
     R = ps5.negative_scale_counterexample(P, -alpha, beta, gamma)
-    assert overturned(P, R, -alpha * R + beta, gamma)
+    before, after = (ps4.optimal_actions(P, each, gamma) for each in (R, -alpha * R + beta))
+    assert not (before & after).any()
     R = ps5.partial_shift_counterexample(P, shifted, beta, gamma)
     assert overturned(P, R, R + beta * shifted, gamma)
     gamma = max(gamma, 0.1)

@@ -17,6 +17,13 @@ from returns import (
 )
 
 
+def rounded(distribution, decimals):
+    merged = Counter()
+    for G, chance in distribution.items():
+        merged[round(G, decimals)] += chance
+    return dict(merged)
+
+
 def likeliest(chances):
     return np.eye(chances.shape[-1])[chances.argmax(axis=-1)]
 
@@ -147,6 +154,10 @@ def endless_return__truncated_series__1000(prefix, cycle, gamma):
 
 def endless_return__truncated_series__100(prefix, cycle, gamma):
     return discounted_return(np.append(prefix, np.tile(cycle, 100)), gamma)
+
+
+def endless_return__truncated_series__10000(prefix, cycle, gamma):
+    return discounted_return(np.append(prefix, np.tile(cycle, 10000)), gamma)
 
 
 def rank_policies__worst_first(forbidden, target, gamma):
@@ -280,6 +291,24 @@ def return_distribution__unweighted_paths(P, R, policy, gamma, start, horizon):
     """That takes all paths as equally likely. Multiply the chances of a path's steps."""
     counts = Counter(G for G, _ in paths(P, R, policy, gamma, start, horizon))
     return {G: count / counts.total() for G, count in counts.items()}
+
+
+def return_distribution__rounded_returns(P, R, policy, gamma, start, horizon):
+    """Your rounding has merged returns that really differ. Keep at least 8 decimals."""
+    return rounded(return_distribution(P, R, policy, gamma, start, horizon), 2)
+
+
+def return_distribution__rounded_returns__1(P, R, policy, gamma, start, horizon):
+    return rounded(return_distribution(P, R, policy, gamma, start, horizon), 1)
+
+
+def return_distribution__rounded_returns__4(P, R, policy, gamma, start, horizon):
+    return rounded(return_distribution(P, R, policy, gamma, start, horizon), 4)
+
+
+def return_distribution__rare_paths_dropped(P, R, policy, gamma, start, horizon):
+    """An unlikely return is missing. Skip a branch only if its chance is exactly 0."""
+    return return_distribution(P * (P > 0.001), R, policy, gamma, start, horizon)
 
 
 def return_moments__unweighted_returns(P, R, policy, gamma, start, horizon):

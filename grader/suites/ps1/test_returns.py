@@ -144,20 +144,24 @@ def test_tables_of_any_shape(agree, rng):
 
 @exercise("return_distribution")
 def test_every_path_counts(same_distribution, rng):
-    """Each path's return has the product of the chances of its actions and moves."""
+    """Each path's return has the product of the chances of its steps, even of very rare ones."""
     same_distribution(*process(rng, 1, 2, 0.5, 0, 2))
     same_distribution(*process(rng, 2, 1, 0.5, 1, 3))
     same_distribution(*process(rng, 2, 2, 0.75, 0, 2, "integer"))
+    rare = np.array([[[0.99999, 0.00001]], [[0, 1]]])
+    same_distribution(rare, rewards(rng, 2, 1), np.ones((2, 1)), 0.5, 0, 2)
 
 
 @exercise("return_distribution")
 def test_equal_returns_add_up(same_distribution, rng):
-    """Paths with the same return add up their chances, for any horizon and discount."""
+    """Equal returns add up their chances and close ones do not, for any horizon and discount."""
     # At gamma = 1/2 the rewards (1, 3) and (2, 1) have the same return.
     R = np.array([[1, 2, 3]]) * rng.integers(2, 10)
     same_distribution(np.ones((1, 3, 1)), R, distributions(rng, 1, 3), 0.5, 0, 2)
     same_distribution(*process(rng, 3, 2, 0.25, 2, 1, "negative"))
     same_distribution(*process(rng, 2, 2, 0.0, 1, 2))
+    close = rng.integers(1, 10) + np.array([[0.1234, 0.1234003]])
+    same_distribution(np.ones((1, 2, 1)), close, distributions(rng, 1, 2), 0.5, 0, 1)
 
 
 @exercise("return_moments")

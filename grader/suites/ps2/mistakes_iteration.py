@@ -3,7 +3,26 @@
 from itertools import count
 
 import numpy as np
-from bellman import bellman_iterates, error_after, iterate_bellman
+from bellman import bellman_iterates, error_after, iterate_bellman, solve_bellman
+
+
+def first_terms(P_pi, r_pi, gamma, terms):
+    v = solve_bellman(P_pi, r_pi, gamma)
+    return v - np.linalg.matrix_power(gamma * P_pi, terms) @ v
+
+
+def solve_bellman__truncated_series(P_pi, r_pi, gamma):
+    """That is a fixed number of sweeps, or of terms of the series, and with gamma near 1 the rest
+    matters. Solve the linear system instead."""
+    return first_terms(P_pi, r_pi, gamma, 1000)
+
+
+def solve_bellman__truncated_series__100(P_pi, r_pi, gamma):
+    return first_terms(P_pi, r_pi, gamma, 100)
+
+
+def solve_bellman__truncated_series__10000(P_pi, r_pi, gamma):
+    return first_terms(P_pi, r_pi, gamma, 10000)
 
 
 def sweep_in_place(P_pi, r_pi, gamma, v):

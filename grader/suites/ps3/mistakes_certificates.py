@@ -45,6 +45,11 @@ def action_value_certificate__assumes_gamma(P, R, policy, gamma, q):
     return gamma, q + 1
 
 
+def action_value_certificate__assumes_gamma__any_witness(P, R, policy, gamma, q):
+    # Diagnosis ignores a part that equals the solution's, so this matches whatever the witness.
+    return gamma, action_value_certificate(P, R, policy, gamma, q)[1]
+
+
 def action_value_certificate__averages_first_action(P, R, policy, gamma, q):
     """You averaged the first action over the policy, as for state values. In q[s, a] that action
     is given: the policy weighs only the next one, so take the worst (s, a)."""

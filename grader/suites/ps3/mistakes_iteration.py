@@ -74,6 +74,14 @@ def fixed_point__ignored_tolerance__1e8(f, x0, tol, max_steps):
     return fixed_point(f, x0, 1e-8, max_steps)
 
 
+def fixed_point__ignored_tolerance__1e9(f, x0, tol, max_steps):
+    return fixed_point(f, x0, 1e-9, max_steps)
+
+
+def fixed_point__ignored_tolerance__1e10(f, x0, tol, max_steps):
+    return fixed_point(f, x0, 1e-10, max_steps)
+
+
 def fixed_point__ignored_tolerance__allclose(f, x0, tol, max_steps):
     return _iterate(f, x0, max_steps, lambda new, old: np.allclose(new, old, atol=tol))
 
@@ -170,6 +178,11 @@ def steps_needed__rounded_down(x0, x1, gamma, eps):
 def steps_needed__one_too_many(x0, x1, gamma, eps):
     """The bound is already at most eps one step earlier. Counting starts at n = 0."""
     return steps_needed(x0, x1, gamma, eps) + 1
+
+
+def steps_needed__counts_from_one(x0, x1, gamma, eps):
+    """You never try n = 0. A start that already meets the bound needs no step."""
+    return max(steps_needed(x0, x1, gamma, eps), 1)
 
 
 def steps_needed__missing_geometric_sum(x0, x1, gamma, eps):

@@ -45,6 +45,11 @@ def norm_distance__always_euclidean(x, y, p):
     return np.linalg.norm(x - y)
 
 
+def norm_distance__always_max_norm(x, y, p):
+    """That is the max-norm distance, whatever p is. It is right only for p = inf."""
+    return norm_distance(x, y, math.inf)
+
+
 def discrete_distance__counts_entries(x, y):
     """You counted the entries that differ. The discrete distance is 1 however many do."""
     return int((x != y).sum())
@@ -134,6 +139,16 @@ def sqrt_tail__counts_steps(eps, gap):
     """Your second number counts the steps taken after n. m is the index that they reach."""
     n, m = sqrt_tail(eps, gap)
     return n, m - n
+
+
+def heron_terms__floats(x0, eps):
+    """Your terms are floats, which hold only some 16 digits. Keep them Fractions: one float in a
+    sum, even 0.5, makes the result a float."""
+    return [float(term) for term in heron_terms(x0, eps)]
+
+
+def heron_terms__floats__throughout(x0, eps):
+    return heron_terms(float(x0), eps)
 
 
 def heron_terms__start_left_out(x0, eps):

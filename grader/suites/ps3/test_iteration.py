@@ -55,8 +55,9 @@ def test_when_to_stop(student, rng):
     # The steps fall to tol after some 30, so that ignoring max_steps is wrong and not a hang.
     answer = student.fixed_point(named("x + 1/x", lambda x: x + 1 / x), 1 + c / 10, 0.12, c)
     assert answer is None, f"None of the first {c} steps is at most tol, so expected None."
-    f = named(f"0.6*x + {c / 10}", lambda x: 0.6 * x + c / 10)
-    _check_limit(student, f, 0.0, 1e-12, c / 4, 0.6)
+    # Beside a small limit, even the error of stopping at 1e-10 is large enough to be named.
+    f = named(f"0.6*x + {c / 1000}", lambda x: 0.6 * x + c / 1000)
+    _check_limit(student, f, 0.0, 1e-12, c / 400, 0.6)
 
 
 def _stretch(f, x, y):

@@ -28,13 +28,14 @@ def test_p_norm_distances(agree, rng):
 
 @exercise("norm_distance")
 def test_max_norm_distances(agree, rng):
-    """For p = inf the distance is the largest absolute difference."""
+    """For p = inf the distance is the largest absolute difference; for a large p it is more."""
     x, y = differing_vectors(rng, 5, sign=1)
     agree(
         [
             (*differing_vectors(rng, 2), math.inf),
             (x / 100, y / 100, math.inf),
             (x[:1], x[:1].copy(), math.inf),
+            (x, x + rng.integers(2, 9), 8),
         ]
     )
 

@@ -71,6 +71,10 @@ def greedy_policy__shared_ties(q):
     return shared(q).astype(np.float32)
 
 
+def greedy_policy__close_values_tie(q):
+    return shared(np.isclose(q, q.max(axis=1, keepdims=True)))
+
+
 def greedy_policy__random_ties(q):
     rng = np.random.default_rng()
     return np.eye(q.shape[1])[[rng.choice(np.flatnonzero(row == row.max())) for row in q]]
@@ -140,10 +144,11 @@ def value_iteration__stricter_norm(P, R, gamma, tol):
     return new, shared(R + gamma * P @ new)
 
 
-def policy_iteration__until_the_policy_repeats(P, R, gamma):
-    policy = np.full(R.shape, 1 / R.shape[1])
-    while not np.array_equal(new := improve_policy(P, R, policy, gamma), policy):
-        policy = new
+def policy_iteration__until_a_policy_comes_back(P, R, gamma):
+    policy, seen = np.full(R.shape, 1 / R.shape[1]), set()
+    while policy.tobytes() not in seen:
+        seen.add(policy.tobytes())
+        policy = improve_policy(P, R, policy, gamma)
     return evaluate_policy(P, R, policy, gamma), policy
 
 
@@ -151,9 +156,16 @@ def policy_iteration__shared_ties_and_sweeps(P, R, gamma):
     policy = shared(R)
     while True:
         v = evaluate_policy__sweeps_in_place(P, R, policy, gamma)
-        policy, old = shared(np.array(table_of_q(P, R, v, gamma))), policy
+        policy, old = greedy_policy__close_values_tie(np.array(table_of_q(P, R, v, gamma))), policy
         if (policy == old).all():
             return v, policy
+
+
+def policy_iteration__until_no_value_rises(P, R, gamma):
+    policy, old = np.eye(R.shape[1])[[-1] * len(R)], -np.inf
+    while ((v := evaluate_policy(P, R, policy, gamma)) - old).max() > 1e-12:
+        policy, old = improve_policy(P, R, policy, gamma), v
+    return v, policy
 
 
 def policy_iteration__random_start_and_ties(P, R, gamma):
@@ -198,7 +210,7 @@ def dominance_table__sorted(P, R, gamma):
 
 def optimal_actions__value_iteration(P, R, gamma):
     q = np.array(table_of_q(P, R, value_iteration(P, R, gamma, 1e-9)[0], gamma))
-    return np.isclose(q, q.max(axis=1, keepdims=True))
+    return np.isclose(q, q.max(axis=1, keepdims=True), rtol=0, atol=1e-6)
 
 
 def optimal_actions__q_iteration(P, R, gamma):

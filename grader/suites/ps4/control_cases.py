@@ -52,6 +52,32 @@ def corridor(rng, states, copies=1):
     return MDP(np.repeat(P, copies, axis=1), np.repeat(R, copies, axis=1), 0.5)
 
 
+def small_gain_first(rng):
+    """States 0 and 1 may quit, or pass to each other. Passing pays well only once both do it.
+
+    The first round gains 8e-6 of the value, which `np.allclose` overlooks. That is just enough
+    for a greedy step that shares ties by `np.isclose` to get past it.
+    """
+    value, gamma = rng.integers(2, 10), 0.9
+    R = value * np.array([[1, 1 + 8e-6 - gamma * 0.01], [0.01, 0.01 - 1e-6 - gamma], [0, 0]])
+    return MDP(np.eye(3)[[[2, 1], [2, 0], [2, 2]]], R, gamma)
+
+
+def all_tied(rng):
+    """Every action pays the same, so rounding alone decides which looks best.
+
+    There are few enough policies for a loop that stops at one it has seen before.
+    """
+    return MDP(rng.dirichlet(np.ones(6), size=(6, 3)), np.ones((6, 3)), 0.9)
+
+
+def now_or_later(rng):
+    """In state 0 a lump sum ties with an income for ever, which sweeps approach only slowly."""
+    R = rng.integers(1, 10) * np.array([[1.0, 0], [1, 0], [0, -1]])
+    optimal = np.array([[True, True], [True, False], [True, False]])
+    return MDP(np.eye(3)[[[2, 1], [1, 1], [2, 2]]], R, 0.5), optimal
+
+
 def with_dominated_action(problem):
     """Add a last action that moves like the first and pays far less, the more so near the prize.
 

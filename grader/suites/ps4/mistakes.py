@@ -33,6 +33,25 @@ def evaluate_policy__fixed_gamma(P, R, policy, gamma):
     return evaluate_policy(P, R, policy, 0.9)
 
 
+def swept(P, R, policy, gamma, sweeps):
+    v, P_pi = evaluate_policy(P, R, policy, gamma), np.einsum("sa,sat->st", policy, P)
+    return v - np.linalg.matrix_power(gamma * P_pi, sweeps) @ v
+
+
+def evaluate_policy__truncated_series(P, R, policy, gamma):
+    """You stop after a fixed number of sweeps, which is too soon when gamma is near 1. Solve the
+    linear system, or sweep until the values have settled."""
+    return swept(P, R, policy, gamma, 1000)
+
+
+def evaluate_policy__truncated_series__100(P, R, policy, gamma):
+    return swept(P, R, policy, gamma, 100)
+
+
+def evaluate_policy__truncated_series__500(P, R, policy, gamma):
+    return swept(P, R, policy, gamma, 500)
+
+
 def compare_policies__totals(v_first, v_second, tol):
     """You compare totals or means. A gain in one state does not make up for a loss in another."""
     return compare_policies(v_first.sum(keepdims=True), v_second.sum(keepdims=True), tol)

@@ -8,6 +8,7 @@ from optimality import (
     optimal_actions,
     policy_iteration,
     stochastic_optimal_policy,
+    value_iteration,
 )
 
 
@@ -25,9 +26,15 @@ def rounds(P, R, gamma, policy, count):
     return v, policy
 
 
+def evaluated(P, R, gamma, policy):
+    """The policy with its values. If it is optimal, the solution's: a tie-break is no evidence."""
+    v, optimum = evaluate_policy(P, R, policy, gamma), policy_iteration(P, R, gamma)
+    return optimum if np.allclose(v, optimum[0], rtol=1e-12) else (v, policy)
+
+
 def policy_iteration__stops_after_one_round(P, R, gamma):
-    """You stop after one round. That happens if the test adds up signed differences between two
-    policies, which is always 0, or if both names refer to one array."""
+    """You stop after one round. That happens if the stopping test is the wrong way round, if it
+    adds up signed differences between two policies, or if both names refer to one array."""
     return rounds(P, R, gamma, first_actions(R), 1)
 
 
@@ -53,24 +60,69 @@ def policy_iteration__stops_after_one_round__uniform_evaluated(P, R, gamma):
     return evaluate_policy(P, R, policy, gamma), policy
 
 
+def policy_iteration__stops_after_one_round__greedy(P, R, gamma):
+    return rounds(P, R, gamma, greedy_policy(R), 1)
+
+
+def policy_iteration__stops_after_one_round__old_greedy_policy(P, R, gamma):
+    return evaluated(P, R, gamma, greedy_policy(R))
+
+
+def policy_iteration__stops_after_one_round__greedy_evaluated(P, R, gamma):
+    return evaluated(P, R, gamma, improve_policy(P, R, greedy_policy(R), gamma))
+
+
+def until(P, R, gamma, settled):
+    policy = greedy_policy(R)
+    v = evaluate_policy(P, R, policy, gamma)
+    while True:
+        policy = improve_policy(P, R, policy, gamma)
+        old, v = v, evaluate_policy(P, R, policy, gamma)
+        if settled(v, old):
+            return evaluated(P, R, gamma, policy)
+
+
+def policy_iteration__small_gain_ignored(P, R, gamma):
+    """You stop after a round that gains little, but a small gain can lead to a larger one. Overlook
+    only rounding; `np.allclose` by default overlooks one part in 100000."""
+    return until(P, R, gamma, np.allclose)
+
+
+def policy_iteration__small_gain_ignored__absolute(P, R, gamma):
+    return until(P, R, gamma, lambda v, old: (v - old).max() < 1e-2)
+
+
 def policy_iteration__iteration_cap(P, R, gamma):
     """You stop after a fixed number of rounds. Go on for as long as the policy improves."""
     return rounds(P, R, gamma, first_actions(R), 10)
 
 
+def policy_iteration__iteration_cap__evaluated(P, R, gamma):
+    return evaluated(P, R, gamma, rounds(P, R, gamma, greedy_policy(R), 10)[1])
+
+
 def policy_iteration__cycles_on_ties(P, R, gamma):
-    """With tied actions your loop swaps one optimal policy for another for ever. Change an action
-    only for one that is strictly better, or stop when the values stop rising."""
+    """Your loop swaps tied actions for ever: rounding or a random choice favours now one, now
+    another. Change an action only for one that is better by a margin, or stop when no value rises
+    by more than rounding."""
+    # This never ends on any tie, so it matches a loop whatever its own rounding does.
     states, choice = np.arange(len(R)), np.zeros(len(R), int)
     while True:
         policy = np.eye(R.shape[1])[choice]
         v = evaluate_policy(P, R, policy, gamma)
         rivals = R + gamma * P @ v
         held, rivals[states, choice] = rivals[states, choice], -np.inf
-        switch = rivals.max(axis=1) >= held
+        switch = rivals.max(axis=1) >= held - 1e-9
         if not switch.any():
             return v, policy
         choice = np.where(switch, rivals.argmax(axis=1), choice)
+
+
+def policy_iteration__cycles_on_ties__until_unchanged(P, R, gamma):
+    policy = greedy_policy(R)
+    while not np.array_equal(new := improve_policy(P, R, policy, gamma), policy):
+        policy = new
+    return evaluate_policy(P, R, policy, gamma), policy
 
 
 def rounds_with_floor(P, R, gamma, floor):
@@ -144,6 +196,18 @@ def optimal_actions__exact_equality(P, R, gamma):
 def optimal_actions__loose_tolerance(P, R, gamma):
     """You also mark actions that are really a little worse. Allow only 1e-6."""
     return near_best(optimal_q(P, R, gamma), 0.01)
+
+
+def optimal_actions__relative_tolerance(P, R, gamma):
+    """Your margin grows with the values, as that of `np.isclose` does. Allow 1e-6 at any size."""
+    q = optimal_q(P, R, gamma)
+    return np.isclose(q, q.max(axis=1, keepdims=True))
+
+
+def optimal_actions__rough_values(P, R, gamma):
+    """You miss a tie, as happens when v* is too rough for a margin of 1e-6. Solve exactly, or
+    iterate to a far smaller tolerance."""
+    return near_best(R + gamma * P @ value_iteration(P, R, gamma, 1e-3)[0], 1e-6)
 
 
 def optimal_actions__immediate_reward(P, R, gamma):

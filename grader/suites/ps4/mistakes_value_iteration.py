@@ -179,6 +179,11 @@ def value_iteration__transposed_transitions(P, R, gamma, tol):
     return value_iteration(P.T, R, gamma, tol)
 
 
+def value_iteration__transposed_transitions__reward_inside(P, R, gamma, tol):
+    # A loop over P * (R + gamma * v) also weights the reward by chances that do not sum to 1.
+    return value_iteration(P.T, P.T.sum(axis=2) * R, gamma, tol)
+
+
 def value_iteration__double_discount(P, R, gamma, tol):
     """The next state's value is discounted twice. It is one step away: once is right."""
     return value_iteration(P, R, gamma**2, tol)
@@ -224,6 +229,12 @@ def value_iteration__policy_from_rewards(P, R, gamma, tol):
     """The values are right, but the policy is greedy for the reward alone. Add the discounted
     value of where each action leads."""
     return value_iteration(P, R, gamma, tol)[0], greedy_policy(R)
+
+
+def value_iteration__policy_without_discount(P, R, gamma, tol):
+    """The values are right, but the action values behind your policy leave out gamma."""
+    v, _ = value_iteration(P, R, gamma, tol)
+    return v, greedy_policy(R + P @ v)
 
 
 def value_iteration__action_indices(P, R, gamma, tol):

@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 from control_cases import (
+    all_tied,
     corridor,
     episode,
     islands,
+    now_or_later,
     offers,
     random_policy,
+    small_gain_first,
     sparse,
     with_dominated_action,
 )
@@ -90,7 +93,7 @@ def expect_greedy_policies(student, tables):
 
 @exercise("greedy_policy")
 def test_greedy_picks_the_largest(student, rng):
-    """Each state takes its own best action, however small its lead."""
+    """Each state takes its own best action, even if its lead is small."""
     q = rewards(rng, 2, 3, kind="positive")
     close = 1 + 1e-4 * rewards(rng, 3, 3)
     expect_greedy_policies(student, [q, rewards(rng, 12, 4), close, rewards(rng, 2, 1)])
@@ -179,10 +182,9 @@ def test_bounds_with_negative_values(agree, rng):
     agree([sandwich_case(rng, 12, 3, 0.8, "negative")])
 
 
-def expect_solved(got, solution, problem, error):
+def expect_solved(got, v_star, problem, error):
     """`got` is (v, policy), with v within `error` of v* and a policy greedy for such a v."""
     P, R, gamma = problem
-    v_star, _ = solution.policy_iteration(P, R, gamma)
     v, policy = parts(got, 2)
     v = numbers(v, v_star.shape, what="the value vector")
     # The relative part allows for rounding, here and in v* itself.
@@ -197,9 +199,10 @@ def expect_solved(got, solution, problem, error):
 
 def expect_value_iteration(student, solution, cases):
     for (P, R, gamma), tol in cases:
+        v_star, _ = solution.policy_iteration(P, R, gamma)
         got = student.value_iteration(P, R, gamma, tol)
         # Returning the last iterate but one, or sweeping in place, also meets this bound.
-        expect_solved(got, solution, (P, R, gamma), tol / (1 - gamma))
+        expect_solved(got, v_star, (P, R, gamma), tol / (1 - gamma))
 
 
 @exercise("value_iteration", weight=2)
@@ -207,6 +210,7 @@ def test_value_iteration_finds_the_optimum(student, solution, rng):
     """Value iteration returns v* and an optimal policy."""
     grid = (*grid_world(GRID_2X2, forbidden=-rng.integers(1, 9)), 0.5)
     problems = [episode(rng, 0.5), sparse(rng, 9, 3, 0.6), grid, mdp(rng, 2, 3, 0, "integer")]
+    problems.append(offers(rng))
     expect_value_iteration(student, solution, [(problem, 1e-6) for problem in problems])
 
 
@@ -222,7 +226,7 @@ def test_value_iteration_when_values_fall(student, solution, rng):
 
 @exercise("value_iteration")
 def test_value_iteration_meets_its_tolerance(student, solution, rng):
-    """The result is as close as `tol` promises, however many sweeps that takes."""
+    """The result is as close as `tol` promises, even if that takes over a thousand sweeps."""
     whole, slow = mdp(rng, 3, 2, 0.3, "integer"), mdp(rng, 2, 2, 0.99, "positive")
     # A little over 1000 sweeps: the change in a sweep starts near the mean reward.
     mean_reward = 0.01 * solution.policy_iteration(*slow)[0].min()
@@ -235,8 +239,9 @@ def test_value_iteration_meets_its_tolerance(student, solution, rng):
 
 def expect_policy_iteration(student, solution, problems):
     for P, R, gamma in problems:
-        error = 1e-6 * max(1, abs(solution.policy_iteration(P, R, gamma)[0]).max())
-        expect_solved(student.policy_iteration(P, R, gamma), solution, (P, R, gamma), error)
+        v_star, _ = solution.policy_iteration(P, R, gamma)
+        error = 1e-6 * max(1, abs(v_star).max())
+        expect_solved(student.policy_iteration(P, R, gamma), v_star, (P, R, gamma), error)
 
 
 @exercise("policy_iteration")
@@ -257,17 +262,24 @@ def test_policy_iteration_with_negative_rewards(student, solution, rng):
 
 @exercise("policy_iteration")
 def test_policy_iteration_goes_on_to_the_end(student, solution, rng):
-    """The rounds go on until nothing improves, even if each improves just one state."""
-    problems = [corridor(rng, 4), with_dominated_action(corridor(rng, 13))]
+    """The rounds go on until nothing improves, even if one improves a single state a little."""
+    problems = [
+        corridor(rng, 4),
+        *map(with_dominated_action, [corridor(rng, 13), small_gain_first(rng)]),
+    ]
     expect_policy_iteration(student, solution, problems)
 
 
 @exercise("policy_iteration")
 def test_policy_iteration_ends_with_ties(student, solution, rng):
-    """The loop ends when several actions are equally good."""
+    """The loop ends when several actions are equally good, and rounding tells them apart."""
     # With so many copies, a loop that waits for a random tie-break to repeat never gets lucky.
     problems = [corridor(rng, 2, copies=2), corridor(rng, 8, copies=16)]
     expect_policy_iteration(student, solution, problems)
+    # Whether a loop cycles on one of these depends on its own rounding, so there are many.
+    for problem in (all_tied(rng) for _ in range(12)):
+        v_star = problem.R[:, 0] / (1 - problem.gamma)
+        expect_solved(student.policy_iteration(*problem), v_star, problem, 1e-6 * v_star.max())
 
 
 def with_action_values(rng, problem, kind):
@@ -327,18 +339,21 @@ def tied_problems(rng, *settings):
 def test_all_optimal_actions_are_marked(student, rng):
     """Every action that attains v* is marked, also where rounding splits the tie."""
     settings = ((2, 3, 2), 0.5, {}), ((14, 4, 3), 0.7, {})
-    for problem, optimal in tied_problems(rng, *settings):
+    for problem, optimal in [*tied_problems(rng, *settings), now_or_later(rng)]:
         expect(student.optimal_actions(*problem), optimal)
 
 
 @exercise("optimal_actions")
 def test_nearly_optimal_actions_are_not_marked(student, rng):
-    """An action that is only a little worse than the best is not optimal."""
+    """An action that is a little worse than the best is not optimal, among large values too."""
     settings = ((5, 3, 2), 0.8, {"gap": 2e-3, "kind": "negative"}), ((1, 3, 2), 0, {})
     for (P, R, gamma), optimal in tied_problems(rng, *settings):
         # Every action also has an exact copy, which ties with it even for `==`.
         got = student.optimal_actions(np.tile(P, (1, 2, 1)), np.tile(R, 2), gamma)
         expect(got, np.tile(optimal, 2))
+    optimal = marks(rng, 2, 3, 2)
+    R = 1000 * rewards(rng, 2, 1) - ~optimal / 256
+    expect(student.optimal_actions(*islands(R, 0.5)), optimal)
 
 
 def expect_full_support(student, rng, *settings):

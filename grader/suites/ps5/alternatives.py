@@ -106,10 +106,9 @@ def negative_scale_counterexample__one_good_action(P, alpha, beta, gamma):
     return [[1] + [0] * (P.shape[1] - 1) for _ in P]
 
 
-def negative_scale_counterexample__one_rewarded_pair(P, alpha, beta, gamma):
-    R = np.zeros(P.shape[:2])
-    R[-1, 0] = 100
-    return R
+def negative_scale_counterexample__planted_values(P, alpha, beta, gamma):
+    v = np.arange(len(P))
+    return v[:, None] - gamma * P @ v - 100 * np.arange(P.shape[1])
 
 
 def partial_shift_counterexample__others_lead(P, shifted, beta, gamma):

@@ -186,6 +186,15 @@ def discount_sweep__ties_not_shared(grid, gammas, forbidden):
     return np.array(values), (np.array(gaps) < 1e-6) * 1.0
 
 
+def discount_sweep__terminal_target(grid, gammas, forbidden):
+    """You end the walk at the target. Nothing ends there: staying in it pays again and again."""
+    P, R = grid_world(grid, forbidden=forbidden)
+    target = "".join(grid).index("T")
+    P[target], R[target] = np.eye(len(R))[target], 0
+    values, gaps = zip(*(solve_mdp(P, R, gamma) for gamma in gammas), strict=True)
+    return np.array(values), np.eye(5)[np.argmin(gaps, axis=2)]
+
+
 def discount_sweep__fixed_gamma(grid, gammas, forbidden):
     """Every row is solved for gamma = 0.9. Use each of `gammas` in turn."""
     return discount_sweep(grid, [0.9] * len(gammas), forbidden)
@@ -228,6 +237,14 @@ def negative_scale_counterexample__rewards_by_state(P, alpha, beta, gamma):
     """Your rewards depend on the state alone, so actions that move alike tie whatever the scale.
     Let the reward depend on the action."""
     return np.zeros(P.shape[:2]) + np.arange(len(P))[:, None]
+
+
+def negative_scale_counterexample__one_state_only(P, alpha, beta, gamma):
+    """You reward a single state, so elsewhere actions can tie before and after. Every state must
+    be overturned."""
+    R = np.zeros(P.shape[:2])
+    R[0, 0] = 1
+    return R
 
 
 def negative_scale_counterexample__fixed_shape(P, alpha, beta, gamma):

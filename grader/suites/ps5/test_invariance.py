@@ -1,9 +1,11 @@
 """Hidden checks of problem set 5."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from gridworld import GRID_2X2, GRID_3X3, GRID_5X5, grid_world
-from mdp_solver import solve_mdp
+from mdp_solver import is_optimal, solve_mdp
 from mdps import distributions, rewards
 from optimal import PRECISION, expect_greedy, marks, planted
 
@@ -147,7 +149,7 @@ def test_harsh_forbidden_cells(student, rng):
 
 def expect_turn(student, case, turn):
     got, tol = number(student.turning_discount(*case)), case[-1]
-    # Gaps below 1e-6 count as 0, which can move the turn by a few times that.
+    # An answer may count gaps below 1e-6 as 0, which can move the turn by a few times that.
     assert abs(got - turn) <= tol + 1e-5, (
         f"The action stops being optimal at gamma = {turn:.6g}; {got:.6g} is more than "
         f"tol = {tol:g} away."
@@ -202,36 +204,53 @@ def as_rewards(got, shape):
     return R
 
 
-def expect_overturned(P, R, new_R, gamma):
+def expect_overturned(P, R, new_R, gamma, everywhere=False):
     before, after = solve_mdp(P, R, gamma)[1], solve_mdp(P, new_R, gamma)[1]
     least = np.maximum(before, after)
-    state = least.min(axis=1).argmax()
+    state = least.min(axis=1).argmin() if everywhere else least.min(axis=1).argmax()
     action = least[state].argmin()
+    fault = "is optimal both before and after"
+    if not is_optimal(least[state, action]):
+        fault = (
+            f"has a gap of {before[state, action]:.3g} before and {after[state, action]:.3g} "
+            "after; one of the two should be at least 1e-4"
+        )
     assert least[state, action] >= 0.99e-4, (
-        f"The change makes the rewards {show(new_R)}, and every state keeps an optimal action. "
-        f"In state {state}, action {action} has a gap of {before[state, action]:.3g} before and "
-        f"{after[state, action]:.3g} after; one of the two should be at least 1e-4."
+        f"The change makes the rewards {show(new_R)}, and {'not every' if everywhere else 'no'} "
+        f"state is overturned. In state {state}, action {action} {fault}."
     )
+
+
+def forks(rooms):
+    """States that no action leaves, and for each pair of them a state that chooses between the two.
+
+    A room with both the best and the worst reward of its pair is chosen before and after a
+    negative scale. Random rewards nearly always make such a room.
+    """
+    successors = [(room, room) for room in range(rooms)] + list(combinations(range(rooms), 2))
+    return np.eye(len(successors))[successors,]
 
 
 def expect_negative_scale(student, P, alpha, beta, gamma):
     R = as_rewards(student.negative_scale_counterexample(P, alpha, beta, gamma), P.shape[:2])
-    expect_overturned(P, R, alpha * R + beta, gamma)
+    expect_overturned(P, R, alpha * R + beta, gamma, everywhere=True)
 
 
 @exercise("negative_scale_counterexample")
 def test_negative_scale_overturns(student, rng):
-    """With these rewards, a negative scale leaves some state none of its optimal actions."""
+    """With these rewards, a negative scale leaves no state any of its optimal actions."""
     expect_negative_scale(student, distributions(rng, 2, 2, 2), -1.0, 0.0, 0.5)
     expect_negative_scale(student, distributions(rng, 4, 3, 4), -0.1, pick(rng, 5, 9), 0.99)
+    expect_negative_scale(student, forks(5), -2.0, pick(rng, 1, 4), 0.99)
 
 
 @exercise("negative_scale_counterexample")
 def test_negative_scale_when_actions_move_alike(student, rng):
-    """The example also works when all actions lead to the same places."""
+    """The example also works when actions lead to the same places, in all states or in some."""
     alike = np.repeat(distributions(rng, 3, 1, 3), 2, axis=1)
     expect_negative_scale(student, alike, pick(rng, -9, -2), pick(rng, -9, -1), 0.8)
     expect_negative_scale(student, np.ones((1, 4, 1)), pick(rng, -9, -2), 3.0, 0)
+    expect_negative_scale(student, forks(5), pick(rng, -9, -2), 0.0, 0.98)
 
 
 def expect_partial_shift(student, rng, states, actions, beta, gamma):
