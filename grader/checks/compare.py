@@ -1,7 +1,11 @@
 """Compare an answer with what was expected: type first, then shape, then values."""
 
+import sys
+from datetime import date, timedelta
 from decimal import Decimal
+from enum import Enum
 from fractions import Fraction
+from itertools import zip_longest
 from numbers import Number
 from typing import Any
 
@@ -9,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.checks.show import describe, is_table, show
+from grader.text import counted, shorten
 
 RTOL, ATOL = 1e-7, 1e-9
 _RESULT = "the result"
@@ -20,16 +25,38 @@ def expect(
     """Fail unless `got` is `expected`, with floats within `atol + rtol * |expected|`.
 
     Lists, tuples and arrays stand for one another, as do numbers of any type. Expected integers
-    and fractions must be met exactly.
+    and fractions must be met exactly. Objects are compared by class name and public attributes.
     """
+    __tracebackhide__ = True
+    # Attributes wait their turn here, as linked objects may run deep or in a circle.
+    pending: list[tuple[Any, Any, str]] = []
+    _expect(got, expected, rtol, atol, what, pending)
+    seen = set()
+    for theirs, model, whose in pending:
+        if (id(theirs), id(model)) not in seen:
+            seen.add((id(theirs), id(model)))
+            for name in _attributes(model):
+                path, _, owner = (
+                    whose.rpartition("` of ") if whose[:2] == "`." else ("`", "", whose)
+                )
+                inner = f"{shorten(path, 80)}.{name}` of {owner}"
+                _expect(getattr(theirs, name), getattr(model, name), rtol, atol, inner, pending)
+
+
+def _expect(
+    got: Any, expected: Any, rtol: float, atol: float, what: str, pending: list[Any]
+) -> None:
     __tracebackhide__ = True
     if is_table(expected):
         _expect_table(got, expected, rtol, atol, what)
+    elif _is_labels(expected):
+        items = list(got) if _is_labels(got) else got
+        _expect(items, list(expected), rtol, atol, what, pending)
     elif isinstance(expected, dict):
         _require(isinstance(got, dict), what, "a dict", got)
         _expect_members(got.keys(), expected.keys(), what, "key")
         for key, value in expected.items():
-            expect(got[key], value, rtol=rtol, atol=atol, what=f"entry {show(key)} of {what}")
+            _expect(got[key], value, rtol, atol, f"entry {show(key)} of {what}", pending)
     elif isinstance(expected, set | frozenset):
         _require(isinstance(got, set | frozenset), what, "a set", got)
         _expect_members(got, expected, what, "item")
@@ -47,13 +74,51 @@ def expect(
     elif isinstance(expected, list | tuple | np.ndarray):
         items = parts(got, len(expected), what=what)
         for index, (item, value) in enumerate(zip(items, expected, strict=True)):
-            expect(item, value, rtol=rtol, atol=atol, what=f"item {index} of {what}")
+            _expect(item, value, rtol, atol, f"item {index} of {what}", pending)
+    elif isinstance(expected, str):
+        _require(isinstance(got, str), what, "a str", got)
+        _expect_text(got, expected, what)
+    elif _attributes(expected):
+        name = got._kind if hasattr(type(got), "_kind") else type(got).__name__
+        _require(name == type(expected).__name__, what, f"a {type(expected).__name__}", got)
+        pending.append((got, expected, what))
     else:
-        kind = "None" if expected is None else f"a {type(expected).__name__}"
-        _require(
-            isinstance(got, str if isinstance(expected, str) else type(expected)), what, kind, got
-        )
-        _expect_equal(got, expected, what)
+        # pandas has its own kinds of these.
+        kind = next((it for it in (date, timedelta) if isinstance(expected, it)), type(expected))
+        name = "None" if expected is None else f"a {type(expected).__name__}"
+        _require(isinstance(got, kind), what, name, got)
+        if got is not expected:
+            _expect_equal(got, expected, what)
+
+
+def _is_labels(value: Any) -> bool:
+    """Whether this is a pandas index or array, such as `frame.columns` or `series.unique()`."""
+    package = type(value).__module__.partition(".")[0]
+    return package == "pandas" and getattr(value, "ndim", 0) == 1 and not is_table(value)
+
+
+def _attributes(model: Any) -> list[str]:
+    """What an object stores under a public name, or under `_name` behind a property `name`."""
+    if isinstance(model, Enum):
+        return ["name"]
+    package = type(model).__module__.partition(".")[0]
+    file = getattr(sys.modules.get(package), "__file__", None) or ""
+    if package in ("grader", *sys.stdlib_module_names) or "-packages" in file:
+        return []  # A library's attributes need not be all that its objects hold.
+    stored = [*getattr(model, "__dict__", ()), *getattr(model, "__dataclass_fields__", ())]
+    behind = [it[1:] for it in stored if isinstance(getattr(type(model), it[1:], None), property)]
+    return [name for name in dict.fromkeys(stored + behind) if not name.startswith("_")]
+
+
+def _expect_text(got: str, expected: str, what: str) -> None:
+    __tracebackhide__ = True
+    if got != expected and "\n" in expected.rstrip("\n"):
+        lines = zip_longest(got.splitlines(keepends=True), expected.splitlines(keepends=True))
+        for number, pair in enumerate(lines, 1):
+            if pair[0] != pair[1]:
+                mine, wanted = ("nothing" if line is None else show(line) for line in pair)
+                raise AssertionError(f"Line {number} of {what} is {mine}; expected {wanted}.")
+    _expect_equal(got, expected, what)
 
 
 def numbers(got: Any, shape: tuple[int | None, ...], *, what: str = _RESULT) -> NDArray[np.float64]:
@@ -162,13 +227,30 @@ def _expect_table(got: Any, expected: Any, rtol: float, atol: float, what: str) 
     _require(type(got) is type(expected), what, f"a {type(expected).__name__}", got)
     if expected.ndim == 2:
         _expect_equal(list(got.columns), list(expected.columns), f"the list of columns of {what}")
+    if len(got) != len(expected):
+        raise AssertionError(
+            f"{_start(what)} has {counted(len(got), 'row')}; expected {len(expected)}."
+        )
     expect(list(got.index), list(expected.index), what=f"the index of {what}")
     if expected.ndim == 1:
-        expect(_cells(got), _cells(expected), rtol=rtol, atol=atol, what=what)
+        _expect_column(got, expected, rtol, atol, what)
         return
     for i, name in enumerate(expected.columns):
-        mine, wanted = _cells(got.iloc[:, i]), _cells(expected.iloc[:, i])
-        expect(mine, wanted, rtol=rtol, atol=atol, what=f"column {name!r} of {what}")
+        _expect_column(
+            got.iloc[:, i], expected.iloc[:, i], rtol, atol, f"column {name!r} of {what}"
+        )
+
+
+def _expect_column(got: Any, expected: Any, rtol: float, atol: float, what: str) -> None:
+    __tracebackhide__ = True
+    mine, wanted = _cells(got), _cells(expected)
+    try:
+        expect(mine, wanted, rtol=rtol, atol=atol, what=what)
+    except AssertionError:
+        for label, cell, value in zip(expected.index, mine, wanted, strict=True):
+            row = str(label).removesuffix(" 00:00:00")
+            expect(cell, value, rtol=rtol, atol=atol, what=f"the value in row {row} of {what}")
+        raise
 
 
 def _cells(series: Any) -> list[Any]:
@@ -201,6 +283,6 @@ def _oddity(values: Any) -> str:
 def _start(what: str) -> str:
     return (
         what[0].upper() + what[1:]
-        if what.startswith(("the ", "item ", "entry ", "column "))
+        if what.startswith(("the ", "item ", "entry ", "column ", "argument "))
         else what
     )

@@ -8,7 +8,7 @@ import copy
 import hashlib
 import inspect
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -18,7 +18,8 @@ from typing import Any
 import numpy as np
 import pytest
 
-from grader.checks.compare import ATOL, RTOL, expect
+from grader.checks.agreement import comparison
+from grader.checks.asserts import explain
 from grader.course import Course, ProblemSet, find_course
 from grader.errors import UserError
 
@@ -37,6 +38,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "exercise(name, weight=1): the exercise a check scores")
     config.addinivalue_line("markers", "copy_arguments: changes to arguments are not seen")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call() -> Generator[None, Any, Any]:
+    __tracebackhide__ = True
+    try:
+        return (yield)
+    except AssertionError as error:
+        if type(error) is AssertionError and not error.args and (words := explain(error)):
+            error.args = (words,)
+        raise
 
 
 def _course(config: pytest.Config, path: Path) -> Course:
@@ -76,7 +88,10 @@ def import_modules(folder: Path, given: Path, modules: tuple[str, ...]) -> dict[
     before, path = {name: sys.modules.pop(name, None) for name in names}, sys.path[:]
     sys.path[:0] = [str(folder), str(given)]
     try:
-        return {name: import_module(name) for name in names}
+        imported = {name: import_module(name) for name in names}
+        for each in imported.values():
+            vars(each)["__model__"] = True
+        return imported
     finally:
         sys.path[:] = path
         for name, module in before.items():
@@ -154,26 +169,5 @@ def agree(request: pytest.FixtureRequest, student: Any, solution: Any) -> Callab
     marker = request.node.get_closest_marker("exercise")
     if not marker:
         raise pytest.UsageError('`agree` needs the check to be marked with @exercise("name").')
-    return comparison(marker.args[0], student, solution)
-
-
-def comparison(name: str, student: Any, solution: Any) -> Callable[..., None]:
-    def compare(cases: Iterable[Any], *, rtol: float = RTOL, atol: float = ATOL) -> None:
-        __tracebackhide__ = True
-        cases = [case if isinstance(case, tuple) else (case,) for case in cases]
-        assert cases, "`agree` was given no cases."
-        for case in cases:
-            expected = getattr(solution, name)(*copy.deepcopy(case))
-            got = getattr(student, name)(*copy.deepcopy(case))
-            if inspect.isgenerator(expected):
-                got, expected = _drain(got, expected := list(expected)), expected
-            expect(got, expected, rtol=rtol, atol=atol)
-
-    return compare
-
-
-def _drain(got: Any, expected: list[Any]) -> Any:
-    """One item more than is expected, so that an endless generator is wrong and not a hang."""
-    if not hasattr(type(got), "__next__"):
-        return got
-    return [item for _, item in zip(range(len(expected) + 1), got, strict=False)]
+    in_place = not request.node.get_closest_marker("copy_arguments")
+    return comparison(marker.args[0], student, solution, in_place)

@@ -1,5 +1,7 @@
 """Values as a student should read them: short, and like the Python that makes them."""
 
+import inspect
+import io
 from itertools import islice
 from typing import Any
 
@@ -7,7 +9,7 @@ import numpy as np
 
 from grader.text import shorten
 
-_MOST_ITEMS = 40
+_MOST_ITEMS, _MOST_ROWS = 40, 8
 
 
 def show(value: Any, digits: int = 6) -> str:
@@ -41,11 +43,37 @@ def _show(value: Any, digits: int, depth: int) -> str:
             return f"({text},)" if len(value) == 1 else f"({text})"
         return f"[{text}]" if isinstance(value, list) else f"{{{text}}}"
     if is_table(value):
-        return f"{type(value).__name__}({_show(value.head(8).to_dict(), digits, depth + 1)})"
+        return _table(value, digits, depth + 1)
+    if isinstance(value, type):
+        return value.__name__
     if callable(value):
         # A check names the function it passes through the first line of its docstring.
         return f"<{(value.__doc__ or 'a function').strip().splitlines()[0]}>"
+    if isinstance(value, io.StringIO | io.BytesIO) and not value.closed:
+        return f"{type(value).__name__}({show(value.getvalue())})"
+    if inspect.getattr_static(type(value), "__repr__") is object.__repr__:
+        return f"<{type(value).__name__} object>"  # Its address would differ from run to run.
     return repr(value)
+
+
+def _table(table: Any, digits: int, depth: int) -> str:
+    def cells(column: Any) -> str:
+        shown = [_cell(cell) for cell in column[:_MOST_ROWS]]
+        return _show(shown, digits, depth)[:-1] + ", ..." * (len(column) > _MOST_ROWS) + "]"
+
+    if table.ndim == 1:
+        text = cells(table.array)
+    else:
+        columns = islice(table.items(), _MOST_ITEMS)
+        text = "{" + ", ".join(f"{show(name)}: {cells(it.array)}" for name, it in columns) + "}"
+    numbered = list(table.index[:_MOST_ROWS]) == list(range(min(len(table), _MOST_ROWS)))
+    return f"{type(table).__name__}({text}{'' if numbered else f', index={cells(table.index)}'})"
+
+
+def _cell(cell: Any) -> Any:
+    if type(cell).__name__ in ("Timestamp", "Period", "Interval"):
+        return str(cell).removesuffix(" 00:00:00")
+    return cell
 
 
 def is_table(value: Any) -> bool:
@@ -60,6 +88,8 @@ def describe(value: Any) -> str:
         return "None (is a `return` missing?)"
     if isinstance(value, np.ndarray) and value.ndim:
         return f"an array of shape {value.shape}"
+    if is_table(value):
+        return f"a {type(value).__name__}"
     if hasattr(type(value), "_kind"):
         return f"a {value._kind} object"
     return f"the {type(value).__name__} {shorten(show(value), 80)}"

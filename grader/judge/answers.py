@@ -1,6 +1,8 @@
 """Read recorded steps again: as answers to compare, and as calls to repeat on trusted code."""
 
+import contextlib
 import hashlib
+import io
 from collections.abc import Callable
 from typing import Any
 
@@ -11,23 +13,33 @@ from grader.checks.show import is_table, show
 from grader.judge.guard import Overtime, cpu_limit
 from grader.judge.verdict import Step, Verdict
 from grader.results import Outcome
-from grader.sandbox.handles import OPERATIONS, Remote, mirror
-from grader.sandbox.wire import TAGS, Codec, Malformed
+from grader.sandbox.exceptions import mirror, original
+from grader.sandbox.handles import DataCodec, Remote, operations
+from grader.sandbox.wire import TAGS, Malformed
 
 Answer = tuple[str, Any]
 """`("return", value)`, `("raise", (type, message))`, `("endless", None)` or `("object", None)`."""
 ENDLESS: Answer = ("endless", None)
 
 
-class Reading(Codec):
+class Effects(dict[int | str, Any]):
+    """The answer of a call that returns None: changed arguments by place, and "printed" text."""
+
+
+class Reading(DataCodec):
     """Decodes recorded bytes. `mine` resolves the sender's handles, `yours` the receiver's."""
 
-    def __init__(self, mine: Callable[..., Any], yours: Callable[..., Any]) -> None:
+    def __init__(
+        self,
+        mine: Callable[..., Any],
+        yours: Callable[..., Any],
+        exception: Callable[..., Any] = mirror,
+    ) -> None:
         super().__init__()
         self._resolve: dict[str, Callable[..., Any]] = {
             "mine": mine,
             "yours": yours,
-            "exception": mirror,
+            "exception": exception,
         }
 
     def from_handle(self, tag: str, *fields: Any) -> Any:
@@ -54,17 +66,22 @@ def request(
     step: Step, handed: list[Any], theirs: Callable[[Any], Any] = _placeholder
 ) -> tuple[str, list[Any], dict[str, Any]]:
     """The operation, with fresh copies of its arguments."""
-    _, operation, args, kwargs = Reading(lambda n, _: handed[n], theirs).decode(step.request)
+    reading = Reading(lambda n, _: handed[n], theirs, lambda *it: original(*it) or mirror(*it))
+    _, operation, args, kwargs = reading.decode(step.request)
     return operation, args, kwargs
 
 
 def heard(reply: bytes) -> Answer:
     try:
         match _REPLIES.decode(reply):
+            case ["return", None, dict() as changed, ("printed", str() as out, _)] if out:
+                return "return", Effects(changed, printed=out)
+            case ["return", None, dict() as changed, *_] if changed:
+                return "return", Effects(changed)
             case ["return", value, *_]:
                 return ("object", value) if type(value) is Remote else ("return", value)
             case ["raise", [str() as kind, *_], str() as message, *_]:
-                return "raise", (kind, message)
+                return "raise", (kind.rpartition(".")[2], message)
     except Malformed:
         pass
     return "nothing", None
@@ -85,21 +102,48 @@ def repeat(
     """What trusted code, found in `names`, answers to the same steps."""
     objects: dict[Any, Any] = dict(names)
     answers: list[Answer] = []
+    perform = operations([]) | {"get": lambda value: value}
     for step in steps:
         try:
-            with cpu_limit(seconds), np.errstate(all="ignore"):
+            with (
+                cpu_limit(seconds),
+                np.errstate(all="ignore"),
+                contextlib.redirect_stdout(io.StringIO()) as printed,
+            ):
                 operation, args, kwargs = request(step, handed, objects.__getitem__)
-                value = args[0] if operation == "get" else OPERATIONS[operation](*args, **kwargs)
-            answers.append(heard(_REPLIES.encode(["return", value])))
+                value = perform[operation](*args, **kwargs)
+            changed = _changed(step, handed, [*args, *kwargs.values()]) if value is None else {}
+            reply = ["return", value, changed, ("printed", printed.getvalue(), "")]
+            answers.append(heard(_REPLIES.encode(reply)))
             if not step.standalone or len(steps) > 1:
-                kind, theirs = heard(step.reply)
-                if kind == "object":
-                    objects[theirs._reference] = value
+                _pair(heard(step.reply)[1], value, objects)
         except Overtime:
             return answers + [ENDLESS] * (len(steps) - len(answers))
         except Exception as error:
             answers.append(("raise", (type(error).__name__, str(error)[:500])))
     return answers
+
+
+def _changed(step: Step, handed: list[Any], given: list[Any]) -> dict[int, Any]:
+    _, args, kwargs = request(step, handed)
+    return {
+        place: now
+        for place, (now, was) in enumerate(zip(given, [*args, *kwargs.values()], strict=True))
+        if (isinstance(was, list | dict | set | np.ndarray) or is_table(was))
+        and _REPLIES.encode(now) != _REPLIES.encode(was)
+    }
+
+
+def _pair(theirs: Any, ours: Any, objects: dict[Any, Any]) -> None:
+    """Let each of the student's objects in an answer stand for ours in the same place."""
+    if type(theirs) is Remote and theirs._kind:
+        objects[theirs._reference] = ours
+    elif isinstance(theirs, list | tuple) and isinstance(ours, list | tuple):
+        for their, our in zip(theirs, ours, strict=False):
+            _pair(their, our, objects)
+    elif type(theirs) is dict and isinstance(ours, dict):
+        for key in theirs.keys() & ours.keys():
+            _pair(theirs[key], ours[key], objects)
 
 
 def digest(answers: list[Answer]) -> str:

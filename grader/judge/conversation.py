@@ -2,7 +2,10 @@
 
 import builtins
 import copy
+import io
 import sys
+import traceback
+from collections import deque
 from collections.abc import Container
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -19,12 +22,14 @@ from grader.judge.link import garbled
 from grader.judge.memory import Exchange
 from grader.judge.verdict import Step, Verdict
 from grader.results import Outcome
-from grader.sandbox.handles import OPERATIONS, HandleCodec, Remote, lineage, mirror
+from grader.sandbox.exceptions import is_lineage, lineage, mirror
+from grader.sandbox.handles import PLAIN_OPERATIONS, HandleCodec, Remote
 from grader.sandbox.process import Stopped
 from grader.sandbox.wire import CannotCross, Malformed
 
 _CALLBACK = "a call of the check's function"
 _MOST_STEPS_KEPT = 200
+_ON_ATTRIBUTES = ("getattr", "setattr", "delattr")
 _UNCATCHABLE = {
     "NotImplementedError": (Outcome.NOT_IMPLEMENTED, "is not implemented yet"),
     "RecursionError": (Outcome.LIMIT, "hit the recursion limit: does it call itself without end?"),
@@ -49,11 +54,12 @@ class Terms:
 class Conversation:
     def __init__(self, exchange: Exchange, terms: Terms, verdict: Verdict) -> None:
         self._exchange, self._terms, self.verdict = exchange, terms, verdict
-        self._codec = HandleCodec(self._ask, terms.stand_ins.__getitem__)
+        self._codec = HandleCodec(self._ask, terms.stand_ins.__getitem__, trusting=False)
         verdict.handed = self._codec.handed
         self._labels: dict[int | str, str] = {}
         self._originals: list[tuple[Any, Any]] = []
-        self._depth = 0
+        self._depth = self._exceptions = self._links_noted = 0
+        self._operands: set[int] = set()
         self._own_word: set[bool] = set()
         self._heard_data = False
 
@@ -86,6 +92,8 @@ class Conversation:
         __tracebackhide__ = True
         if not self.verdict.passed:
             raise Halt
+        if self._depth and operation != "call" and set(map(id, args)) == self._operands:
+            return NotImplemented  # The student's object has declined, and now the check's has.
         label = self._label(operation, args)
         before = self._codec.handles_used
         try:
@@ -106,7 +114,7 @@ class Conversation:
                 del self.verdict.steps[1:-_MOST_STEPS_KEPT]
 
     def _label(self, operation: str, args: tuple[Any, ...]) -> str:
-        if operation == "getattr":
+        if operation in ("getattr", "raised"):
             return f".{args[1]}"
         if operation not in ("call", "get"):
             return operation
@@ -122,14 +130,18 @@ class Conversation:
                 before = self._codec.handles_received
                 answer = self._codec.decode(reply)
                 has_handle = self._codec.handles_received > before
+                printed = False
                 match answer:
                     case [*rest, ("printed", str() as out, str() as err)]:
                         print(out, end="")
                         print(err, end="", file=sys.stderr)
-                        answer = rest
+                        answer, printed = rest, True
                 match answer:
                     case ["do", str() as operation, [_, *_] as args, dict() as kwargs]:
                         message = self._serve(operation, args, kwargs, has_handle)
+                    case ["return", None, changed] if changed or printed:
+                        # Asked alone, as diagnosis asks, it would show none of its effects.
+                        return step._replace(reply=reply, standalone=False), answer, has_handle
                     case _:
                         return step._replace(reply=reply), answer, has_handle
         except Malformed as error:
@@ -145,6 +157,8 @@ class Conversation:
             case ["return", value, dict() as changed]:
                 if has_handle:
                     self._admit_handle(label, value)
+                elif self._codec.handed and self._terms.objects is None:
+                    self._note_links(label, value)
                 self._write_back(given, changed)
                 if type(value) is Remote:
                     self._labels[value._reference] = label
@@ -153,21 +167,44 @@ class Conversation:
                 else:
                     self._heard_data |= value is not None
                 return value
-            case ["raise", [*names], str() as message, dict() as changed] if 0 < len(
-                names
-            ) <= 8 and all(type(name) is str and name.isidentifier() for name in names):
-                if not self._depth and names[-1] in _UNCATCHABLE:
+            case ["raise", [*names], str() as message, dict() as changed] if is_lineage(names):
+                if not self._depth and names[-1] in _UNCATCHABLE and not self._awaits(names[-1]):
                     self._halt(*_UNCATCHABLE[names[-1]], fatal=names[-1] == "MemoryError")
                 if has_handle:
                     self._admit_handle(label, None)
                 self._write_back(given, changed)
                 self._heard_data |= names[-1] != "StopIteration"
-                raise mirror(*(name[:60] for name in names))(message[:500])
+                raise self._exception(names, message[:500], operation)
             case ["refused", str() as what]:
                 self._halt(
                     Outcome.WRONG, f"It holds {what[:200]}, which cannot cross to the checks."
                 )
         raise garbled()
+
+    def _awaits(self, exception: str) -> bool:
+        """Whether the running check names NotImplementedError: it tests an abstract method."""
+        return exception == "NotImplementedError" and any(
+            exception in frame.f_code.co_names and self._is_a_suite(frame.f_code.co_filename)
+            for frame, _ in traceback.walk_stack(None)
+        )
+
+    def _exception(self, names: list[str], message: str, operation: str) -> BaseException:
+        error = mirror(*names)(message)
+        if operation != "get":
+            number = error._number = self._exceptions
+            error._fetch = lambda name: self._ask("raised", (number, name), {})
+            self._exceptions += 1
+        return error  # type: ignore[no-any-return]
+
+    def _note_links(self, label: str, value: Any) -> None:
+        """Where the solution relinks the check's own objects, an answer may make new ones."""
+        if self._codec.was_handed(value):
+            self.verdict.objects.add(label)
+        for thing in self._codec.handed[self._links_noted :]:
+            if self._is_the_courses(type(thing)):
+                links = getattr(thing, "__dict__", {}).items()
+                self.verdict.objects |= {f".{n}" for n, it in links if type(it) is type(thing)}
+        self._links_noted = len(self._codec.handed)
 
     def _admit_handle(self, label: str, value: Any) -> None:
         # An object in place of a number could answer `abs(x - expected)` with zero.
@@ -182,47 +219,63 @@ class Conversation:
         if not self._terms.write_back:
             return
         for index, value in changed.items():
-            if index not in range(len(given)) or type(given[int(index)]) is not type(value):
+            if type(index) is not int or index not in range(len(given)):
                 raise garbled()
-            self._originals.append((given[int(index)], copy.copy(given[int(index)])))
-            _overwrite(given[int(index)], value)
+            # A range, say, arrives as a list, and cannot follow it.
+            if isinstance(
+                target := given[index], deque | list if type(value) is list else type(value)
+            ):
+                self._originals.append((target, copy.copy(target)))
+                _overwrite(target, value)
 
     def _serve(self, operation: str, args: list[Any], kwargs: Any, has_handle: bool) -> bytes:
         """Do what the student's code asks of something that it was handed."""
         stand_ins = self._terms.stand_ins
         standing_in = {name for name, function in stand_ins.items() if function is args[0]}
         self.verdict.stood_in |= standing_in
-        if has_handle and not self.verdict.stood_in:
-            self._admit_handle(_CALLBACK, None)
+        if has_handle and not self.verdict.stood_in and operation != "eq":
+            link = args[1] if operation == "setattr" and args[1:] else None
+            self._admit_handle(f".{link}" if type(link) is str else _CALLBACK, None)
+        outer, self._operands = self._operands, set(map(id, args)) if len(args) == 2 else set()
         try:
             if operation == "typed":
                 value = self._typed(*args)
             else:
                 if not standing_in:
                     self._authorise(operation, args)
+                    if operation in ("copy", "deepcopy") and not self._is_open(args[0]):
+                        return self._codec.encode(["return", args[0]])
                 given = self._terms.job.course.exercises_dir
                 with computing_only(given) if self.verdict.stood_in else nullcontext():
-                    value = OPERATIONS["call" if standing_in else operation](*args, **kwargs)
+                    value = PLAIN_OPERATIONS["call" if standing_in else operation](*args, **kwargs)
             return self._codec.encode(["return", value])
         except (AssertionError, pytest.fail.Exception) as error:
             self._halt(Outcome.WRONG, str(error))
         except Exception as error:
             return self._codec.encode(["raise", lineage(type(error)), str(error)[:500]])
+        finally:
+            self._operands = outer
 
     def _authorise(self, operation: str, args: list[Any]) -> None:
-        if operation not in OPERATIONS or not any(map(self._codec.was_handed, args[:2])):
+        if operation not in PLAIN_OPERATIONS or not any(map(self._codec.was_handed, args[:2])):
             raise PermissionError("only what the check passed in can be used")
-        if operation in ("getattr", "setattr"):
-            # The methods of a library's object could read files; the course's own cannot surprise.
-            own = self._is_the_courses(type(args[0]))
-            if not own or not self._codec.was_handed(args[0]) or str(args[1]).startswith("_"):
+        if operation in _ON_ATTRIBUTES:
+            if not self._is_open(args[0]) or type(args[1]) is not str or args[1].startswith("_"):
                 raise AttributeError(f"`{args[1]}` of this object is out of the submission's reach")
 
+    def _is_open(self, value: Any) -> bool:
+        """The methods of a library's object could read files; these cannot surprise."""
+        harmless = type(value) in (io.StringIO, io.BytesIO) or self._is_the_courses(type(value))
+        return harmless and self._codec.was_handed(value)
+
     def _is_the_courses(self, kind: type) -> bool:
-        course, problem_set = self._terms.job.course, self._terms.job.problem_set
+        problem_set = self._terms.job.problem_set
         if f"{kind.__module__}.py" in (*problem_set.modules, *problem_set.given):
             return True
-        file = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
+        return self._is_a_suite(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
+
+    def _is_a_suite(self, name: str) -> bool:
+        course, file = self._terms.job.course, Path(name)
         return file.is_relative_to(course.suites_dir) or file.is_relative_to(course.checks_dir)
 
     def _typed(self, method: str, argument: Any) -> str:
@@ -237,8 +290,9 @@ class Conversation:
 def _overwrite(target: Any, value: Any) -> None:
     if isinstance(target, np.ndarray):
         target[...] = value
-    elif isinstance(target, list) or (is_table(target) and target.ndim == 1):
-        target[:] = value
+    elif isinstance(target, list | deque):
+        target.clear()
+        target.extend(value)
     elif isinstance(target, dict | set):
         target.clear()
         target.update(value)

@@ -4,42 +4,94 @@ A request is `["do", operation, arguments, keywords]`. Its answer is `["return",
 `["raise", lineage, message]`, and until it comes the other side may make requests of its own.
 """
 
-import builtins
+import copy
 import operator
 from collections.abc import Callable
-from functools import lru_cache
 from os import PathLike
 from types import CodeType, FrameType, TracebackType
 from typing import Any
 
+from grader.sandbox import tables
+from grader.sandbox.exceptions import Raised, is_lineage, lineage, mirror, original
 from grader.sandbox.wire import TAGS, CannotCross, Codec
+
+__all__ = ["OPERATIONS", "HandleCodec", "Raised", "Remote", "lineage", "mirror"]
 
 _BINARY = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
 _OTHER = "call eq lt le gt ge neg pos abs invert index contains getitem setitem delitem".split()
-OPERATIONS: dict[str, Callable[..., Any]] = {
+_NEVER_COPIED = ("function", "builtin_function_or_method", "method", "type", "module")
+Operations = dict[str, Callable[..., Any]]
+
+
+def _leave(manager: Any, kind: Any, message: str, *_: Any) -> Any:
+    error = kind and kind.__new__(kind)
+    if kind:
+        error.args, error._message = (message,), message
+    return manager.__exit__(kind, error, None)
+
+
+PLAIN_OPERATIONS: Operations = {
     **{name: getattr(operator, f"__{name}__") for name in _BINARY + _OTHER},
     **{f"i{name}": getattr(operator, f"__i{name}__") for name in _BINARY},
-    **{f.__name__: f for f in (iter, next, len, hash, repr, reversed, format, round, setattr)},
+    **{f.__name__: f for f in (iter, next, len, hash, repr, reversed, format, round, divmod)},
+    **{f.__name__: f for f in (getattr, setattr, delattr, copy.copy, copy.deepcopy)},
     **{kind.__name__: kind for kind in (bool, str, int, float)},
-    "getattr": getattr,
     "instancecheck": lambda kind, value: isinstance(value, kind),
+    "subclasscheck": lambda kind, other: issubclass(other, kind),
     "enter": lambda manager: manager.__enter__(),
-    "exit": lambda manager, error: manager.__exit__(error, error and error(), None),
+    "exit": _leave,
 }
+"""All that the judge will do for a worker."""
+
+
+def operations(raised: list[BaseException]) -> Operations:
+    """What a check can ask. Exceptions are kept in `raised`, where it can ask more of them."""
+
+    def leave(manager: Any, kind: Any, message: str, number: int | None) -> Any:
+        if number is None:
+            return _leave(manager, kind, message)
+        error = raised[number]
+        return manager.__exit__(type(error), error, error.__traceback__)
+
+    def noting(operation: Callable[..., Any]) -> Callable[..., Any]:
+        def perform(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return operation(*args, **kwargs)
+            except BaseException as error:
+                raised.append(error)
+                raise
+
+        return perform
+
+    extra: Operations = {
+        "exit": leave,
+        "raised": lambda number, name: getattr(raised[number], name),
+    }
+    return {name: noting(each) for name, each in (PLAIN_OPERATIONS | extra).items()}
+
+
+_RAISED_IN_THIS_CHECK: list[BaseException] = []
+OPERATIONS = operations(_RAISED_IN_THIS_CHECK)
 Ask = Callable[[str, tuple[Any, ...], dict[str, Any]], Any]
 
 
 class Remote:
     """Stands for something on the other side, and forwards what is done to it."""
 
-    __slots__ = ("_reference", "_kind", "_ask")
+    __slots__ = ("_reference", "_kind", "_ask", "_like")
     _reference: int | str
     _kind: str
     _ask: Ask
+    _like: type | None
 
-    def __init__(self, reference: int | str, kind: str, ask: Ask) -> None:
-        for name, value in zip(self.__slots__, (reference, kind, ask), strict=True):
+    def __init__(self, reference: int | str, kind: str, ask: Ask, like: type | None = None) -> None:
+        for name, value in zip(self.__slots__, (reference, kind, ask, like), strict=True):
             object.__setattr__(self, name, value)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """What `isinstance` falls back on."""
+        return self._like or Remote
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and name not in ("__name__", "__doc__"):
@@ -49,11 +101,15 @@ class Remote:
     def __ne__(self, other: object) -> bool:
         return not self == other
 
-    def __exit__(self, kind: type | None, *_: Any) -> Any:
-        return self._ask("exit", (self, kind), {})
+    def __exit__(self, kind: type | None, error: BaseException | None, _: Any) -> Any:
+        number = getattr(error, "_number", None)
+        return self._ask("exit", (self, kind, str(error)[:500], number), {})
 
-    def __deepcopy__(self, _: Any) -> "Remote":
-        return self
+    def __deepcopy__(self, _: Any = None, operation: str = "deepcopy") -> Any:
+        return self if self._kind in _NEVER_COPIED else self._ask(operation, (self,), {})
+
+    def __copy__(self) -> Any:
+        return self.__deepcopy__(operation="copy")
 
 
 def _forward(operation: str, reflected: bool = False) -> Callable[..., Any]:
@@ -64,52 +120,30 @@ def _forward(operation: str, reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
-for _name in OPERATIONS.keys() - {"getattr", "exit"}:
+for _name in PLAIN_OPERATIONS.keys() - {"getattr", "exit", "copy", "deepcopy"}:
     setattr(Remote, f"__{_name}__", _forward(_name))
 for _name in _BINARY:
     setattr(Remote, f"__r{_name}__", _forward(_name, reflected=True))
 
 
-class Raised(BaseException):
-    """Marks an exception that was raised on the other side."""
+class DataCodec(Codec):
+    """Keeps pandas' times, which would otherwise cross as their parent class, `datetime`."""
 
-    def __init__(self, message: str = "") -> None:
-        self.args = (message,)
-
-    def __str__(self) -> str:
-        return str(self.args[0])
-
-
-def lineage(kind: type[BaseException]) -> list[str]:
-    """The names of an exception class and its parents, as far as the first built-in one."""
-    names: list[str] = []
-    for parent in kind.__mro__:
-        if issubclass(parent, BaseException) and parent is not Raised:
-            if parent.__name__ not in names[-1:]:
-                names.append(parent.__name__)
-            if parent.__module__ == "builtins":
-                break
-    return names[-8:]
+    def _reduce(self, value: Any) -> Any:
+        if type(value).__name__ in ("Timestamp", "NaTType") and (parts := tables.parts(value)):
+            return [TAGS["table"], *parts]
+        return Codec._reduce(self, value)
 
 
-@lru_cache(maxsize=1024)
-def mirror(name: str, *parents: str) -> type[BaseException]:
-    """A local exception class that `except` and `pytest.raises` treat like the remote one."""
-    if parents:
-        return type(name, (mirror(*parents),), {})
-    base = getattr(builtins, name, None)
-    catchable = isinstance(base, type) and issubclass(base, Exception | SystemExit)
-    if not catchable or base is ExceptionGroup:
-        base = Exception
-    return type(name, (Raised, base), {"__init__": Raised.__init__})  # type: ignore[arg-type]
+class HandleCodec(DataCodec):
+    """Sends what is not plain data as a number, and keeps the thing itself.
 
+    A worker is `trusting`: it takes a class that the judge names for its own class of that name.
+    """
 
-class HandleCodec(Codec):
-    """Sends what is not plain data as a number, and keeps the thing itself."""
-
-    def __init__(self, ask: Ask, named: Callable[[str], Any]) -> None:
+    def __init__(self, ask: Ask, named: Callable[[str], Any], trusting: bool = True) -> None:
         super().__init__()
-        self._ask, self._named = ask, named
+        self._ask, self._named, self._trusting = ask, named, trusting
         self.handles_used = self.handles_received = 0
         """How many of the other side's objects have been named so far, by us and by it."""
         self.forget()
@@ -122,6 +156,7 @@ class HandleCodec(Codec):
         self.handed: list[Any] = []
         self._numbers: dict[int, int] = {}
         self._received: dict[int, Remote] = {}
+        _RAISED_IN_THIS_CHECK.clear()
 
     def to_handle(self, value: Any) -> list[Any]:
         if type(value) is Remote:
@@ -140,11 +175,13 @@ class HandleCodec(Codec):
         match tag, fields:
             case "mine", (int() as number, str() as kind):
                 self.handles_received += 1
-                return self._received.setdefault(number, Remote(number, kind[:60], self._ask))
+                own = self._named(kind) if self._trusting else None
+                remote = Remote(number, kind[:60], self._ask, own if type(own) is type else None)
+                return self._received.setdefault(number, remote)
             case "yours", (int() as number,):
                 return self.handed[number]
             case "yours", (str() as name,):
                 return self._named(name)
-            case "exception", names if 0 < len(names) <= 8:
-                return mirror(*(name[:60] for name in names))
+            case "exception", names if is_lineage(names):
+                return (self._trusting and original(*names)) or mirror(*names)
         raise CannotCross("an unknown handle")

@@ -1,11 +1,15 @@
 """pandas frames and series as plain data. Neither direction imports pandas."""
 
+import re
 import sys
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 
-_NAMED_DTYPES = {"object", "str", "string", "category", "boolean", "Float64", "Int32", "Int64"}
+_NAMED_DTYPE = re.compile(r"object|str|string|boolean|Float(32|64)|U?Int(8|16|32|64)")
+# pandas would open the file that a name such as `dateutil//etc/passwd` leads to.
+_ZONE = re.compile(r"(?!dateutil/)[A-Za-z][\w/:+-]{0,60}")
 
 
 def parts(value: Any) -> list[Any] | None:
@@ -14,47 +18,89 @@ def parts(value: Any) -> list[Any] | None:
     if pandas is None:
         return None
     if isinstance(value, pandas.DataFrame):
-        columns = [_column(column) for _, column in value.items()]
+        columns = [_column(pandas, column) for _, column in value.items()]
         return ["frame", value.index, value.columns, columns]
     if isinstance(value, pandas.Series):
-        return ["series", value.index, value.name, _column(value)]
+        return ["series", value.index, value.name, _column(pandas, value)]
     if isinstance(value, pandas.Index):
-        levels = [_column(value.get_level_values(level)) for level in range(value.nlevels)]
-        return ["index", list(value.names), levels]
-    if isinstance(value, pandas.Period | pandas.Interval):
-        return ["label", str(value)]
-    return ["missing"] if value is pandas.NA else None
+        levels = [_column(pandas, value.get_level_values(level)) for level in range(value.nlevels)]
+        step = value.freqstr if isinstance(value, pandas.DatetimeIndex) else None
+        return ["index", list(value.names), levels, step]
+    if isinstance(value, pandas.Timestamp):
+        return ["time", value.isoformat(), _zone(value.tz)]
+    if isinstance(value, pandas.Period):
+        return ["period", value.ordinal, value.freqstr]
+    if isinstance(value, pandas.Interval):
+        return ["interval", value.left, value.right, value.closed]
+    if isinstance(value, pandas.api.extensions.ExtensionArray):
+        return ["array", _column(pandas, pandas.Series(value))]
+    return ["missing", value is pandas.NaT] if value is pandas.NA or value is pandas.NaT else None
 
 
-def _column(column: Any) -> list[Any]:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
-        return [None, column.to_numpy()]
+def _zone(zone: Any) -> str | None:
+    return str(zone) if zone and _ZONE.fullmatch(str(zone)) else None
+
+
+def _column(pandas: Any, column: Any) -> list[Any]:
+    dtype, array = column.dtype, column.array
+    if isinstance(dtype, np.dtype):
+        return ["cells", "object", list(column)] if dtype.kind == "O" else ["plain", column.values]
+    if isinstance(dtype, pandas.CategoricalDtype):
+        return ["category", array.codes, dtype.categories, dtype.ordered]
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        return ["zoned", array.tz_convert(None).to_numpy(), _zone(dtype.tz) or "UTC"]
     cells = [None if gap else cell for cell, gap in zip(column, column.isna(), strict=True)]
-    return [str(column.dtype), cells]
+    return ["cells", str(dtype), cells]
+
+
+def _series(pandas: Any, column: Any) -> Any:
+    match column:
+        case ["plain", np.ndarray() as cells]:
+            return pandas.Series(cells)
+        case ["cells", str() as dtype, list() as cells]:
+            return pandas.Series(cells, dtype=dtype if _NAMED_DTYPE.fullmatch(dtype) else None)
+        case ["category", np.ndarray() as codes, pandas.Index() as categories, bool() as ordered]:
+            return pandas.Series(pandas.Categorical.from_codes(codes, categories, ordered))
+        case ["zoned", np.ndarray() as times, str() as zone] if _zone(zone):
+            return pandas.Series(times).dt.tz_localize("UTC").dt.tz_convert(zone)
+    raise ValueError("not a column")
 
 
 def build(kind: str, *fields: Any) -> Any:
     pandas = sys.modules.get("pandas")
+    if pandas is None and kind == "time":
+        return datetime.fromisoformat(fields[0])
     if pandas is None:
         raise ValueError('a pandas value, and the set has no `preload = ["pandas"]`')
-
-    def series(dtype: str | None, cells: Any) -> Any:
-        if not isinstance(cells, list | np.ndarray):
-            raise ValueError("not a column")
-        return pandas.Series(cells, dtype=dtype if dtype in _NAMED_DTYPES else None)
-
     match kind, fields:
         case "frame", (pandas.Index() as index, pandas.Index() as names, list() as columns):
-            cells = {place: series(*column).array for place, column in enumerate(columns)}
-            return pandas.DataFrame(cells, index=index).set_axis(names, axis=1)
+            cells = {place: _series(pandas, column) for place, column in enumerate(columns)}
+            frame = pandas.DataFrame(cells, index=pandas.RangeIndex(len(index)))
+            return frame.set_axis(index).set_axis(names, axis=1)
         case "series", (pandas.Index() as index, name, column):
-            return series(*column).set_axis(index).rename_axis(index.names).rename(name)
-        case "index", ([name], [level]):
-            return pandas.Index(series(*level)).set_names([name])
-        case "index", (list() as names, list() as levels):
-            return pandas.MultiIndex.from_arrays([series(*level) for level in levels], names=names)
-        case "label", (str() as text,):
-            return text
-        case "missing", ():
-            return pandas.NA
+            return _series(pandas, column).set_axis(index).rename_axis(index.names).rename(name)
+        case "index", ([name], [level], str() | None as step):
+            index = pandas.Index(_series(pandas, level)).set_names([name])
+            return _with_step(pandas, index, step) if step else index
+        case "index", (list() as names, list() as levels, None):
+            arrays = [_series(pandas, level) for level in levels]
+            return pandas.MultiIndex.from_arrays(arrays, names=names)
+        case "array", (column,):
+            return _series(pandas, column).array
+        case "time", (str() as text, zone) if zone == _zone(zone):
+            time = pandas.Timestamp(text[:40])
+            return time.tz_convert(zone) if zone else time
+        case "period", (int() as ordinal, str() as step):
+            return pandas.Period(ordinal=ordinal, freq=step[:20])
+        case "interval", (left, right, str() as closed):
+            return pandas.Interval(left, right, closed)
+        case "missing", (bool() as is_time,):
+            return pandas.NaT if is_time else pandas.NA
     raise ValueError("not a pandas value")
+
+
+def _with_step(pandas: Any, index: Any, step: str) -> Any:
+    try:
+        return pandas.DatetimeIndex(index, freq=step[:20])
+    except ValueError:
+        return index  # The name of a step with its own holidays does not describe it.

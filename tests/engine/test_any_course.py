@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 
 import pytest
+from bank_course import marked
 from stats_course import by_name, make_job
 
 from grader.judge.lane import Lane
@@ -119,6 +120,10 @@ def test_sort(student):
     student.sort(xs)
     assert xs == [1, 2, 3]
 
+@exercise("sort")
+def test_sort_agrees(agree):
+    agree([[2, 1]])
+
 @exercise("largest")
 def test_largest(student, numbers):
     assert student.largest(numbers) == max(numbers)
@@ -152,12 +157,7 @@ class Box:
 def test_area(student):
     assert student.area(Box(2, 3)) == 6
 """
-NAMES = re.findall(r'@exercise\("(\w+)"\)', SUITE)
-
-
-def marked(text):
-    pattern = r"(?m)^((?:def|class) .*:\n)((?:    .*\n)+)"
-    return re.sub(pattern, r"\1    ### BEGIN SOLUTION\n\2    ### END SOLUTION\n", text)
+NAMES = dict.fromkeys(re.findall(r'@exercise\("(\w+)"\)', SUITE))
 
 
 FILES = {
@@ -222,9 +222,14 @@ def test_the_same_suite_passes_under_plain_pytest(job):
         ("Stack", 'raise Empty("nothing to pop")', "return None", "DID NOT RAISE"),
         ("Stack", "self.items == other.items", "True", "Operators"),
         ("evens", "range(0, limit, 2)", "range(0, limit + 1, 2)", "limit itself"),
-        ("evens", "range(0, limit, 2)", "range(0, 10**18, 2)", "expected shape (4,)"),
+        (
+            "evens",
+            "range(0, limit, 2)",
+            "range(0, 10**18, 2)",
+            "gave 0, 2, 4, 6, 8\nIt should stop",
+        ),
         ("greet", "Hello,", "Hi,", "greet()"),
-        ("sort", "xs.sort()", "return sorted(xs)", "sort(xs=[3, 1, 2])"),
+        ("sort", "xs.sort()", "return sorted(xs)", "sort(xs=[2, 1])"),
         ("largest", "return sorted(xs)[-1]", "xs.sort(); return xs[-1]", "changed an argument"),
         ("totals", '["sales"].sum()', '["sales"].max()', "column 'sales'"),
         ("totals", ", as_index=False", "", "expected a DataFrame"),
@@ -237,6 +242,10 @@ def test_a_wrong_answer_loses_only_its_own_points(graded, name, old, new, words)
     results = by_name(graded(old, new))
     assert [each for each in results if results[each].outcome != "passed"] == [name]
     assert words in results[name].feedback
+
+
+def test_agree_compares_the_arguments_of_a_function_that_works_in_place(graded):
+    assert by_name(graded("xs.sort()", "pass"))["sort"].score == 0
 
 
 def test_changed_arguments_never_reach_the_next_student(graded):

@@ -1,0 +1,68 @@
+"""The `agree` fixture: call the student's function and the solution alike, and compare."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from grader.checks.compare import ATOL, RTOL, expect
+from grader.checks.show import is_table
+from grader.text import counted
+
+ITEMS = 1000
+# Enough to tell mistakes apart, and few enough that the feedback shows the faulty item.
+_ITEMS_AT_ONCE = 10
+
+
+def comparison(
+    name: str, student: Any, solution: Any, in_place: bool = False
+) -> Callable[..., None]:
+    def agree(
+        cases: Iterable[Any], *, rtol: float = RTOL, atol: float = ATOL, items: int = ITEMS
+    ) -> None:
+        __tracebackhide__ = True
+        cases = [case if isinstance(case, tuple) else (case,) for case in cases]
+        assert cases, "`agree` was given no cases."
+        for case in cases:
+            ours, theirs = copy.deepcopy(case), copy.deepcopy(case)
+            expected = getattr(solution, name)(*ours)
+            got = getattr(student, name)(*theirs)
+            if isinstance(expected, Iterator):
+                expected = list(islice(expected, items))
+                if hasattr(type(got), "__next__"):
+                    _expect_yielded(got, expected, items, rtol, atol)
+                    continue
+                got = got[:items] if isinstance(got, list | tuple) else got
+            expect(got, expected, rtol=rtol, atol=atol)
+            if expected is None and in_place:
+                for place, before in enumerate(case):
+                    if _changed(before, ours[place]):
+                        what = f"argument {place + 1} after the call"
+                        expect(theirs[place], ours[place], rtol=rtol, atol=atol, what=what)
+
+    return agree
+
+
+def _expect_yielded(got: Any, expected: list[Any], most: int, rtol: float, atol: float) -> None:
+    __tracebackhide__ = True
+    # One item more than is expected, so that an endless generator is wrong and not a hang.
+    theirs, count = islice(got, min(len(expected) + 1, most)), 0
+    while batch := list(islice(theirs, _ITEMS_AT_ONCE)):
+        for item in batch:
+            assert count < len(expected), f"It should stop after {counted(count, 'item')}."
+            expect(item, expected[count], rtol=rtol, atol=atol, what=f"item {count}")
+            count += 1
+    wanted = f"at least {most}" if len(expected) == most else len(expected)
+    assert count == len(expected), f"It stops after {counted(count, 'item')}; expected {wanted}."
+
+
+def _changed(before: Any, after: Any) -> bool:
+    if not (isinstance(before, list | dict | set | np.ndarray) or is_table(before)):
+        return False
+    try:
+        expect(after, before, rtol=0, atol=0)
+    except AssertionError:
+        return True
+    return False
