@@ -1,0 +1,222 @@
+"""Add an exercise's skeleton to a course: everything is worked out before anything is written."""
+
+import ast
+import copy
+import keyword
+import re
+import shutil
+import symtable
+import sys
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import packages_distributions
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from grader.authoring.templates import filled
+from grader.course import Course, load_course, stubs
+from grader.errors import UserError
+from grader.results import tidy
+
+_IMPORT = "from grader.checks import exercise, expect"
+_TABLE = re.compile(r"(?m)^(?:[ \t]*#.*\n)*[ \t]*\[[ \t]*(?P<key>[\w\"'. -]+)\]")
+_MODULES = re.compile(r"""\bmodules["']?\s*=\s*\[(?:\s*(?:#.*|,|"[^"]*"|'[^']*'))*""")
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Something for the author to fill in."""
+
+    path: Path
+    line: int
+    what: str
+
+
+def add(
+    course: Course, set_name: str, name: str, points: float, module: str | None, as_class: bool
+) -> list[Gap]:
+    if not 0 <= points <= 10**6:
+        raise UserError(f"--points takes a number from 0 to a million, not {points:g}.")
+    module = _module(course, set_name, module)
+    _vet_names(course, set_name, name, module)
+    settings = course.root / "course.toml"
+    texts = {settings: _with_exercise(course.read(settings), set_name, name, points, module)}
+    places = {
+        "solution": course.solutions_dir / module,
+        "hidden": course.suites_dir / set_name / f"test_{module}",
+        "public": course.checks_dir / f"test_{set_name}.py",
+    }
+    gaps = []
+    for part, path in places.items():
+        before = course.read(path).rstrip("\n") if path.exists() else ""
+        if part != "solution":
+            before = _with_import(before, path)
+        test = _unused(f"test_{name.lower()}", _names(before, path))
+        skeleton = filled("class" if as_class else "function", name=name, test=test)[part]
+        texts[path] = f"{before}\n\n\n{skeleton}".lstrip("\n")
+        line = texts[path].count("\n") - skeleton.count("\n") + 1
+        gaps.append(Gap(path, line, "the solution" if part == "solution" else f"a {part} check"))
+    texts |= _stubs(course, set_name, texts)
+    _write_all(texts)
+    return gaps
+
+
+def _module(course: Course, set_name: str, given: str | None) -> str:
+    if given is not None:
+        return f"{given.removesuffix('.py')}.py"
+    if set_name not in course.sets:
+        return f"{set_name.replace('-', '_')}.py"
+    first, *others = course.sets[set_name].modules
+    if others:
+        raise UserError(f"{set_name} has {', '.join([first, *others])}. Choose with --module.")
+    return first
+
+
+def _is_name(text: str) -> bool:
+    return text.isascii() and text.isidentifier() and not keyword.iskeyword(text)
+
+
+def _vet_names(course: Course, set_name: str, name: str, module: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", set_name):
+        raise UserError(f"`{set_name}` cannot name a set. Use up to 60 letters, digits, _ and -.")
+    for other in course.sets:
+        if other != set_name and other.lower() == set_name.lower():
+            raise UserError(f"The course spells that set `{other}`. Use that, or another name.")
+    if not _is_name(name) or name.startswith("_") or "__" in name or name.endswith("_"):
+        raise UserError(
+            f"`{name}` cannot name an exercise. Give the name of its function or class, such as "
+            "`word_count`: ASCII, no keyword, and `_` only singly and between words."
+        )
+    own = course.sets.get(set_name)
+    if own and (name in own.exercises or name in own.written):
+        raise UserError(f"{set_name} already has `{name}`. Choose another name.")
+    if not own or module not in own.modules:
+        _vet_new_module(course, module)
+    for file in own.modules if own else ():
+        path = course.solutions_dir / file
+        if name in _names(course.read(path), path):
+            raise UserError(
+                f"solutions/{file} already defines `{name}`. Choose another name; or mark its "
+                f"answer, and add [sets.{set_name}.exercises.{name}] to course.toml yourself."
+            )
+
+
+def _vet_new_module(course: Course, module: str) -> None:
+    stem, mend = module.removesuffix(".py"), "Give another name with --module."
+    if not _is_name(stem) or len(stem) > 60:
+        raise UserError(f"Python cannot import `{module}`. {mend}")
+    taken = {"grader", "checks", "install", "conftest", *packages_distributions()}
+    if stem in sys.stdlib_module_names or stem in taken:
+        raise UserError(f"`{module}` would hide another module called `{stem}`. {mend}")
+    for path in (*course.solutions_dir.glob("*"), *course.exercises_dir.glob("*")):
+        if path.name.lower() == module.lower():
+            raise UserError(f"{path} exists, and is no module of this set. {mend}")
+
+
+def _names(text: str, path: Path) -> set[str]:
+    """The names that a module binds at its top level."""
+    try:
+        symbols = symtable.symtable(text, str(path), "exec").get_symbols()
+    except SyntaxError as error:
+        raise UserError(f"{path}, line {error.lineno}: {error.msg}. Mend that first.") from None
+    return {it.get_name() for it in symbols if it.is_assigned() or it.is_imported()}
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    """A second test of the same name would silently replace the first."""
+    return name if name not in taken else _unused(f"{name}_too", taken)
+
+
+def _with_import(text: str, path: Path) -> str:
+    if {"exercise", "expect"} <= _names(text, path):
+        return text
+    lines = text.split("\n") if text else []
+    if "from grader.checks import exercise" in lines:
+        lines[lines.index("from grader.checks import exercise")] = _IMPORT
+    else:
+        imports = [it for it in ast.parse(text).body if isinstance(it, ast.Import | ast.ImportFrom)]
+        lines.insert((imports[-1].end_lineno or 0) if imports else len(lines), _IMPORT)
+    return "\n".join(lines)
+
+
+def _with_exercise(text: str, set_name: str, name: str, points: float, module: str) -> str:
+    """course.toml with lines added and none lost. An edit counts only if it reads back right."""
+    wanted = copy.deepcopy(table := tomllib.loads(text))
+    entry = wanted["sets"].setdefault(set_name, {"modules": [module], "exercises": {}})
+    lines = f"[sets.{set_name}.exercises.{name}]\npoints = {tidy(points)}\n"
+    if set_name not in table["sets"]:
+        lines = f'[sets.{set_name}]\nmodules = ["{module}"]\n\n{lines}'
+    texts = [text]
+    if module not in entry["modules"]:
+        entry["modules"].append(module)
+        texts = [it for it in _with_module(text, module) if _reads_as(it, wanted)]
+    entry["exercises"][name] = {"points": tidy(points)}
+    for each in texts:
+        for place in _places(each, set_name):
+            edited = f"{each[:place].rstrip()}\n\n{lines}\n{each[place:]}".rstrip("\n") + "\n"
+            if _reads_as(edited, wanted):
+                return edited
+    raise UserError(
+        f"course.toml holds {set_name} or its exercises in braces, where no line can be added. "
+        f"Write them as tables, such as [sets.{set_name}.exercises.NAME], and try again."
+    )
+
+
+def _with_module(text: str, module: str) -> Iterator[str]:
+    for found in _MODULES.finditer(text):
+        for item in reversed(list(re.finditer(r"""\.py["']""", found[0]))):
+            end = found.start() + item.end()
+            yield f'{text[:end]}, "{module}"{text[end:]}'
+
+
+def _places(text: str, set_name: str) -> Iterator[int]:
+    """Where a new table may go: after the set's last exercise, or else at the end."""
+    tables = list(_TABLE.finditer(text))
+    own = [i for i, it in enumerate(tables) if it["key"].startswith(f"sets.{set_name}.exercises.")]
+    yield from (table.start() for table in (tables[own[-1] + 1 :][:1] if own else ()))
+    yield len(text)
+
+
+def _reads_as(text: str, wanted: dict[str, Any]) -> bool:
+    try:
+        return tomllib.loads(text) == wanted
+    except tomllib.TOMLDecodeError:
+        return False
+
+
+def _stubs(course: Course, set_name: str, texts: dict[Path, str]) -> dict[Path, str]:
+    """The set's stubs, made in a copy of the course so that a fault in it changes nothing."""
+    with TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        (root / "solutions").mkdir()
+        for path in (*course.solutions_dir.glob("*.py"), *course.solutions_dir.glob("*.md")):
+            shutil.copyfile(path, root / "solutions" / path.name)
+        _write_all({root / path.relative_to(course.root): text for path, text in texts.items()})
+        try:
+            edited = load_course(root)
+            made = stubs.generate(edited, edited.sets[set_name])
+        except UserError as error:
+            raise UserError(str(error).replace(scratch, str(course.root))) from None
+    return {course.exercises_dir / name: text for name, text in made.items()}
+
+
+def _write_all(texts: dict[Path, str]) -> None:
+    """Write every file, with the line ends that it had, or else put back those written."""
+    before = {path: path.read_bytes() if path.exists() else None for path in texts}
+    written = []
+    try:
+        for path, text in texts.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            newline = "\r\n" if b"\r\n" in (before[path] or b"") else "\n"
+            with path.open("w", encoding="utf-8", newline=newline) as file:
+                written.append(path)
+                file.write(text)
+    except OSError:
+        for path in written:
+            if (data := before[path]) is None:
+                path.unlink()
+            else:
+                path.write_bytes(data)
+        raise

@@ -1,0 +1,45 @@
+"""Start a new course from the template."""
+
+import json
+import os
+import secrets
+from pathlib import Path
+
+from grader.authoring.templates import filled
+from grader.ci.scaffold import staff_files
+from grader.course import load_course, stubs
+from grader.errors import UserError
+from grader.text import one_line
+
+# A repository that a host has just made may have these, and the course works with any.
+_MAY_EXIST = ("README.md", ".gitignore")
+
+
+def create(folder: Path) -> list[str]:
+    """Write the course, and return the names of the author's own files that were kept instead."""
+    title = one_line(folder.resolve().name) or "Course"
+    name = json.dumps(title, ensure_ascii=False)
+    texts = filled("course", title=title, name=name, seed=secrets.token_hex(16))
+    files = {path: text.encode() for path, text in texts.items()} | staff_files()
+    # The stubs are named after the solutions.
+    generated = [p.replace("solutions", "exercises", 1) for p in files if p.startswith("solutions")]
+    in_the_way = _in_the_way(folder, [*files, *generated])
+    if clashes := [path for path in in_the_way if path not in _MAY_EXIST]:
+        raise UserError(
+            f"Nothing was written: {folder} already holds {', '.join(clashes[:3])}. "
+            "Give a new or empty folder. To extend a course, use `grade add`."
+        )
+    for path, data in files.items():
+        if path not in in_the_way:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(data)
+    course = load_course(folder)
+    stubs.write(course, course.problem_set(None))
+    return in_the_way
+
+
+def _in_the_way(folder: Path, paths: list[str]) -> list[str]:
+    """The files that exist already, and whatever has the name of a folder that is needed."""
+    parents = dict.fromkeys(parent.as_posix() for path in paths for parent in Path(path).parents)
+    taken = [*paths, *(parent for parent in parents if not (folder / parent).is_dir())]
+    return sorted((path for path in taken if os.path.lexists(folder / path)), key=len)

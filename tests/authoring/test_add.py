@@ -1,0 +1,153 @@
+"""`grade add`."""
+
+import ast
+import difflib
+import shutil
+
+import pytest
+from stats_course import FILES
+from support import grade, write_files
+
+from grader.authoring.add import add
+from grader.authoring.init import create
+from grader.authoring.verify import Verifier
+from grader.course import load_course, stubs
+from grader.errors import UserError
+from grader.judge.job import Job
+
+
+@pytest.fixture(scope="module")
+def new_course(tmp_path_factory):
+    create(folder := tmp_path_factory.mktemp("new"))
+    return folder
+
+
+@pytest.fixture
+def folder(new_course, tmp_path):
+    return shutil.copytree(new_course, tmp_path / "course")
+
+
+def added(folder, set_name="ps1", name="longest", points=1, module=None, as_class=False):
+    return add(load_course(folder), set_name, name, points, module, as_class)
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def problems(folder):
+    course = load_course(folder)
+    return Verifier(Job(course, course.sets["ps2"]), jobs=1).verify(0).problems
+
+
+def test_a_skeleton_is_unsound_until_every_part_is_filled_in(folder):
+    said = grade("add", "ps2", "double", "--points", "2.5", cwd=folder).stdout
+    assert "new set ps2" in said and "solutions/ps2.py:1" in said
+    for name, old, new in [
+        ("solutions/ps2.py", "raise NotImplementedError", "return 2"),
+        ("grader/suites/ps2/test_ps2.py", "agree([])", "agree([()])"),
+        ("exercises/checks/test_ps2.py", "raise Not", "expect(student.double(), 2)  # "),
+    ]:
+        assert problems(folder)
+        (folder / name).write_text((folder / name).read_text().replace(old, new))
+    assert not problems(folder)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_settings_only_gain_lines(folder, newline):
+    path = folder / "course.toml"
+    path.write_text(
+        path.read_text().replace("[sets.ps1.w", "# By hand.\n[sets.ps1.w"), newline=newline
+    )
+    before = path.read_bytes().decode().splitlines(keepends=True)
+    added(folder, points=2.0)
+    after = path.read_bytes().decode()
+    changes = [it for it in difflib.ndiff(before, after.splitlines(keepends=True)) if it[0] != " "]
+    assert sorted(changes) == [
+        f"+ {line}{newline}" for line in ("", "[sets.ps1.exercises.longest]", "points = 2")
+    ]
+    assert f"points = 2{newline}{newline}# By hand." in after
+
+
+def test_a_class_goes_into_a_new_module(folder):
+    gaps = added(folder, name="Stack", module="stack", as_class=True)
+    course = load_course(folder)
+    assert course.sets["ps1"].modules == ("words.py", "stack.py")
+    assert not stubs.stale(course, course.sets["ps1"])
+    for gap in gaps:
+        ast.parse(text := gap.path.read_text())
+        assert "Stack" in text.splitlines()[gap.line - 1]
+    with pytest.raises(UserError, match="Choose with --module"):
+        added(folder)
+
+
+def test_settings_written_another_way_are_extended(tmp_path):
+    modules = 'modules = [  # not "old.py"]\n    \'stats.py\',  # or "new.py"\n]'
+    text = FILES["course.toml"].replace('modules = ["stats.py"]', modules)
+    added(write_files(tmp_path, FILES | {"course.toml": text}), "one", module="more.py")
+    problem_set = load_course(tmp_path).sets["one"]
+    assert problem_set.modules == ("stats.py", "more.py")
+    assert list(problem_set.exercises) == ["mean", "centre", "spread", "longest"]
+
+
+def test_a_check_of_the_same_name_is_not_replaced(folder):
+    added(folder, name="ties")
+    text = (folder / "grader/suites/ps1/test_words.py").read_text()
+    assert text.count("def test_ties(") == text.count("def test_ties_too(") == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"name": "two words"}, "cannot name an exercise"),
+        ({"name": "class"}, "cannot name an exercise"),
+        ({"name": "a__b"}, "cannot name an exercise"),
+        ({"name": "commonest"}, "already has"),
+        ({"name": "cost"}, "already has"),
+        ({"set_name": "../up"}, "cannot name a set"),
+        ({"set_name": "PS1"}, "spells that set `ps1`"),
+        ({"set_name": "1"}, "cannot import `1.py`"),
+        ({"module": "../up.py"}, "cannot import"),
+        ({"module": "random"}, "would hide"),
+        ({"module": "numpy"}, "would hide"),
+        ({"set_name": "ps2", "module": "Words"}, "no module of this set"),
+        ({"points": -1}, "from 0 to a million"),
+        ({"points": float("nan")}, "from 0 to a million"),
+    ],
+)
+def test_a_bad_request_changes_nothing(folder, options, words):
+    before = contents(folder)
+    with pytest.raises(UserError, match=words):
+        added(folder, **options)
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "tail", "words"),
+    [
+        ("solutions/words.py", "longest = 1", "already defines"),
+        ("solutions/words.py", "### END SOLUTION", "has no `### BEGIN"),
+        ("exercises/checks/test_ps1.py", "def broken(:", "Mend that first"),
+    ],
+)
+def test_a_fault_in_the_course_changes_nothing(folder, name, tail, words):
+    (folder / name).write_text((folder / name).read_text() + tail)
+    before = contents(folder)
+    with pytest.raises(UserError, match=words):
+        added(folder)
+    assert contents(folder) == before
+
+
+def test_exercises_in_braces_are_refused_with_the_mend(folder):
+    with (folder / "course.toml").open("a") as file:
+        file.write('[sets.ps2]\nmodules = ["words.py"]\nexercises = { commonest.points = 1 }\n')
+    with pytest.raises(UserError, match="Write them as tables"):
+        added(folder, "ps2")
+
+
+def test_a_failed_write_puts_the_other_files_back(folder):
+    (folder / "grader/suites/ps2").write_text("in the way")
+    before = contents(folder)
+    with pytest.raises(OSError):
+        added(folder, "ps2")
+    assert contents(folder) == before
