@@ -48,8 +48,10 @@ def grade_sets(
     jobs: int | None,
 ) -> list[str]:
     """Returns a line on each set that has work. `out` gets grades.csv and a folder a set."""
-    lines = []
-    for problem_set in filter(book.submitters, sets):
+    begun, lines = list(filter(book.submitters, sets)), []
+    if not begun:
+        return ["Nothing, since nothing has been collected."]
+    for problem_set in begun:
         name = problem_set.name
         run = Autograder(book, problem_set, sandbox, private=(out,))
         run.grade(jobs=jobs)
@@ -64,8 +66,8 @@ def grade_sets(
             findings.notices.add(cause if cause.startswith(name) else f"{name}, {cause}", *whose)
         write_feedback(book, problem_set, out / "feedback" / name)
         lines.append(f"{name}: {counted(students, 'student')}, {run.graded} run anew")
-    if not lines:
-        return ["Nothing, since nothing has been collected."]
-    export(Ledger(book, Options(sets=tuple(it.name for it in sets))), "csv", out / "grades.csv")
-    export(Ledger(book, Options(partial=True, by_exercise=True)), "csv", out / "points-so-far.csv")
-    return lines
+    names = tuple(it.name for it in begun)
+    export(Ledger(book, Options(names)), "csv", out / "grades.csv")
+    so_far = Options(names, by_exercise=True, partial=True)
+    export(Ledger(book, so_far), "csv", out / "points-so-far.csv")
+    return [*lines, "grades.csv has the final grades, and points-so-far.csv the unfinished too."]
