@@ -141,9 +141,8 @@ def policy_iteration(P: Array, R: Array, gamma: float) -> tuple[Array, Array]:
     value must be right to within 1e-6 * max(1, largest |v*|). A round that gains very little can
     open the way to a larger gain, so overlook only what rounding could explain, such as 1e-9.
 
-    The loop must end even if actions tie. Rounding makes one tied action look a hair better in
-    this round and another in the next, so "until the policy stays the same" can run for ever, as
-    can a `>` with no margin. The checks have such MDPs.
+    The loop must end even if actions tie, as many do in the checks. A loop that waits for the
+    policy to stay the same can run for ever if it breaks ties differently from round to round.
 
     Example: one state, R = [[1, 3, 3]] and gamma = 0.5 give ([6], [[0, 1, 0]]), among others.
     """

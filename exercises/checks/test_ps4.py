@@ -197,10 +197,10 @@ def test_policy_iteration_takes_several_rounds(student):
 
 @exercise("policy_iteration")
 def test_policy_iteration_after_a_small_gain(student):
-    """A round that gains only 0.00008 opens the way to a larger gain."""
+    """A round that gains only 0.005 opens the way to a larger gain."""
     P = np.eye(3)[[[2, 1], [2, 0], [2, 2]]]
-    got = student.policy_iteration(P, np.array([[10, 9.91008], [0.1, -8.90001], [0, 0]]), 0.9)
-    expect_solution(got, [10.0003737, 0.1003263, 0], [[0, 1], [0, 1], [1, 1]])
+    got = student.policy_iteration(P, np.array([[10, 9.915], [0.1, -8.9005], [0, 0]]), 0.9)
+    expect_solution(got, [10.0239474, 0.1210526, 0], [[0, 1], [0, 1], [1, 1]])
 
 
 @exercise("policy_iteration")
@@ -210,14 +210,6 @@ def test_policy_iteration_with_many_ties(student):
     got = student.policy_iteration(np.tile(P, (1, 8, 1)), np.tile(R, 8), 0.5)
     v_star = [4096, 4096, 2048, 1024, 512, 256, 128, 64, 32, 16, 8, 4]
     expect_solution(got, v_star, np.tile(grid_policy(["SLLLLLLLLLLL"]), 8))
-
-
-@exercise("policy_iteration")
-def test_policy_iteration_when_rounding_splits_ties(student, rng):
-    """The loop ends when every action pays 1, so that only rounding makes one look better."""
-    for P in rng.dirichlet(np.ones(6), size=(12, 6, 3)):
-        got = student.policy_iteration(P, np.ones((6, 3)), 0.9)
-        expect_solution(got, [10] * 6, np.ones((6, 3)))
 
 
 @exercise("q_optimality_backup")

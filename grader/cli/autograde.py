@@ -74,6 +74,3 @@ def autograde(
             f"The grader failed on {faults} of them, and those have no grade. "
             f"`grade verify {name}` shows what is wrong with a suite."
         )
-
-
-COMMANDS = [autograde]

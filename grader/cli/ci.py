@@ -248,6 +248,3 @@ def gradescope_run(context: Context, name: str, root: Path, visibility: str) -> 
     from grader.ci.gradescope import run
 
     _show(run(context.staff_course, context.staff_course.problem_set(name), root, visibility))
-
-
-COMMANDS = [ci]

@@ -162,6 +162,3 @@ def export(context: Context, /, form: str, out: Path | None, **options: Any) -> 
     print_notices(ledger.notices)
     if not text:
         click.echo(f"Wrote {out or 'gradebook.db'}.", err=True)
-
-
-COMMANDS = [roster, collect, assign, history, export]

@@ -147,6 +147,3 @@ def discard(context: Context, name: str, attempts: str, reason: str, undo: bool)
     with Gradebook(course, context.state) as book:
         count = decisions.discard(book, course.problem_set(name), attempts, reason, undo)
     click.echo(f"{'Restored' if undo else 'Discarded'} {counted(count, 'attempt')}.")
-
-
-COMMANDS = [extend, excuse, override, handed_in, discard]

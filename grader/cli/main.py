@@ -2,21 +2,42 @@
 
 import io
 import sys
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
 
+from grader.cli import authoring, autograde, ci, gradebook, release, reports, score, student, verify
+from grader.cli import gradebook_changes as changes
 from grader.cli.context import Context
 from grader.errors import UserError
 from grader.text import printable
 
 # What an optional import belongs to, where it is not the `staff` extra.
 _EXTRAS = {"distributed": "dask", "dask": "dask", "matplotlib": "plots"}
+_BY_READER: dict[str, list[click.Command]] = {
+    "Students": [student.check, student.hint, student.submit, student.status, release.update],
+    "Running a term": [
+        *(release.release, student.exchange, gradebook.roster, gradebook.collect),
+        *(autograde.autograde, score.score, reports.mark, reports.feedback, reports.report),
+        *(reports.similar, gradebook.export, ci.ci),
+    ],
+    "Decisions about one student": [
+        *(gradebook.history, gradebook.assign, changes.extend, changes.excuse, changes.override),
+        *(changes.handed_in, changes.discard),
+    ],
+    "Writing a course": [authoring.init, authoring.add, authoring.stubs, verify.verify],
+}
 
 
 class _Grade(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for reader, commands in _BY_READER.items():
+            with formatter.section(reader):
+                formatter.write_dl(
+                    [(f"{it.name:9}", it.get_short_help_str(200)) for it in commands]
+                )
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -51,7 +72,6 @@ def main(ctx: click.Context, course: Path | None, state: Path | None) -> None:
     ctx.obj = Context(course, state)
 
 
-for _path in sorted(Path(__file__).parent.glob("[a-z]*.py")):
-    if _path.stem != "main":
-        for _command in getattr(import_module(f"grader.cli.{_path.stem}"), "COMMANDS", ()):
-            main.add_command(_command)
+for _commands in _BY_READER.values():
+    for _command in _commands:
+        main.add_command(_command)

@@ -62,6 +62,3 @@ def _report(done: Update) -> None:
         print_block(line, 0)
     for line in done.warnings:
         warn(line)
-
-
-COMMANDS = [release, update]

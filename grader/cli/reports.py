@@ -119,6 +119,3 @@ def similar(context: Context, name: str, out: Path | None) -> None:
     if len(comparison.clusters) > _LISTED:
         click.echo(f"The page lists all {len(comparison.clusters)} groups.")
     _write(out or context.state / "reports" / f"{name}-similar.html", page)
-
-
-COMMANDS = [mark, feedback, report, similar]

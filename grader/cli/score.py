@@ -30,6 +30,3 @@ def score(context: Context, name: str, path: Path, as_json: bool, no_sandbox: bo
         print_result(result)
     if result.faulty:
         raise click.ClickException("The grader failed, so this is no grade. See the notes.")
-
-
-COMMANDS = [score]

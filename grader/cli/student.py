@@ -33,7 +33,7 @@ def check(
     passed = False
 
     def show(result: Result) -> None:
-        from grader.cli._student_screens import print_check, print_watch
+        from grader.cli.student_screens import print_check, print_watch
         from grader.cli.terminal import print_json
 
         nonlocal passed
@@ -59,7 +59,7 @@ def check(
 @click.pass_obj
 def hint(context: Context, exercise: str | None, name: str | None) -> None:
     """Show one more hint: by default, for the first thing to fix."""
-    from grader.cli._student_screens import print_wrapped
+    from grader.cli.student_screens import print_wrapped
     from grader.errors import UserError
     from grader.student.advice import first_to_fix
     from grader.student.check import check_folder
@@ -85,7 +85,7 @@ def hint(context: Context, exercise: str | None, name: str | None) -> None:
 @click.pass_obj
 def submit(context: Context, name: str | None, route: str | None) -> None:
     """Hand in your work, finished or not, and print a receipt."""
-    from grader.cli._student_screens import print_submitted
+    from grader.cli.student_screens import print_submitted
     from grader.student import submit as submitting
 
     course = context.course
@@ -100,7 +100,7 @@ def submit(context: Context, name: str | None, route: str | None) -> None:
 @click.pass_obj
 def status(context: Context, name: str | None) -> None:
     """Show your last receipt, and whether your work has changed since."""
-    from grader.cli._student_screens import print_status
+    from grader.cli.student_screens import print_status
     from grader.student.bundle import bundle
     from grader.student.receipt import Receipt
 
@@ -114,12 +114,9 @@ def status(context: Context, name: str | None) -> None:
 @click.command()
 @click.pass_obj
 def exchange(context: Context) -> None:
-    """Staff: make the shared folder that students hand in to. Run it as the one who collects."""
+    """Make the shared folder that students hand in to. Run it as the one who collects."""
     from grader.exchange import create, location
 
     folder = location(context.staff_course)
     create(folder)
     click.echo(f"Students can hand in to {folder}.")
-
-
-COMMANDS = [check, hint, submit, status, exchange]

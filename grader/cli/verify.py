@@ -49,6 +49,3 @@ def verify(
                 print_block(f"- {mutant.place}: `{mutant.before}` -> `{mutant.after}` survives", 2)
     if problems:
         raise click.ClickException(f"Found {counted(problems, 'problem')}.")
-
-
-COMMANDS = [verify]

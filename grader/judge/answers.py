@@ -14,8 +14,8 @@ from grader.judge.guard import Overtime, cpu_limit
 from grader.judge.verdict import Step, Verdict
 from grader.results import Outcome
 from grader.sandbox.exceptions import mirror, original
-from grader.sandbox.handles import DataCodec, Remote, operations
-from grader.sandbox.wire import TAGS, Malformed
+from grader.sandbox.handles import Remote, operations
+from grader.sandbox.wire import TAGS, Codec, Malformed
 
 Answer = tuple[str, Any]
 """`("return", value)`, `("raise", (type, message))`, `("endless", None)` or `("object", None)`."""
@@ -26,7 +26,7 @@ class Effects(dict[int | str, Any]):
     """The answer of a call that returns None: changed arguments by place, and "printed" text."""
 
 
-class Reading(DataCodec):
+class Reading(Codec):
     """Decodes recorded bytes. `mine` resolves the sender's handles, `yours` the receiver's."""
 
     def __init__(

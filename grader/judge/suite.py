@@ -21,7 +21,7 @@ from grader.judge.conversation import Conversation, Halt
 from grader.judge.guard import Overtime, cpu_limit
 from grader.judge.job import Job
 from grader.results import Outcome
-from grader.sandbox.handles import Raised
+from grader.sandbox.exceptions import Raised
 from grader.sandbox.process import SandboxFault
 
 T = TypeVar("T")

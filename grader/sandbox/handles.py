@@ -11,11 +11,8 @@ from os import PathLike
 from types import CodeType, FrameType, TracebackType
 from typing import Any
 
-from grader.sandbox import tables
-from grader.sandbox.exceptions import Raised, is_lineage, lineage, mirror, original
+from grader.sandbox.exceptions import is_lineage, lineage, mirror, original
 from grader.sandbox.wire import TAGS, CannotCross, Codec
-
-__all__ = ["OPERATIONS", "HandleCodec", "Raised", "Remote", "lineage", "mirror"]
 
 _BINARY = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
 _OTHER = "call eq lt le gt ge neg pos abs invert index contains getitem setitem delitem".split()
@@ -70,8 +67,6 @@ def operations(raised: list[BaseException]) -> Operations:
     return {name: noting(each) for name, each in (PLAIN_OPERATIONS | extra).items()}
 
 
-_RAISED_IN_THIS_CHECK: list[BaseException] = []
-OPERATIONS = operations(_RAISED_IN_THIS_CHECK)
 Ask = Callable[[str, tuple[Any, ...], dict[str, Any]], Any]
 
 
@@ -126,16 +121,7 @@ for _name in _BINARY:
     setattr(Remote, f"__r{_name}__", _forward(_name, reflected=True))
 
 
-class DataCodec(Codec):
-    """Keeps pandas' times, which would otherwise cross as their parent class, `datetime`."""
-
-    def _reduce(self, value: Any) -> Any:
-        if type(value).__name__ in ("Timestamp", "NaTType") and (parts := tables.parts(value)):
-            return [TAGS["table"], *parts]
-        return Codec._reduce(self, value)
-
-
-class HandleCodec(DataCodec):
+class HandleCodec(Codec):
     """Sends what is not plain data as a number, and keeps the thing itself.
 
     A worker is `trusting`: it takes a class that the judge names for its own class of that name.
@@ -156,7 +142,6 @@ class HandleCodec(DataCodec):
         self.handed: list[Any] = []
         self._numbers: dict[int, int] = {}
         self._received: dict[int, Remote] = {}
-        _RAISED_IN_THIS_CHECK.clear()
 
     def to_handle(self, value: Any) -> list[Any]:
         if type(value) is Remote:

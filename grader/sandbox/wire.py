@@ -139,6 +139,8 @@ def _plain(value: Any) -> Any:
 def _rarer(value: Any) -> Any:
     if getattr(sys.modules.get(type(value).__module__), "__submitted__", False):
         return NotImplemented  # A student's subclass of list or dict has methods to be checked.
+    if (parts := tables.parts(value)) is not None:
+        return [TAGS["table"], *parts]
     match value:
         case Fraction():
             return [TAGS["fraction"], value.numerator, value.denominator]
@@ -166,8 +168,6 @@ def _rarer(value: Any) -> Any:
             return [TAGS["timedelta"], value.days, value.seconds, value.microseconds]
         case np.random.Generator() if isinstance(value.bit_generator, np.random.PCG64):
             return [TAGS["generator"], value.bit_generator.state]
-    if (parts := tables.parts(value)) is not None:
-        return [TAGS["table"], *parts]
     return NotImplemented
 
 

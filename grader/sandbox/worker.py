@@ -16,7 +16,8 @@ import numpy as np
 
 from grader.sandbox import frames
 from grader.sandbox.console import Console, NoScreen
-from grader.sandbox.handles import OPERATIONS, HandleCodec, Remote, lineage, mirror
+from grader.sandbox.exceptions import lineage, mirror
+from grader.sandbox.handles import HandleCodec, Remote, operations
 from grader.sandbox.loader import Loader, explain, signature
 from grader.sandbox.rules import Code
 from grader.sandbox.settings import OUT_OF_MEMORY, Settings
@@ -42,6 +43,8 @@ class Worker:
         sys.meta_path.insert(0, NoScreen(settings.preload))
         self._console = Console()
         self._codec = HandleCodec(self._ask, self._lookup)
+        self._raised: list[BaseException] = []
+        self._operations = operations(self._raised)
         self._modules: dict[str, ModuleType] = {}
         self._files: Iterable[str] = ()
         self._replaced: list[tuple[dict[str, Any], str, Any]] = []
@@ -118,6 +121,7 @@ class Worker:
 
     def _begin_check(self, exercise: str, watch: bool, echo: bool, stand_ins: list[str]) -> None:
         self._codec.forget()
+        self._raised.clear()
         if echo or self._echo or exercise != self._exercise:
             settings = self._settings
             self._console.keep(settings.reply_bytes // 4 if echo else settings.output_bytes)
@@ -140,7 +144,7 @@ class Worker:
                 if operation == "get":
                     value = args[0]() if isinstance(args[0], _Undefined) else args[0]
                 else:
-                    value = OPERATIONS[operation](*args, **kwargs)
+                    value = self._operations[operation](*args, **kwargs)
             except BaseException as error:
                 failure = error
             changed = {i: given[i] for i in before if self._codec.encode(given[i]) != before[i]}

@@ -42,7 +42,7 @@ def convergence() -> Figure:
     return figure
 
 
-def optimal_actions() -> Figure:
+def tied_actions() -> Figure:
     P, R = grid_world(GRID_5X5)
     policy = stochastic_optimal_policy(P, R, GAMMA)
     figure = Figure(figsize=(3.8, 3.8), layout="constrained")
@@ -51,7 +51,7 @@ def optimal_actions() -> Figure:
 
 
 def draw(folder: Path) -> None:
-    for picture in (improvement, convergence, optimal_actions):
+    for picture in (improvement, convergence, tied_actions):
         picture().savefig(folder / f"ps4_{picture.__name__}.png", dpi=90)
 
 

@@ -13,7 +13,7 @@ from grader.judge.job import Job
 
 COURSE = load_course(ROOT)
 # Each mistake that never ends costs a whole limit. Verify still holds right answers to a fifth of
-# this one, and diagnosis gives a known mistake a tenth, so it cannot be much lower.
+# this one, so it cannot be much lower.
 CPU_SECONDS = 1.5
 
 

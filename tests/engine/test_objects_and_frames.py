@@ -15,8 +15,9 @@ from grader.checks import expect
 from grader.judge.lane import Lane
 from grader.sandbox import tables
 from grader.sandbox.exceptions import Raised, mirror
-from grader.sandbox.handles import PLAIN_OPERATIONS, DataCodec, HandleCodec
+from grader.sandbox.handles import PLAIN_OPERATIONS, HandleCodec
 from grader.sandbox.process import SandboxFault, Stopped
+from grader.sandbox.wire import Codec
 from grader.submission import Submission
 
 RELINK = "head.next, done, head = done, head, head.next"
@@ -155,7 +156,7 @@ FRAME = pd.read_csv(
     ],
 )
 def test_a_frame_crosses_unchanged(table):
-    codec = DataCodec()
+    codec = Codec()
     crossed = codec.decode(codec.encode(table))
     pd.testing.assert_frame_equal(crossed, table)
     expect(crossed, table)

@@ -144,6 +144,20 @@ def value_iteration__stricter_norm(P, R, gamma, tol):
     return new, shared(R + gamma * P @ new)
 
 
+def policy_iteration__until_the_policy_stays(P, R, gamma):
+    policy = np.eye(R.shape[1])[[0] * len(R)]
+    while not np.array_equal(new := improve_policy(P, R, policy, gamma), policy):
+        policy = new
+    return evaluate_policy(P, R, policy, gamma), policy
+
+
+def policy_iteration__until_the_values_are_close(P, R, gamma):
+    policy, old = greedy_policy(R), np.inf
+    while not np.allclose(v := evaluate_policy(P, R, policy, gamma), old):
+        policy, old = improve_policy(P, R, policy, gamma), v
+    return v, policy
+
+
 def policy_iteration__until_a_policy_comes_back(P, R, gamma):
     policy, seen = np.full(R.shape, 1 / R.shape[1]), set()
     while policy.tobytes() not in seen:

@@ -84,11 +84,7 @@ def until(P, R, gamma, settled):
 
 def policy_iteration__small_gain_ignored(P, R, gamma):
     """You stop after a round that gains little, but a small gain can lead to a larger one. Overlook
-    only rounding; `np.allclose` by default overlooks one part in 100000."""
-    return until(P, R, gamma, np.allclose)
-
-
-def policy_iteration__small_gain_ignored__absolute(P, R, gamma):
+    only what rounding could explain."""
     return until(P, R, gamma, lambda v, old: (v - old).max() < 1e-2)
 
 
@@ -116,13 +112,6 @@ def policy_iteration__cycles_on_ties(P, R, gamma):
         if not switch.any():
             return v, policy
         choice = np.where(switch, rivals.argmax(axis=1), choice)
-
-
-def policy_iteration__cycles_on_ties__until_unchanged(P, R, gamma):
-    policy = greedy_policy(R)
-    while not np.array_equal(new := improve_policy(P, R, policy, gamma), policy):
-        policy = new
-    return evaluate_policy(P, R, policy, gamma), policy
 
 
 def rounds_with_floor(P, R, gamma, floor):
