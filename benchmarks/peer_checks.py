@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from grader.checks import plugin
+from grader.checks.agreement import comparison
 from grader.course import load_course
 
 COURSE = load_course(Path(__file__).parent.parent)
@@ -48,6 +49,6 @@ def run(name: str, key: str, answers: dict[str, Any]) -> None:
         "student": student,
         "solution": solution,
         "rng": plugin.seeded(COURSE.seed, key),
-        "agree": plugin.comparison(mark(check)[0], student, solution),
+        "agree": comparison(mark(check)[0], student, solution),
     }
     check(*(fixtures[parameter] for parameter in inspect.signature(check).parameters))

@@ -12,15 +12,15 @@ from grader.release.archive import zip_bytes
 DISTRIBUTION = "bellman-grader"
 _SHIPPED_SUFFIXES = (".py", ".ini")
 # An editable install has the hidden suites inside the package.
-_NEVER_SHIPPED = ("suites",)
+_SUITES = "grader/suites"
 _FIELDS = ("Summary", "Requires-Python", "Requires-Dist", "Provides-Extra")
 _WHEEL = "Wheel-Version: 1.0\nGenerator: grade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
-def engine_wheel() -> tuple[str, bytes]:
-    """The wheel's file name and contents."""
+def engine_wheel(assets: bool = False) -> tuple[str, bytes]:
+    """The wheel's file name and contents. Only staff need `assets`: pages and templates."""
     installed = metadata.distribution(DISTRIBUTION)
-    files = dict(_package_files(Path(grader.__file__).parent, "grader"))
+    files = dict(_package_files(Path(grader.__file__).parent, "grader", assets))
     fields = "".join(
         f"{field}: {value}\n"
         for field in _FIELDS
@@ -40,18 +40,19 @@ def engine_wheel() -> tuple[str, bytes]:
     files |= {f"{stem}.dist-info/{name}": text.encode() for name, text in about.items()}
     record = f"{stem}.dist-info/RECORD"
     files[record] = f"{_record(files)}{record},,\n".encode()
-    return f"{stem}-py3-none-any.whl", zip_bytes(files, compress=False)
+    return f"{stem}-py3-none-any.whl", zip_bytes(files, compress=assets)
 
 
-def _package_files(folder: Path, package: str) -> Iterator[tuple[str, bytes]]:
-    """Code and its settings. Folders of web assets and templates are no packages, and stay out."""
+def _package_files(folder: Path, package: str, assets: bool) -> Iterator[tuple[str, bytes]]:
+    """Code and its settings. Folders of assets are no packages."""
     for path in folder.iterdir():
-        if path.name.startswith(".") or path.name in _NEVER_SHIPPED:
+        name = f"{package}/{path.name}"
+        if name == _SUITES or path.name.startswith((".", "__pycache__")):
             continue
-        if (path / "__init__.py").is_file():
-            yield from _package_files(path, f"{package}/{path.name}")
-        elif path.suffix in _SHIPPED_SUFFIXES:
-            yield f"{package}/{path.name}", path.read_bytes().replace(b"\r\n", b"\n")
+        if (path / "__init__.py").is_file() or (assets and path.is_dir()):
+            yield from _package_files(path, name, assets)
+        elif assets or path.suffix in _SHIPPED_SUFFIXES:
+            yield name, path.read_bytes().replace(b"\r\n", b"\n")
 
 
 def _record(files: dict[str, bytes]) -> str:
