@@ -1,59 +1,80 @@
-"""A judge in a process of its own. Both ends are trusted, so they speak pickle."""
+"""The caller's end of a judge in another process. Both ends are trusted, so they speak pickle."""
 
-import gc
 import os
 import pickle
+import signal
 import subprocess
-import sys
 from collections.abc import Collection
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import IO, Any
 
 from grader.errors import UserError
 from grader.judge.job import Job
 from grader.results import Result
-from grader.sandbox.settings import clean_environment, python_command
+from grader.sandbox.settings import can_fork, clean_environment, python_command
 from grader.submission import Submission
 
-if TYPE_CHECKING:
-    from grader.judge.judge import Judge
 
-_JUDGE_MEMORY = 2 * 2**30
+def open_lanes(job: Job, count: int) -> list["Lane"]:
+    """Where it can, one judge gets ready and then forks the others, so that is done only once."""
+    if not can_fork():
+        return [Lane(job) for _ in range(count)]
+    pipes = [(os.pipe(), os.pipe()) for _ in range(count - 1)]
+    theirs = [end for requests, answers in pipes for end in (requests[0], answers[1])]
+    process = _start(job, theirs)
+    for end in theirs:
+        os.close(end)
+    ours = [(open(requests[1], "wb"), open(answers[0], "rb")) for requests, answers in pipes]
+    return [Lane(job, process), *(Lane(job, process, ends) for ends in ours)]
+
+
+def _start(job: Job, more_pipes: list[int]) -> "subprocess.Popen[bytes]":
+    folders = {name: os.environ[name] for name in ("TMPDIR", "TEMP") if name in os.environ}
+    process = subprocess.Popen(
+        [*python_command("grader.judge.server"), *map(str, more_pipes)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        pass_fds=more_pipes,
+        env=clean_environment() | folders,
+        start_new_session=True,
+    )
+    assert process.stdin
+    _send(job, process.stdin)
+    return process
+
+
+def _send(message: Any, pipe: IO[bytes]) -> None:
+    with suppress(OSError):  # If the judge has ended, reading tells us why.
+        pickle.dump(message, pipe)
+        pipe.flush()
 
 
 class Lane:
     """Starts its judge at once, and again if it dies. Use it from one thread at a time."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(
+        self,
+        job: Job,
+        process: "subprocess.Popen[bytes] | None" = None,
+        forked_ends: tuple[IO[bytes], IO[bytes]] | None = None,
+    ) -> None:
         self._job, self._interrupted = job, False
-        self._process: subprocess.Popen[bytes] | None = None
-        self._start()
+        self._attach(process or _start(job, []), forked_ends)
 
-    def _start(self) -> None:
-        folders = {name: os.environ[name] for name in ("TMPDIR", "TEMP") if name in os.environ}
-        self._process = subprocess.Popen(
-            python_command("grader.judge.lane"),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=clean_environment() | folders,
-            start_new_session=True,
-        )
-        self._send(self._job)
-
-    def _send(self, message: Any) -> None:
-        assert self._process and self._process.stdin
-        with suppress(OSError):  # If the judge has ended, reading tells us why.
-            pickle.dump(message, self._process.stdin)
-            self._process.stdin.flush()
+    def _attach(
+        self, process: "subprocess.Popen[bytes]", forked_ends: tuple[IO[bytes], IO[bytes]] | None
+    ) -> None:
+        assert process.stdin and process.stdout
+        self._process, self._forked = process, forked_ends is not None
+        self._requests, self._answers = forked_ends or (process.stdin, process.stdout)
 
     def _ask(self, message: Any) -> Any:
         """The judge's answer, or a string that says how it failed."""
-        if not self._process:
-            self._start()
-        self._send(message)
-        assert self._process and self._process.stdout
+        if self._answers.closed:
+            self._attach(_start(self._job, []), None)
+        _send(message, self._requests)
         try:
-            answer = pickle.load(self._process.stdout)
+            answer = pickle.load(self._answers)
         except (EOFError, pickle.UnpicklingError, ValueError):
             answer = "the judge's process ended"
         if isinstance(answer, str | UserError):
@@ -77,58 +98,19 @@ class Lane:
         return bytes(answer)
 
     def interrupt(self) -> None:
-        """From any thread: end the judge now. Its worker ends with it."""
+        """From any thread: end the judge now, with any that it forked, and so their workers."""
         self._interrupted = True
-        if process := self._process:
-            process.kill()
+        # Until the process is reaped, its id and its group's are nobody else's.
+        if can_fork() and self._process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()
 
     def close(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            process.kill()
-            with suppress(OSError), process:
-                pass
-
-
-def _serve(job: Job, judge: "Judge", requests: BinaryIO, answers: BinaryIO) -> None:
-    if sys.platform == "linux" and hasattr(os, "fork"):
-        import resource
-
-        from grader.sandbox.confine import address_space
-
-        # Students choose the arguments of a stand-in, and so what it tries to allocate.
-        with suppress(ValueError):
-            wanted = address_space() + _JUDGE_MEMORY + (job.course.limits.memory_mb << 20)
-            resource.setrlimit(resource.RLIMIT_AS, (wanted, wanted))
-    gc.freeze()
-    gc.enable()
-    while True:
-        request = pickle.load(requests)
-        answer = judge.tabulate_mistakes() if request == "tabulate" else judge.grade(*request)
-        pickle.dump(answer, answers)
-        answers.flush()
-
-
-def main() -> None:
-    from grader.judge.local import with_judge
-
-    gc.disable()  # Until the imports are done: they make much, and no garbage.
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    with open(os.devnull, "r+b") as nothing:
-        for descriptor in (0, 1):
-            os.dup2(nothing.fileno(), descriptor)
-    try:
-        job = pickle.load(requests)
-        with_judge(job, lambda judge: _serve(job, judge, requests, answers))
-    except (EOFError, BrokenPipeError):
-        pass
-    except BaseException as error:
-        report = error if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-        with suppress(OSError):
-            pickle.dump(report, answers)
-            answers.flush()
-    os._exit(0)
-
-
-if __name__ == "__main__":
-    main()
+        """A forked judge ends by itself, on finding its pipe closed."""
+        if not self._forked:
+            self._process.kill()
+            self._process.wait()
+        for pipe in (self._requests, self._answers):
+            with suppress(OSError):
+                pipe.close()

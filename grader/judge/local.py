@@ -1,5 +1,6 @@
 """A judge in this process."""
 
+import gc
 import os
 from collections.abc import Callable
 from contextlib import closing
@@ -19,9 +20,16 @@ def with_judge(job: Job, use: Callable[["Judge"], T]) -> T:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     os.environ.pop("PYTEST_ADDOPTS", None)
     os.environ.pop("PYTEST_PLUGINS", None)
+    gc.disable()  # Until the imports are done: they make much, and no garbage.
     with closing(launcher(job.settings())) as workers:
         # Imported only now, so that pytest loads while the workers' parent does.
         from grader.judge.judge import Judge
-        from grader.judge.suite import with_suite
+        from grader.judge.suite import Suite, with_suite
 
-        return with_suite(job, lambda suite: use(Judge(job, suite, workers)))
+        def ready(suite: Suite) -> T:
+            judge = Judge(job, suite, workers)
+            gc.freeze()
+            gc.enable()
+            return use(judge)
+
+        return with_suite(job, ready)

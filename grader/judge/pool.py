@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from grader.judge.job import Job
-from grader.judge.lane import Lane
+from grader.judge.lane import Lane, open_lanes
 from grader.results import Result
 from grader.submission import Submission
 
@@ -30,7 +30,7 @@ def grade_all(
     first = list(islice(work, jobs or cores()))
     if not first:
         return
-    lanes = [Lane(job) for _ in first]
+    lanes = open_lanes(job, len(first))
     idle: queue.SimpleQueue[Lane] = queue.SimpleQueue()
     for lane in lanes:
         idle.put(lane)

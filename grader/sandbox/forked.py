@@ -79,9 +79,8 @@ class ForkingLauncher:
         raise SandboxFault("the workers' parent process ended")
 
     def close(self) -> None:
+        """The nursery then clears up and ends by itself."""
         self._orders.close()
-        with suppress(subprocess.TimeoutExpired):
-            self._nursery.wait(5)
 
 
 class ForkedProcess:

@@ -1,14 +1,12 @@
 """What the judge needs of a worker process, however it was started."""
 
-import os
 import signal
-import sys
 from typing import Protocol
 
 from grader.errors import UserError
 from grader.results import Outcome
 from grader.sandbox.frames import Frame
-from grader.sandbox.settings import NO_SANDBOX, OUT_OF_MEMORY, Settings
+from grader.sandbox.settings import NO_SANDBOX, OUT_OF_MEMORY, Settings, can_fork
 
 
 class SandboxFault(Exception):
@@ -71,7 +69,7 @@ class Launcher(Protocol):
 
 def launcher(settings: Settings) -> Launcher:
     """Returns at once, so that workers warm up while the judge does."""
-    if sys.platform == "linux" and hasattr(os, "fork"):
+    if can_fork():
         from grader.sandbox.forked import ForkingLauncher
 
         return ForkingLauncher(settings)

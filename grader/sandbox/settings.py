@@ -42,6 +42,11 @@ _NEEDED_TO_START = (
 ).split()
 
 
+def can_fork() -> bool:
+    """macOS has `fork`, but its system libraries do not survive one."""
+    return sys.platform == "linux" and hasattr(os, "fork")
+
+
 def python_command(module: str) -> list[str]:
     # -P keeps the working directory, where a student's numpy.py may lie, off the import path.
     return [sys.executable, "-P", "-m", module]

@@ -1,13 +1,15 @@
 """A fault of the course is reported as one, and is never a student's zero."""
 
 import textwrap
+from contextlib import suppress
 
+import psutil
 import pytest
 from stats_course import FILES, make_job, submission
 from support import grade, json_lines, write_files
 
 from grader.authoring.verify import Verifier
-from grader.judge.pool import grade_one
+from grader.judge.pool import grade_all, grade_one
 
 SUITE, MISTAKES = "grader/suites/one/test_stats.py", "grader/suites/one/mistakes.py"
 ALTERNATIVES = "grader/suites/one/alternatives.py"
@@ -120,3 +122,20 @@ def test_verify_fails_on_a_suite_that_holds_for_one_seed_only(tmp_path):
 def test_verify_warns_of_a_check_that_a_constant_passes(tmp_path):
     job = make_job(tmp_path, edited(SUITE, "rng.normal(size=60), rng.normal(size=100)", "[0.0]"))
     assert "`return 0.0`: `mean` passes" in " ".join(Verifier(job, 1).verify(0).warnings)
+
+
+@pytest.mark.parametrize("generation", [1, 2, 3], ids=["judge", "its child", "its grandchild"])
+def test_a_process_of_the_graders_that_is_killed_costs_no_grade(job, generation):
+    before = set(psutil.Process().children())
+    work = [(n, submission(top="import time\ntime.sleep(0.02)")) for n in range(30)]
+    scores = []
+    for _, result in grade_all(job, work, 2):
+        scores.append(result.score)
+        if len(scores) == 5:
+            victims = set(psutil.Process().children()) - before
+            for _ in range(generation - 1):
+                victims = [child for each in victims for child in each.children()]
+            for victim in victims:
+                with suppress(psutil.NoSuchProcess):
+                    victim.kill()
+    assert scores == [6] * 30

@@ -39,7 +39,6 @@ def course(tmp_path):
         "submissions/nickname/bellman.py": solved + b"\n",
     }
     write_files(folder, files)
-    shell("git init -q && git init -q --bare ../origin && git remote add origin ../origin", folder)
     shell("python -m zipfile -c submissions.zip submissions", folder)
     return folder
 
@@ -49,8 +48,8 @@ def test_the_manuals_commands_run(course):
         text = (ROOT / page).read_text(encoding="utf-8")
         script = "".join(re.findall(r"(?ms)^```sh\n(.*?)^```$", text))
         assert script
-        # The marking page serves until it is stopped, and is tested in a browser.
-        script = script.replace("grade mark ps2", "grade mark --help")
+        # These need a browser and a mock of GitHub, and are run by tests that have them.
+        script = re.sub(r"grade (mark ps2|ci sync)", r"\g<0> --help", script)
         shell(script.replace("grade check --json", "grade check ps2 --json"), course)
     assert "Oral exam" in grade("history", "ada", cwd=course).stdout
 
