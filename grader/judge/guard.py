@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from traceback import walk_stack
 from typing import Any
 
 _REACHING_OUT = (
     *("compile", "exec", "object.__getattr__", "os.", "subprocess.", "socket.", "shutil."),
-    *("glob.", "pathlib.", "ctypes.", "pickle.", "marshal.", "sqlite3.", "import"),
+    *("glob.", "pathlib.", "ctypes.", "pickle.", "marshal.", "sqlite3."),
 )
 _readable: list[Path] = []
 
@@ -67,6 +68,11 @@ def _install_audit() -> None:
             if reading and Path(path).resolve().is_relative_to(_readable[-1].resolve()):
                 return
         elif not event.startswith(_REACHING_OUT):
+            return
+        # Libraries import parts of themselves on first use, and no grade may depend on when.
+        if any(
+            "importlib._bootstrap" in f.f_code.co_filename for f, _ in walk_stack(sys._getframe())
+        ):
             return
         raise PermissionError(f"a stand-in may only compute, and this needs `{event}`")
 

@@ -86,7 +86,9 @@ class SeparateUser:
         free = sorted(set(range(60000, 65000)) - taken)
         self._user = free[os.getpid() % len(free)]
         for path in private:
-            if path.exists() and (mode := path.stat().st_mode) & stat.S_IRWXO:
+            mode = path.stat().st_mode if path.exists() else 0
+            # A sticky folder, such as /tmp, is everyone's, and closing it would break the machine.
+            if mode & stat.S_IRWXO and not mode & stat.S_ISVTX:
                 path.chmod(stat.S_IMODE(mode) & ~stat.S_IRWXO)
         os.chown(scratch, self._user, self._user)
         scratch.parent.chmod(0o711)

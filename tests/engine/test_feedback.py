@@ -1,11 +1,14 @@
 """Diagnosis, the smallest case, stand-ins and rules."""
 
+import importlib
+import sys
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
 from stats_course import by_name, submission
 
+from grader.judge.guard import computing_only
 from grader.judge.lane import Lane
 from grader.judge.pool import grade_one
 
@@ -51,6 +54,15 @@ def test_a_wrong_helper_costs_its_points_once(lane):
     centre = by_name(lane.grade(submission(mean=MEDIAN)))["centre"]
     assert centre.outcome == "passed"
     assert "correct `mean` standing in" in centre.feedback
+
+
+def test_a_stand_in_may_import_but_not_read(tmp_path):
+    (tmp_path / "secret").write_text("")
+    sys.modules.pop("colorsys", None)
+    with computing_only(tmp_path / "given"):
+        assert importlib.import_module("colorsys")
+        with pytest.raises(PermissionError):
+            (tmp_path / "secret").read_text()
 
 
 def test_a_stand_in_does_not_excuse_a_wrong_answer(lane):
