@@ -70,9 +70,8 @@ def _install_audit() -> None:
         elif not event.startswith(_REACHING_OUT):
             return
         # Libraries import parts of themselves on first use, and no grade may depend on when.
-        if any(
-            "importlib._bootstrap" in f.f_code.co_filename for f, _ in walk_stack(sys._getframe())
-        ):
+        modules = (frame.f_globals.get("__name__") for frame, _ in walk_stack(sys._getframe()))
+        if "importlib._bootstrap" in modules:
             return
         raise PermissionError(f"a stand-in may only compute, and this needs `{event}`")
 
