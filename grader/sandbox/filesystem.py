@@ -30,6 +30,7 @@ def python_folders() -> set[Path]:
         site.getusersitepackages(),
         Path(np.__file__).parent.parent,
         Path(sys.base_prefix, "lib"),
+        Path(sys.base_prefix, "share", "zoneinfo"),
     ]
     return {Path(folder).resolve() for folder in folders}
 
