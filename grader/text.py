@@ -1,4 +1,4 @@
-"""Make untrusted text fit to show."""
+"""Make text fit to show, even if it is untrusted."""
 
 import re
 
@@ -19,5 +19,5 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: float, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -5,9 +5,13 @@ import os
 import subprocess
 import sys
 import textwrap
+from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 from grader.checks.plugin import import_modules
+from grader.intake import from_entries
+from grader.intake.entries import Entry
 
 ROOT = Path(__file__).parent.parent
 
@@ -30,6 +34,11 @@ def write_files(folder, files):
             content = textwrap.dedent(content).lstrip("\n").encode()
         path.write_bytes(content)
     return folder
+
+
+def from_contents(contents):
+    """What intake reads from a folder that holds `{relative path: bytes}`."""
+    return from_entries(Entry(path, len(it), partial(BytesIO, it)) for path, it in contents.items())
 
 
 def grade(*arguments, cwd=None, env=None, code=0):

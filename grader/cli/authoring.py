@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from grader.cli.context import Context
+from grader.cli.context import FOLDER, Context, optional_set_argument
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder", metavar="DIR", type=FOLDER)
 def init(folder: Path) -> None:
     """Start a course in DIR, with one working problem set. Nothing is overwritten."""
     import shlex
@@ -53,13 +53,12 @@ def add(
 
 
 @click.command()
-@click.argument("name", metavar="[SET]", required=False)
+@optional_set_argument
 @click.pass_obj
 def stubs(context: Context, name: str | None) -> None:
     """Regenerate the stubs in exercises/ from solutions/."""
     from grader.course.stubs import write
 
     course = context.staff_course
-    sets = [course.problem_set(name)] if name else course.sets.values()
-    changed = [file for problem_set in sets for file in write(course, problem_set)]
+    changed = [file for problem_set in context.sets(name) for file in write(course, problem_set)]
     click.echo("\n".join(f"Wrote exercises/{file}" for file in changed) or "The stubs are current.")

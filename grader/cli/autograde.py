@@ -5,11 +5,17 @@ from pathlib import Path
 
 import click
 
-from grader.cli.context import Context, jobs_option, json_option, no_sandbox_option
+from grader.cli.context import (
+    Context,
+    jobs_option,
+    json_option,
+    no_sandbox_option,
+    set_argument,
+)
 
 
 @click.command()
-@click.argument("name", metavar="SET")
+@set_argument
 @click.argument(
     "folder", metavar="[DIR]", required=False, type=click.Path(exists=True, path_type=Path)
 )
@@ -39,7 +45,6 @@ def autograde(
     from grader.cli.gradebook_output import print_notices, print_run, progress
     from grader.cli.terminal import warn
     from grader.errors import UserError
-    from grader.gradebook import Gradebook
     from grader.gradebook.autograde import Autograder, Engine
     from grader.gradebook.notices import roll_call
     from grader.gradebook.sources import Request, open_source
@@ -49,9 +54,8 @@ def autograde(
         from grader.judge.cluster import grade_on_cluster
 
         engine = partial(grade_on_cluster, scheduler)
-    course = context.staff_course
-    problem_set = course.problem_set(name)
-    with Gradebook(course, context.state) as book:
+    problem_set = context.staff_course.problem_set(name)
+    with context.open_gradebook() as book:
         run = Autograder(book, problem_set, not no_sandbox, (folder,) if folder else (), force)
         request = Request(book, problem_set, warn, commits=False)
         with open_source(folder, request) if folder else nullcontext() as source:

@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from grader.cli.context import Context, jobs_option, no_sandbox_option
+from grader.cli.context import (
+    FILE,
+    FOLDER,
+    Context,
+    jobs_option,
+    no_sandbox_option,
+    optional_set_argument,
+    set_argument,
+)
 
 if TYPE_CHECKING:
     from grader.ci.repositories import Findings
-    from grader.course import Course, ProblemSet
     from grader.results import Result
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
-_optional_set = click.argument("name", metavar="[SET]", required=False)
-_set_argument = click.argument("name", metavar="SET")
 _visibility_option = click.option(
     "--visibility",
     type=click.Choice(["after_published", "after_due_date", "visible", "hidden"]),
@@ -60,10 +64,6 @@ def _show(result: Result) -> None:
         raise UserError("The grader failed, so there is no score. Tell the course's staff.")
 
 
-def _sets(course: Course, name: str | None) -> list[ProblemSet]:
-    return [course.problem_set(name)] if name else list(course.sets.values())
-
-
 def _tell(title: str, lines: list[str], findings: Findings) -> None:
     """In the log and in the job's summary. Any failure fails the step."""
     from grader.ci.actions import add_summary
@@ -82,7 +82,7 @@ def _tell(title: str, lines: list[str], findings: Findings) -> None:
 
 
 @ci.command()
-@_optional_set
+@optional_set_argument
 @no_sandbox_option
 @click.pass_obj
 def check(context: Context, name: str | None, no_sandbox: bool) -> None:
@@ -137,22 +137,21 @@ def sync(context: Context) -> None:
 
 
 @ci.command()
-@_optional_set
+@optional_set_argument
 @click.pass_obj
 def collect(context: Context, name: str | None) -> None:
     """Fetch the roster's repositories, timed by GitHub's record of pushes."""
     from grader.ci.repositories import Findings
     from grader.ci.staff import collect_sets
-    from grader.gradebook import Gradebook
 
-    with _log(), Gradebook(context.staff_course, context.state) as book:
+    with _log(), context.open_gradebook() as book:
         findings = Findings()
-        _tell("Collected", collect_sets(book, _sets(book.course, name), findings), findings)
+        _tell("Collected", collect_sets(book, context.sets(name), findings), findings)
 
 
 @ci.command()
-@_optional_set
-@click.option("--out", type=_FOLDER, required=True, help="For grades.csv and the feedback pages.")
+@optional_set_argument
+@click.option("--out", type=FOLDER, required=True, help="For grades.csv and the feedback pages.")
 @jobs_option
 @no_sandbox_option
 @click.pass_obj
@@ -162,15 +161,14 @@ def autograde(
     """Grade all that was collected, and write the grades and feedback."""
     from grader.ci.repositories import Findings
     from grader.ci.staff import grade_sets
-    from grader.gradebook import Gradebook
 
-    with _log(), Gradebook(context.staff_course, context.state) as book:
-        findings, sets = Findings(), _sets(book.course, name)
+    with _log(), context.open_gradebook() as book:
+        findings, sets = Findings(), context.sets(name)
         _tell("Graded", grade_sets(book, sets, out, findings, not no_sandbox, jobs), findings)
 
 
 @ci.command("return")
-@_optional_set
+@optional_set_argument
 @click.option("--early", is_flag=True, help="Also to those whose deadline has not passed.")
 @click.pass_obj
 def return_(context: Context, name: str | None, early: bool) -> None:
@@ -178,10 +176,9 @@ def return_(context: Context, name: str | None, early: bool) -> None:
     from grader.ci.github import GitHub
     from grader.ci.repositories import Findings
     from grader.ci.returning import BRANCH, return_feedback
-    from grader.gradebook import Gradebook
     from grader.text import counted
 
-    with _log(), Gradebook(context.staff_course, context.state) as book:
+    with _log(), context.open_gradebook() as book:
         findings, problem_set = Findings(), book.course.problem_set(name)
         sent = return_feedback(book, problem_set, GitHub.from_environment(), findings, early)
         line = f"{problem_set.name}: new feedback for {counted(sent, 'student')}, on `{BRANCH}`"
@@ -189,8 +186,8 @@ def return_(context: Context, name: str | None, early: bool) -> None:
 
 
 @ci.command()
-@_optional_set
-@click.option("--out", type=_FOLDER, required=True, help="CLASSROOM/autograders/ASSIGNMENT")
+@optional_set_argument
+@click.option("--out", type=FOLDER, required=True, help="CLASSROOM/autograders/ASSIGNMENT")
 @click.pass_obj
 def classroom50(context: Context, name: str | None, out: Path) -> None:
     """Write a Classroom 50 autograder, with the public checks only."""
@@ -217,17 +214,15 @@ def classroom50_run(context: Context) -> None:
 
 
 @ci.command()
-@_optional_set
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, metavar="ZIP"
-)
+@optional_set_argument
+@click.option("--out", type=FILE, required=True, metavar="ZIP")
 @_visibility_option
 @click.pass_obj
 def gradescope(context: Context, name: str | None, out: Path, visibility: str) -> None:
     """Write a Gradescope autograder, with the hidden suites."""
     from grader.ci.gradescope import CONTAINER_MB, GRADER_MB, autograder_zip
     from grader.cli.terminal import warn
-    from grader.release.update import write_atomically
+    from grader.intake.saving import write_atomically
     from grader.results import tidy
 
     course = context.staff_course
@@ -240,7 +235,7 @@ def gradescope(context: Context, name: str | None, out: Path, visibility: str) -
 
 
 @ci.command("gradescope-run", hidden=True)
-@_set_argument
+@set_argument
 @click.argument("root", type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @_visibility_option
 @click.pass_obj

@@ -11,7 +11,8 @@ import click
 from grader.errors import UserError
 
 if TYPE_CHECKING:
-    from grader.course import Course
+    from grader.course import Course, ProblemSet
+    from grader.gradebook import Gradebook
 
 
 class Context:
@@ -37,7 +38,21 @@ class Context:
     def state(self) -> Path:
         return (self._state_dir or self.course.root / ".grade").absolute()
 
+    def sets(self, name: str | None) -> list[ProblemSet]:
+        """The one that is named, or else all."""
+        return [self.course.problem_set(name)] if name else list(self.course.sets.values())
 
+    def open_gradebook(self) -> Gradebook:
+        from grader.gradebook import Gradebook
+
+        return Gradebook(self.staff_course, self.state)
+
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+set_argument = click.argument("name", metavar="SET")
+optional_set_argument = click.argument("name", metavar="[SET]", required=False)
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print only results, one JSON object a line."
 )

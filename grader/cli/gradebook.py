@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
-from grader.cli.context import Context
+from grader.cli.context import FILE, Context, optional_set_argument, set_argument
 from grader.cli.gradebook_output import print_notices, progress
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("file", type=_FILE, required=False)
+@click.argument("file", type=_EXISTING_FILE, required=False)
 @click.option("--add", is_flag=True, help="Keep those who are enrolled and not in FILE.")
 @click.pass_obj
 def roster(context: Context, file: Path | None, add: bool) -> None:
@@ -22,14 +22,13 @@ def roster(context: Context, file: Path | None, add: bool) -> None:
     Classroom 50. Work that was collected before is matched afresh.
     """
     from grader.cli.terminal import print_table
-    from grader.gradebook import Gradebook
     from grader.gradebook.notices import NOT_ON_ROSTER, Notices
     from grader.gradebook.people import enrol, unmatched
     from grader.gradebook.roster import read_roster
     from grader.text import counted
 
     notices = Notices()
-    with Gradebook(context.staff_course, context.state) as book:
+    with context.open_gradebook() as book:
         added, dropped = enrol(book, read_roster(file), add) if file else ([], [])
         enrolled = [student for student in book.students() if student.enrolled]
         if enrolled and not file:
@@ -47,9 +46,11 @@ def roster(context: Context, file: Path | None, add: bool) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="SET")
+@set_argument
 @click.argument("where", metavar="[SOURCE]", required=False)
-@click.option("--worksheet", type=_FILE, help="Moodle's grading worksheet, for times and emails.")
+@click.option(
+    "--worksheet", type=_EXISTING_FILE, help="Moodle's grading worksheet, for times and emails."
+)
 @click.option("--plain", is_flag=True, help="Take each entry as one student, detecting nothing.")
 @click.pass_obj
 def collect(
@@ -62,16 +63,14 @@ def collect(
     https://github.com/ORG/{set}-{username}. By default it is what course.toml names.
     """
     from grader.cli.terminal import warn
-    from grader.gradebook import Gradebook
     from grader.gradebook.collect import collecting
     from grader.gradebook.notices import roll_call
     from grader.gradebook.sources import Request, open_source
     from grader.text import counted
 
-    course = context.staff_course
-    problem_set = course.problem_set(name)
+    problem_set = context.staff_course.problem_set(name)
     students, new = set(), []
-    with Gradebook(course, context.state) as book:
+    with context.open_gradebook() as book:
         request = Request(book, problem_set, warn, worksheet, plain)
         with open_source(where, request) as source, progress("Collecting", source.size) as advance:
             for taken in collecting(book, problem_set, source.handins):
@@ -92,30 +91,28 @@ def collect(
 @click.pass_obj
 def assign(context: Context, sender: str, student: str) -> None:
     """Say that the work which comes under NAME is STUDENT's."""
-    from grader.gradebook import Gradebook, people
+    from grader.gradebook import people
     from grader.text import one_line
 
-    with Gradebook(context.staff_course, context.state) as book:
+    with context.open_gradebook() as book:
         found = people.assign(book, sender, student)
     click.echo(one_line(f"Work under the name `{sender}` belongs to {found.id} {found.name}"))
 
 
 @click.command()
 @click.argument("student")
-@click.argument("name", metavar="[SET]", required=False)
+@optional_set_argument
 @click.pass_obj
 def history(context: Context, student: str, name: str | None) -> None:
     """Show a student's grades, attempts, marks and staff changes."""
-    from grader.gradebook import Gradebook
     from grader.gradebook.history import events, summary
     from grader.gradebook.people import find_student
     from grader.text import one_line
 
-    course = context.staff_course
-    with Gradebook(course, context.state) as book:
+    with context.open_gradebook() as book:
         found = find_student(book, student)
         click.echo(one_line(f"{found.id} {found.name}"))
-        for problem_set in [course.problem_set(name)] if name else course.sets.values():
+        for problem_set in context.sets(name):
             grade = book.grade(problem_set, found.id)
             click.secho(summary(grade), bold=True)
             for time, words in events(book, grade):
@@ -134,14 +131,16 @@ def history(context: Context, student: str, name: str | None) -> None:
 )
 @click.option(
     "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="[default: standard output; for nbgrader, gradebook.db]",
 )
 @click.option("--set", "sets", metavar="SET", multiple=True, help="Only this set. May be repeated.")
 @click.option(
     "--by-exercise", is_flag=True, help="csv: add a column for each exercise and question."
 )
-@click.option("--worksheet", type=_FILE, help="Moodle's worksheet or Canvas's export, to fill in.")
+@click.option(
+    "--worksheet", type=_EXISTING_FILE, help="Moodle's worksheet or Canvas's export, to fill in."
+)
 @click.option("--column", metavar="TITLE", help="The LMS's name for the column of grades.")
 @click.option("--partial", is_flag=True, help="Give the points so far for unmarked or stale work.")
 @click.option("--missing-zero", is_flag=True, help="Give 0 to those who handed in nothing.")
@@ -151,10 +150,9 @@ def export(context: Context, /, form: str, out: Path | None, **options: Any) -> 
 
     A grade that is not final is left empty, and listed with the cause.
     """
-    from grader.gradebook import Gradebook
     from grader.gradebook import export as formats
 
-    with Gradebook(context.staff_course, context.state) as book:
+    with context.open_gradebook() as book:
         ledger = formats.Ledger(book, formats.Options(**options))
         text = formats.export(ledger, form, out)
     # Bytes, so that the file is UTF-8 whatever the locale.

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grader.cli.context import Context
+from grader.cli.context import Context, set_argument
 
 if TYPE_CHECKING:
     from grader.gradebook.decisions import Case
 
-_set_argument = click.argument("name", metavar="SET")
 _reason_option = click.option("--reason", default="", help="Why. It is kept in the history.")
 _undo_option = click.option("--undo", is_flag=True, help="Withdraw it.")
 
@@ -21,7 +20,6 @@ _undo_option = click.option("--undo", is_flag=True, help="Withdraw it.")
 @contextmanager
 def _case(context: Context, name: str, student: str, reason: str) -> Iterator[Case]:
     """Ends by printing the grade as it then stands."""
-    from grader.gradebook import Gradebook
     from grader.gradebook.decisions import Case
     from grader.gradebook.history import summary
     from grader.gradebook.times import show_time
@@ -29,7 +27,7 @@ def _case(context: Context, name: str, student: str, reason: str) -> Iterator[Ca
 
     course = context.staff_course
     problem_set = course.problem_set(name)
-    with Gradebook(course, context.state) as book:
+    with context.open_gradebook() as book:
         case = Case(book, problem_set, student, reason)
         yield case
         grade = case.grade
@@ -44,7 +42,7 @@ def _one_of(usage: str, *given: bool) -> None:
 
 
 @click.command()
-@_set_argument
+@set_argument
 @click.argument("student")
 @click.option("--days", type=float, help="After the set's deadline, wherever that moves.")
 @click.option("--until", metavar="TIME", help="Such as 2027-03-05 or 2027-03-05T17:00.")
@@ -67,7 +65,7 @@ def extend(
 
 
 @click.command()
-@_set_argument
+@set_argument
 @click.argument("student")
 @_reason_option
 @_undo_option
@@ -79,7 +77,7 @@ def excuse(context: Context, name: str, student: str, reason: str, undo: bool) -
 
 
 @click.command()
-@_set_argument
+@set_argument
 @click.argument("student")
 @click.argument("points", type=float, required=False)
 @click.option(
@@ -107,7 +105,7 @@ def override(
 
 
 @click.command("handed-in")
-@_set_argument
+@set_argument
 @click.argument("student")
 @click.argument("time", required=False)
 @click.option("--attempt", type=int, help="Its number in `grade history`.  [default: the newest]")
@@ -130,7 +128,7 @@ def handed_in(
 
 
 @click.command()
-@_set_argument
+@set_argument
 @click.argument("attempts")
 @_reason_option
 @_undo_option
@@ -140,10 +138,10 @@ def discard(context: Context, name: str, attempts: str, reason: str, undo: bool)
 
     ATTEMPTS is a number or a range, such as 7-40, from `grade collect` or `grade history`.
     """
-    from grader.gradebook import Gradebook, decisions
+    from grader.gradebook import decisions
     from grader.text import counted
 
     course = context.staff_course
-    with Gradebook(course, context.state) as book:
+    with context.open_gradebook() as book:
         count = decisions.discard(book, course.problem_set(name), attempts, reason, undo)
     click.echo(f"{'Restored' if undo else 'Discarded'} {counted(count, 'attempt')}.")

@@ -1,5 +1,7 @@
 """The root of the `grade` command."""
 
+import atexit
+import gc
 import io
 import sys
 from pathlib import Path
@@ -9,7 +11,7 @@ import click
 
 from grader.cli import authoring, autograde, ci, gradebook, release, reports, score, student, verify
 from grader.cli import gradebook_changes as changes
-from grader.cli.context import Context
+from grader.cli.context import FOLDER, Context
 from grader.errors import UserError
 from grader.text import printable
 
@@ -56,12 +58,9 @@ class _Grade(click.Group):
             raise click.ClickException(printable(f"{error.strerror or error}{where}")) from None
 
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
-
-
 @click.group(cls=_Grade, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("--course", type=_FOLDER, help="The course.  [default: nearest course.toml above]")
-@click.option("--state", type=_FOLDER, help="Stored data.  [default: .grade in the course]")
+@click.option("--course", type=FOLDER, help="The course.  [default: nearest course.toml above]")
+@click.option("--state", type=FOLDER, help="Stored data.  [default: .grade in the course]")
 @click.version_option(package_name="bellman-grader")
 @click.pass_context
 def main(ctx: click.Context, course: Path | None, state: Path | None) -> None:
@@ -69,6 +68,7 @@ def main(ctx: click.Context, course: Path | None, state: Path | None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # Or Python searches all its memory for garbage as it exits.
     ctx.obj = Context(course, state)
 
 

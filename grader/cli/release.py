@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grader.cli.context import Context
+from grader.cli.context import Context, optional_set_argument
 
 if TYPE_CHECKING:
     from grader.release.update import Update
 
 
 @click.command()
-@click.argument("name", metavar="[SET]", required=False)
+@optional_set_argument
 @click.option(
     "--out",
     required=True,

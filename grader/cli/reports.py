@@ -9,27 +9,25 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grader.cli.context import Context
+from grader.cli.context import FILE, FOLDER, Context, set_argument
 
 if TYPE_CHECKING:
     from grader.course import ProblemSet
-    from grader.gradebook.marking import MarkingBook
+    from grader.gradebook import Gradebook
 
 _LISTED = 10
-_set_argument = click.argument("name", metavar="SET")
 _out_file_option = click.option(
     "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="The page to write.  [default: in reports/ in the state folder]",
 )
 
 
 @contextmanager
-def _opened(context: Context, name: str) -> Iterator[tuple[MarkingBook, ProblemSet]]:
-    from grader.gradebook.marking import MarkingBook
+def _opened(context: Context, name: str) -> Iterator[tuple[Gradebook, ProblemSet]]:
 
     problem_set = context.staff_course.problem_set(name)
-    with MarkingBook(context.staff_course, context.state) as book:
+    with context.open_gradebook() as book:
         if not book.submitters(problem_set):
             raise click.ClickException(
                 f"Nothing has been collected for {name}. Run `grade collect {name} SOURCE` or "
@@ -46,7 +44,7 @@ def _write(path: Path, page: str) -> None:
 
 
 @click.command()
-@_set_argument
+@set_argument
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: any free one]")
 @click.pass_obj
 def mark(context: Context, name: str, port: int) -> None:
@@ -62,10 +60,10 @@ def mark(context: Context, name: str, port: int) -> None:
 
 
 @click.command()
-@_set_argument
+@set_argument
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     help="The folder to write.  [default: feedback/SET in the state folder]",
 )
 @click.pass_obj
@@ -84,7 +82,7 @@ def feedback(context: Context, name: str, out: Path | None) -> None:
 
 
 @click.command()
-@_set_argument
+@set_argument
 @_out_file_option
 @click.pass_obj
 def report(context: Context, name: str, out: Path | None) -> None:
@@ -96,7 +94,7 @@ def report(context: Context, name: str, out: Path | None) -> None:
 
 
 @click.command()
-@_set_argument
+@set_argument
 @_out_file_option
 @click.pass_obj
 def similar(context: Context, name: str, out: Path | None) -> None:

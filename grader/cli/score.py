@@ -4,11 +4,16 @@ from pathlib import Path
 
 import click
 
-from grader.cli.context import Context, json_option, no_sandbox_option
+from grader.cli.context import (
+    Context,
+    json_option,
+    no_sandbox_option,
+    set_argument,
+)
 
 
 @click.command()
-@click.argument("name", metavar="SET")
+@set_argument
 @click.argument("path", type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @json_option
 @no_sandbox_option

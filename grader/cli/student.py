@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grader.cli.context import Context, json_option
+from grader.cli.context import (
+    Context,
+    json_option,
+    optional_set_argument,
+)
 
 if TYPE_CHECKING:
     from grader.results import Result
 
-_set_argument = click.argument("name", metavar="[SET]", required=False)
-
 
 @click.command()
-@_set_argument
+@optional_set_argument
 @click.option("--watch", is_flag=True, help="Check again each time you save.")
 @click.option("--exercise", "-e", metavar="NAME", help="Explain this one, not the first to fix.")
 @json_option
@@ -78,7 +80,7 @@ def hint(context: Context, exercise: str | None, name: str | None) -> None:
 
 
 @click.command()
-@_set_argument
+@optional_set_argument
 @click.option(
     "--route", type=click.Choice(["git", "exchange", "zip"]), help="[default: the course's]"
 )
@@ -96,7 +98,7 @@ def submit(context: Context, name: str | None, route: str | None) -> None:
 
 
 @click.command()
-@_set_argument
+@optional_set_argument
 @click.pass_obj
 def status(context: Context, name: str | None) -> None:
     """Show your last receipt, and whether your work has changed since."""
@@ -105,7 +107,7 @@ def status(context: Context, name: str | None) -> None:
     from grader.student.receipt import Receipt
 
     course = context.course
-    for problem_set in [course.problem_set(name)] if name else course.sets.values():
+    for problem_set in context.sets(name):
         receipt = Receipt.load(context.state, problem_set.name)
         changes = receipt.changes(bundle(course, problem_set)[0]) if receipt else {}
         print_status(problem_set, receipt, changes)

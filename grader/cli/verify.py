@@ -2,11 +2,16 @@
 
 import click
 
-from grader.cli.context import Context, jobs_option, no_sandbox_option
+from grader.cli.context import (
+    Context,
+    jobs_option,
+    no_sandbox_option,
+    optional_set_argument,
+)
 
 
 @click.command()
-@click.argument("name", metavar="[SET]", required=False)
+@optional_set_argument
 @click.option(
     "--seeds", type=click.IntRange(0), default=2, help="Other seeds to try.  [default: 2]"
 )
@@ -26,7 +31,7 @@ def verify(
 
     course = context.staff_course
     problems = 0
-    for problem_set in [course.problem_set(name)] if name else course.sets.values():
+    for problem_set in context.sets(name):
         job = Job(course, problem_set, sandbox=not no_sandbox, private=(context.state,))
         report = Verifier(job, jobs).verify(seeds)
         problems += len(report.problems)

@@ -1,7 +1,6 @@
 """Every submission, result and staff change of a term, and the grades that follow from them.
 
 with Gradebook(course, state) as book:
-    collect(book, problem_set, [Handin("ada", files)])    # grader.gradebook.collect
     for grade in book.grades(problem_set):
         grade.student, grade.attempt, grade.result, grade.answers, grade.total, grade.missing
 """

@@ -9,6 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
+from grader import intake
 from grader.course import Course, ProblemSet
 from grader.errors import UserError, did_you_mean
 from grader.gradebook import contents
@@ -18,7 +19,6 @@ from grader.gradebook.lateness import Lateness, contenders, deadline, lateness
 from grader.gradebook.marks import Answer, Mark, MarkConflict, marked_answer
 from grader.gradebook.records import Attempt, Change, Kind, StoredResult, Student
 from grader.gradebook.stamp import stamp
-from grader.intake import Files, Intake
 from grader.results import Result, tidy
 from grader.submission import Submission
 from grader.text import printable
@@ -36,7 +36,7 @@ class Gradebook:
         self.course, self.state = course, state
         self.db = Database(state)
         self.stamp = cache(lambda name: stamp(course, course.sets[name]))
-        self._intake = cache(lambda name: Intake(course, course.sets[name]))
+        self._intake = cache(lambda name: intake.Intake(course, course.sets[name]))
 
     def __enter__(self) -> Self:
         return self
@@ -84,7 +84,7 @@ class Gradebook:
         )
         return [Attempt(*row) for row in rows]
 
-    def files(self, attempt: Attempt) -> Files:
+    def files(self, attempt: Attempt) -> intake.Files:
         return contents.load(self.db, attempt.files)
 
     def submission(self, attempt: Attempt) -> Submission:
@@ -141,8 +141,9 @@ class Gradebook:
         """One for each of `students()`, made as it is read. Some may have no `attempt`."""
         return (self._grade(problem_set, student) for student in self.students())
 
-    def grade(self, problem_set: ProblemSet, student: str) -> Grade:
-        return self._grade(problem_set, self.student(student))
+    def grade(self, problem_set: ProblemSet, student: str, held: int | None = None) -> Grade:
+        """With `held`, as if that attempt counted, as long as it is one that could."""
+        return self._grade(problem_set, self.student(student), held)
 
     def contenders(self, problem_set: ProblemSet, student: str) -> list[Attempt]:
         """The attempts that could count, which are those worth grading."""
@@ -172,10 +173,10 @@ class Gradebook:
         make = partial(Grade, student, problem_set, decisions, due, attempts)
         return [make(*pair) for pair in contenders(timed, self.course.late)] or [make()]
 
-    def _grade(self, problem_set: ProblemSet, student: Student) -> Grade:
+    def _grade(self, problem_set: ProblemSet, student: Student, held: int | None = None) -> Grade:
         marks = self.marks(problem_set, student.id) if problem_set.written else []
-        options = []
-        for grade in self._ungraded(problem_set, student):
+        rivals, options = self._ungraded(problem_set, student), []
+        for grade in [it for it in rivals if it.attempt and it.attempt.id == held] or rivals:
             if not grade.attempt:
                 return grade
             stored = self.stored_result(grade.attempt)
@@ -226,11 +227,13 @@ class Gradebook:
         comment: str = "",
         marker: str = "",
         seen: str | None = None,
+        held: int | None = None,
     ) -> Answer:
         """Mark the answer that counts, and return it with its mark.
 
         `items` are places in the rubric, from 0. Raises MarkConflict if `seen` is given and is
-        no longer the answer's `version`.
+        no longer the answer's `version`. `held` is as for `grade`: the first tick of a mark can put
+        another attempt ahead, and the rest must still be saved.
         """
         if question not in problem_set.written:
             advice = did_you_mean(question, problem_set.written)
@@ -241,7 +244,7 @@ class Gradebook:
         if points is not None and not 0 <= points <= asked.points:
             raise UserError(f"`{question}` takes from 0 to {tidy(asked.points)} points.")
         with self.db.transaction():
-            grade = self.grade(problem_set, student)
+            grade = self.grade(problem_set, student, held)
             if not grade.attempt:
                 raise UserError(f"`{student}` has handed in nothing for {problem_set.name}.")
             answer = grade.answers[question]

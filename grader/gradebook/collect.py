@@ -11,7 +11,7 @@ from grader.gradebook.people import identify, roster_matcher
 from grader.gradebook.records import Attempt, Handin
 from grader.text import printable
 
-_BATCH_COUNT = 100
+_FIRST_BATCH_COUNT, _BATCH_COUNT = 8, 128
 _BATCH_BYTES = 8 * 2**20
 _BATCH_SECONDS = 1
 
@@ -20,10 +20,6 @@ class Taken(NamedTuple):
     student: str
     attempt: Attempt
     new: bool
-
-
-def collect(book: Gradebook, problem_set: ProblemSet, handins: Iterable[Handin]) -> list[Taken]:
-    return list(collecting(book, problem_set, handins))
 
 
 def collecting(
@@ -60,15 +56,17 @@ def collecting(
 
 
 def _batches(handins: Iterable[Handin]) -> Iterator[list[Handin]]:
+    """Small at first, so that grading can begin while the rest are read."""
     batch: list[Handin] = []
-    size, begun = 0, time.monotonic()
+    most, size, begun = _FIRST_BATCH_COUNT, 0, time.monotonic()
     for handin in handins:
         batch.append(handin)
         size += sum(map(len, handin.files.contents.values()))
         slow = time.monotonic() - begun > _BATCH_SECONDS
-        if len(batch) >= _BATCH_COUNT or size > _BATCH_BYTES or slow:
+        if len(batch) >= most or size > _BATCH_BYTES or slow:
             yield batch
             batch, size, begun = [], 0, time.monotonic()
+            most = min(2 * most, _BATCH_COUNT)
     if batch:
         yield batch
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from grader.course import ProblemSet
 from grader.gradebook.lateness import Lateness
@@ -71,7 +72,7 @@ class Grade:
         """By exercise or question, and under `TOTAL` for the whole grade."""
         return self.decisions.overrides
 
-    @property
+    @cached_property
     def scores(self) -> dict[str, float | None]:
         """Of each exercise and question, with overrides. None where it is not known yet."""
         graded = self.stored.scores if self.stored else {}

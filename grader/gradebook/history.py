@@ -84,5 +84,5 @@ def _change(book: Gradebook, change: Change) -> str:
     if kind == "time" or (kind, item) == ("extension", "until"):
         return f"{subject} set to {show_time(value, book.course)}"
     if kind == "extension":
-        return f"extension of {value} {'day' if value == 1 else 'days'}"
+        return f"extension of {counted(value, 'day')}"
     return f"{subject} to {value}" if kind == "override" else subject

@@ -3,7 +3,20 @@
 This runs in the trusted process, so it never compiles, parses or runs a student's code.
 """
 
-from grader.intake.files import Files, from_contents, from_entries, read_files
-from grader.intake.selection import Intake
+from typing import TYPE_CHECKING
 
-__all__ = ["Files", "Intake", "from_contents", "from_entries", "read_files"]
+from grader.intake.files import Files, from_entries, read_files
+
+__all__ = ["Files", "Intake", "from_entries", "read_files"]
+
+if TYPE_CHECKING:
+    from grader.intake.selection import Intake
+else:
+
+    def __getattr__(name: str) -> type:
+        """`Intake` loads on first use: a regrade or an export only reads files."""
+        if name != "Intake":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from grader.intake.selection import Intake
+
+        return Intake

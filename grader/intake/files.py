@@ -5,10 +5,8 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
 from io import BytesIO
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 
 from grader.intake.entries import (
@@ -77,11 +75,6 @@ def read_files(path: Path, keep: Callable[[str], bool] = lambda path: True) -> F
     return reader.files()
 
 
-def from_contents(contents: dict[str, bytes]) -> Files:
-    """The same, for a folder that is already in memory."""
-    return from_entries(Entry(path, len(it), partial(BytesIO, it)) for path, it in contents.items())
-
-
 def from_entries(entries: Iterable[Entry]) -> Files:
     """The same, for one student's part of an archive or a repository."""
     reader = _Reader()
@@ -139,6 +132,8 @@ class _Reader:
             raise Unreadable("a second file of the same name, and no smaller, took its place.")
 
     def _open_zip(self, entry: Entry, prefix: str, depth: int) -> None:
+        from tempfile import SpooledTemporaryFile
+
         if depth > MAX_ZIP_DEPTH:
             raise Unreadable(f"zips are opened only {MAX_ZIP_DEPTH} deep. Zip the work once.")
         if self._zip_members > MAX_ENTRIES:

@@ -1,6 +1,5 @@
 """Write a release into a folder that may already hold a student's work, and lose none of it."""
 
-import os
 import tomllib
 import zipfile
 import zlib
@@ -11,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from grader.errors import UserError
+from grader.intake.saving import write_atomically
 from grader.release.manifest import MANIFEST, MAX_BYTES, STARTER, Manifest, read_manifest
 from grader.release.merge import merge
 
@@ -144,22 +144,6 @@ def _read(path: Path) -> bytes | None:
         return path.read_bytes()
     except FileNotFoundError:
         return None
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """A crash or a full disk leaves the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        with draft.open("wb") as file:
-            file.write(data)
-            if path.exists():
-                file.flush()
-                os.fsync(file.fileno())
-                draft.chmod(path.stat().st_mode)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def read_release(source: Path) -> dict[str, bytes]:

@@ -6,6 +6,7 @@ here, from a list of what is allowed.
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from html import escape, unescape
 from xml.etree.ElementTree import Element
 
@@ -47,6 +48,7 @@ _SPACED_AS = dict.fromkeys("⟹⟸⟺⟶⟼⩽⩾", "mo") | {"∞": "mi"}
 _BARS = {"|", "\N{DOUBLE VERTICAL LINE}"}
 
 
+@lru_cache(maxsize=1024)  # A class answers the same questions, so its formulas recur.
 def mathml(tex: str, display: bool) -> str:
     """The formula as HTML; or its source as text, where it cannot be typeset."""
     plain = tex[:MAX_FORMULA]

@@ -1,9 +1,8 @@
 """Fill in a template, as one self-contained page that may load and run nothing else."""
 
-import os
 import re
 from base64 import b64encode
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from grader.intake.saving import replacing
 from grader.reports.markdown import markdown
 from grader.results import tidy
 from grader.text import counted, printable
@@ -33,6 +33,7 @@ def _shown(value: object) -> object:
     return printable(value) if type(value) is str else value
 
 
+@lru_cache(maxsize=1024)  # Every student's page has the same claims.
 def _with_code(text: str) -> Markup:
     """Plain text, in which only `names in backticks` are set apart."""
     return Markup(_TICKED.sub(r"<code>\1</code>", str(escape(printable(text)))))
@@ -87,11 +88,6 @@ def render(page: str, /, **values: object) -> str:
 
 
 def save(path: Path, page: str) -> None:
-    """Whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}.part")
-    try:
+    """Whole or not at all. A page can be made again, so this does not wait for the disk."""
+    with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -2,8 +2,6 @@
 
 import os
 import re
-import zipfile
-from io import BytesIO
 
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
@@ -60,14 +58,3 @@ def _helpers(contents: dict[str, bytes], submission: Submission) -> set[str]:
         unused -= named
         pending += named
     return {homes[it] for it in sources.keys() - origins.keys() - unused}
-
-
-def as_zip(files: Files) -> bytes:
-    """The same files always give the same bytes."""
-    buffer = BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for path, content in files.contents.items():
-            member = zipfile.ZipInfo(path)
-            member.external_attr = 0o100644 << 16
-            archive.writestr(member, content, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()

@@ -24,22 +24,14 @@ def public_job(course: Course, problem_set: ProblemSet) -> Job:
 
 def with_public_judge(course: Course, problem_set: ProblemSet, use: Callable[["Judge"], T]) -> T:
     """Once a process, and in its main thread."""
-
-    def ready(judge: "Judge") -> T:
-        gc.freeze()
-        gc.enable()
-        return use(judge)
-
-    gc.disable()  # Until the imports are done: they make much, and no garbage.
     try:
-        return with_judge(public_job(course, problem_set), ready)
+        return with_judge(public_job(course, problem_set), use)
     except SandboxFault as fault:
         raise UserError(
             f"The checks could not run: {fault}. See that the disk is not full, and try again."
         ) from None
     finally:
-        gc.freeze()  # Or Python spends a tenth of the whole run collecting as it exits.
-        gc.enable()
+        gc.enable()  # Even if the judge never got ready.
 
 
 def _read_submission(course: Course, problem_set: ProblemSet) -> Submission:

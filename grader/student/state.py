@@ -1,11 +1,11 @@
 """The student's small records in the state folder."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 from grader.errors import UserError
+from grader.intake.saving import write_atomically
 
 FORMAT = 1
 
@@ -28,15 +28,4 @@ def damaged(path: Path) -> UserError:
 
 
 def save(path: Path, record: dict[str, Any]) -> None:
-    write_whole(path, json.dumps({"format": FORMAT} | record, indent=1).encode())
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """If this fails, as on a full disk, what was at `path` is still there."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_atomically(path, json.dumps({"format": FORMAT} | record, indent=1).encode())

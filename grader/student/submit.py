@@ -10,12 +10,12 @@ from grader import exchange
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
 from grader.intake import Files, Intake
+from grader.intake.saving import write_atomically, zip_bytes
 from grader.results import Outcome, Result
 from grader.student import git
-from grader.student.bundle import as_zip, bundle
+from grader.student.bundle import bundle
 from grader.student.check import with_public_judge
 from grader.student.receipt import Receipt, hashes
-from grader.student.state import write_whole
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _send(course: Course, ours: ProblemSet, state: Path, route: str, files: File
     if route == "exchange":
         place = exchange.location(course)
         # The file's own name is a secret, and a receipt gets passed around.
-        hand_in = exchange.deposit(place, ours.name, as_zip(files))
+        hand_in = exchange.deposit(place, ours.name, zip_bytes(files.contents))
         destination, time = f"{place}, as {hand_in.student}", hand_in.time
     elif route == "git":
         gone = [path for path in _sent_before(state, ours) if not (folder / path).exists()]
@@ -80,7 +80,7 @@ def _send(course: Course, ours: ProblemSet, state: Path, route: str, files: File
         destination = git.commit_and_push(folder, files.contents, gone, message)
         time = datetime.now(UTC)
     else:
-        destination = str(_write_zip(folder, ours, state, as_zip(files)))
+        destination = str(_write_zip(folder, ours, state, zip_bytes(files.contents)))
     return Receipt(ours.name, route, destination, time, files.digest, hashes(files))
 
 
@@ -96,9 +96,9 @@ def _write_zip(folder: Path, problem_set: ProblemSet, state: Path, archive: byte
     name = "-".join(dict.fromkeys((folder.name, problem_set.name, "handin.zip")))
     path = folder.parent / name
     try:
-        write_whole(path, archive)
+        write_atomically(path, archive)
     except OSError as error:
         if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
             raise
-        write_whole(path := state / name, archive)
+        write_atomically(path := state / name, archive)
     return path

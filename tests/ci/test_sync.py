@@ -5,14 +5,14 @@ from datetime import UTC, datetime
 
 import pytest
 from ci.fake_github import COURSE, COURSE_TOKEN
+from support import from_contents
 from support_student import git
 
 from grader.ci import sync as syncing
 from grader.ci.github import GitHub
 from grader.errors import UserError
 from grader.gradebook import Gradebook, Handin
-from grader.gradebook.collect import collect
-from grader.intake import from_contents
+from grader.gradebook.collect import collecting
 
 ON_TIME = datetime(2021, 2, 1, tzinfo=UTC)
 
@@ -28,7 +28,7 @@ class Machine:
     def collect(self, student, text="work", time=ON_TIME):
         files = from_contents({"stats.py": f"{student}'s {text}".encode()})
         handin = Handin(student, files, time, True, reference=text)
-        return collect(self.book, self.set, [handin])[0].attempt.id
+        return next(collecting(self.book, self.set, [handin])).attempt.id
 
     def attempts(self):
         return {

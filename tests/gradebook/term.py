@@ -12,7 +12,7 @@ from grader.cli.main import main
 from grader.course import load_course
 from grader.gradebook import Gradebook, Handin
 from grader.gradebook.autograde import Autograder
-from grader.gradebook.collect import collect
+from grader.gradebook.collect import collecting
 from grader.intake import Files
 from grader.results import ExerciseResult, Outcome, Result
 
@@ -171,7 +171,7 @@ class Term:
     def hand_in(self, student, code=RIGHT, proof=None, time=DUE, trusted=True, **facts):
         with self.book() as book:
             handin = Handin(student, Files(work(code, proof)), time, trusted, **facts)
-            (taken,) = collect(book, self.hw1, [handin])
+            (taken,) = collecting(book, self.hw1, [handin])
         return taken
 
     def autograde(self, **options):

@@ -36,7 +36,7 @@ def test_a_class_is_graded_once_and_then_reported_from_the_gradebook(term, monke
     assert "`twice/`, `twice.py` were taken as one submission." in first["twice"]["attention"]
     assert stat.S_IMODE(term.state.stat().st_mode) == 0o700
 
-    monkeypatch.setattr(pool, "Lane", None)
+    monkeypatch.setattr(pool, "grade_all", None)
     monkeypatch.setattr("grader.intake.Intake.select", None)
     assert term.records(folder) == term.records() == first
     shown = term.run("autograde", "hw1", folder).stdout

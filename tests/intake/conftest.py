@@ -1,9 +1,9 @@
 import pytest
 from intake.samples import COURSE, STARTERS, encoded
-from support import write_files
+from support import from_contents, write_files
 
 from grader.course import load_course
-from grader.intake import Intake, from_contents
+from grader.intake import Intake
 
 
 @pytest.fixture(scope="session")

@@ -5,9 +5,9 @@ import zipfile
 
 import pytest
 from intake.samples import encoded, zipped
-from support import write_files
+from support import from_contents, write_files
 
-from grader.intake import Files, entries, from_contents, read_files
+from grader.intake import Files, entries, read_files
 
 MB = 2**20
 WORK = {"shapes.py": b"x = 1\n", "文档 🙂/proof.pdf": b"%PDF"}

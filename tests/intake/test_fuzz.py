@@ -4,8 +4,8 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from intake.samples import AREA, PERIMETER, SOLVED, STUB, cell, encoded, notebook, zipped
+from support import from_contents
 
-from grader.intake import from_contents
 from grader.intake.ipython import plain_python
 from grader.intake.python_text import definitions, mask
 from grader.submission import CELL_PATTERN

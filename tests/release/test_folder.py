@@ -17,7 +17,7 @@ from support import ROOT, grade, write_files
 import grader
 from grader.course import load_course
 from grader.errors import UserError
-from grader.release.archive import zip_bytes
+from grader.intake.saving import zip_bytes
 from grader.release.publish import publish
 from grader.release.wheel import engine_wheel
 

@@ -5,7 +5,7 @@ from support import ROOT, write_files
 
 from grader.course import load_course
 from grader.errors import UserError
-from grader.release.archive import zip_bytes
+from grader.intake.saving import zip_bytes
 from grader.release.leaks import refuse_leaks
 from grader.release.publish import publish
 

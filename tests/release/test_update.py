@@ -9,8 +9,8 @@ from support import write_files
 from grader.course import load_course, stubs
 from grader.errors import UserError
 from grader.intake import Intake
+from grader.intake.saving import zip_bytes
 from grader.release import update as updating
-from grader.release.archive import zip_bytes
 from grader.release.manifest import MANIFEST, sealed
 from grader.release.update import read_release, update
 

@@ -10,7 +10,7 @@ from html.parser import HTMLParser
 import stats_course
 
 from grader.gradebook import Gradebook, Handin, Student
-from grader.gradebook.collect import collect
+from grader.gradebook.collect import collecting
 from grader.gradebook.people import enrol
 from grader.intake import Files
 from grader.results import CheckResult, ExerciseResult, Outcome, Result
@@ -52,7 +52,7 @@ class Term:
             "one_written.md": f"## why\n\n{proof}\n".encode(),
         }
         handin = Handin(student, Files(files, (), None), DUE + timedelta(days_late), trusted=True)
-        attempt = collect(self.book, self.set, [handin])[0].attempt
+        attempt = next(collecting(self.book, self.set, [handin])).attempt
         exercises = tuple(
             ExerciseResult(name, 0, it.points, Outcome.WRONG, **wrong[name])
             if name in wrong

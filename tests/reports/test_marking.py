@@ -8,7 +8,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import pytest
 from reports.term import Page
 
-from grader.gradebook.marking import MarkingBook
+from grader.gradebook import Gradebook
 from grader.gradebook.people import assign
 from grader.reports.marking.desk import Desk
 from grader.reports.marking.server import create_app
@@ -20,7 +20,7 @@ def start(term):
     with ExitStack() as stack:
 
         def client():
-            book = stack.enter_context(MarkingBook(term.course, term.state))
+            book = stack.enter_context(Gradebook(term.course, term.state))
             return create_app(Desk(book, term.set), "token").test_client()
 
         yield client

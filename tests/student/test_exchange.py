@@ -11,7 +11,7 @@ import pytest
 from grader import exchange
 from grader.errors import UserError
 from grader.intake import Files
-from grader.student.bundle import as_zip
+from grader.intake.saving import zip_bytes
 
 WORK = Files({"shapes.py": b"x = 1\n"})
 TEACHER, AUTHOR, CLASSMATE = 61001, 61002, 61003
@@ -43,13 +43,13 @@ def test_only_the_teacher_reads_a_hand_in_and_sees_who_wrote_it(monkeypatch):
         with account(TEACHER):
             exchange.create(place)
         with account(AUTHOR):
-            path = exchange.deposit(place, "geo", as_zip(WORK)).path
+            path = exchange.deposit(place, "geo", zip_bytes(WORK.contents)).path
         with account(CLASSMATE):
             for pry in (lambda: os.listdir(path.parent), path.read_bytes, path.unlink):
                 with pytest.raises(PermissionError):
                     pry()
             monkeypatch.setenv("JUPYTERHUB_USER", str(AUTHOR))
-            exchange.deposit(place, "geo", as_zip(Files()))
+            exchange.deposit(place, "geo", zip_bytes({}))
         with account(TEACHER):
             found = {it.owner: it for it in exchange.hand_ins(place, "geo")}
             assert found[str(AUTHOR)].read() == WORK
@@ -58,9 +58,9 @@ def test_only_the_teacher_reads_a_hand_in_and_sees_who_wrote_it(monkeypatch):
 
 def test_a_later_edit_shows_in_the_time_whatever_date_is_set(tmp_path):
     exchange.create(tmp_path)
-    first = exchange.deposit(tmp_path, "geo", as_zip(WORK))
+    first = exchange.deposit(tmp_path, "geo", zip_bytes(WORK.contents))
     time.sleep(0.05)
-    first.path.write_bytes(as_zip(Files({"shapes.py": b"x = 2\n"})))
+    first.path.write_bytes(zip_bytes({"shapes.py": b"x = 2\n"}))
     os.utime(first.path, (0, 0))
     assert exchange.hand_ins(tmp_path, "geo")[0].time > first.time
     assert "changed" in first.read().refusal
@@ -69,13 +69,13 @@ def test_a_later_edit_shows_in_the_time_whatever_date_is_set(tmp_path):
 def test_only_whole_hand_ins_of_the_set_are_listed(tmp_path, monkeypatch):
     exchange.create(tmp_path)
     monkeypatch.setenv("JUPYTERHUB_USER", "../李+a.b@example.org")
-    ours = exchange.deposit(tmp_path, "geo", as_zip(WORK))
-    exchange.deposit(tmp_path, "other", as_zip(WORK))
+    ours = exchange.deposit(tmp_path, "geo", zip_bytes(WORK.contents))
+    exchange.deposit(tmp_path, "other", zip_bytes(WORK.contents))
     (tmp_path / "inbound" / f"link+geo+{'0' * 32}.v1.zip").symlink_to(ours.path)
     assert exchange.hand_ins(tmp_path, "geo") == [ours]
     monkeypatch.setattr(os, "fsync", lambda _: os.close(-1))
     with pytest.raises(OSError):
-        exchange.deposit(tmp_path, "geo", as_zip(WORK))
+        exchange.deposit(tmp_path, "geo", zip_bytes(WORK.contents))
     assert len(os.listdir(tmp_path / "inbound")) == 3
 
 

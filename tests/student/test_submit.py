@@ -1,7 +1,6 @@
 """What is handed in, and the routes that it takes."""
 
 import errno
-from pathlib import Path
 
 import pytest
 from support import write_files
@@ -70,11 +69,10 @@ def test_a_full_disk_leaves_the_last_zip_and_the_work(folder, monkeypatch):
     write_files(folder.parent, {"work-geo-handin.zip": "the last one"})
     before = {it: it.read_bytes() for it in folder.parent.rglob("*") if it.is_file()}
 
-    def write_half(path, content):
-        path.write_text("half")
+    def full_disk(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", write_half)
+    monkeypatch.setattr("os.fsync", full_disk)
     course = load_course(folder)
     with pytest.raises(UserError, match="Not handed in. The disk is full"):
         submit(course, course.sets["geo"], folder / ".grade", "zip")

@@ -1,15 +1,13 @@
 """Grades for other programs. A grade that is not final is left empty, and staff are told."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from grader.errors import UserError
 from grader.gradebook.export import canvas, moodle, table
 from grader.gradebook.export.ledger import Ledger, Options
 from grader.gradebook.sheets import csv_text
+from grader.intake.saving import replacing
 
 __all__ = ["Ledger", "Options", "export"]
 
@@ -32,27 +30,18 @@ def export(ledger: Ledger, form: str, out: Path | None) -> str:
 
         out = out or Path("gradebook.db")
         nbgrader.refuse_to_overwrite(out)
-        with _replacing(out) as draft:
+        with _draft(out) as draft:
             nbgrader.write(ledger, draft)
         return ""
     text = csv_text(_TABLES[form](ledger))
     if out is None:
         return text
-    with _replacing(out) as draft:
+    with _draft(out) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
     return ""
 
 
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """A draft that takes the place of `path` only once it is whole."""
+def _draft(path: Path) -> AbstractContextManager[Path]:
     if path.exists() and not path.is_file():
-        yield path  # Such as /dev/stdout.
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=".export-") as folder:
-        draft = Path(folder) / "draft"
-        draft.touch(0o600)
-        yield draft
-        os.replace(draft, path)
+        return nullcontext(path)  # Such as /dev/stdout.
+    return replacing(path.resolve(), mode=0o600)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from grader.course import ProblemSet
 from grader.errors import UserError
-from grader.gradebook.marking import MarkingBook, Watcher
+from grader.gradebook import Gradebook
+from grader.gradebook.watcher import Watcher
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Pile:
 class Desk:
     """It reads the whole class once, and after that only the students who have changed."""
 
-    def __init__(self, book: MarkingBook, problem_set: ProblemSet) -> None:
+    def __init__(self, book: Gradebook, problem_set: ProblemSet) -> None:
         if not problem_set.written:
             raise UserError(f"{problem_set.name} has no written questions, so nothing to mark.")
         self.book, self.problem_set = book, problem_set

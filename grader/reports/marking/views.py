@@ -6,7 +6,7 @@ from flask import Blueprint, abort, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from grader.course.stubs import written_questions
-from grader.gradebook import Answer, Grade, MarkConflict
+from grader.gradebook import Answer, MarkConflict
 from grader.reports.marking.desk import Desk, Pile
 from grader.reports.pages import policy, render
 from grader.text import one_line, printable
@@ -52,10 +52,6 @@ class _Views:
         students = self._pile(question).students
         return students.get(ticket) or abort(404, "This answer is no longer in the gradebook.")
 
-    def _grade(self, student: str, attempt: int | None) -> Grade:
-        with self._book.holding(attempt):
-            return self._book.grade(self._set, student)
-
     def home(self) -> ResponseReturnValue:
         return _page("questions", problem_set=self._set, piles=self._desk.piles)
 
@@ -73,12 +69,13 @@ class _Views:
     def show(self, question: str, ticket: str) -> ResponseReturnValue:
         student = self._student(question, ticket)
         self._desk.review(student)
-        grade = self._grade(student, request.args.get("attempt", type=int))
+        grade = self._book.grade(self._set, student, request.args.get("attempt", type=int))
         answer = grade.answers[question]
         rivals = [
             attempt
             for attempt in self._book.contenders(self._set, student)
-            if self._grade(student, attempt.id).answers[question].text != answer.text
+            if self._book.grade(self._set, student, attempt.id).answers[question].text
+            != answer.text
         ]
         return _page(
             "answer",
@@ -102,12 +99,11 @@ class _Views:
         if any(type(item) is not int for item in items):
             abort(400, "`items` are places in the rubric.")
         try:
-            with self._book.holding(attempt):
-                answer = self._book.save_mark(
-                    self._set, student, question, items, points, comment, seen=seen
-                )
+            answer = self._book.save_mark(
+                self._set, student, question, items, points, comment, seen=seen, held=attempt
+            )
         except MarkConflict:
-            grade = self._grade(student, attempt)
+            grade = self._book.grade(self._set, student, attempt)
             answer = grade.answers[question]
             # If it holds already, this is a second try after a reply was lost.
             if not _holds(answer, items, points, comment):

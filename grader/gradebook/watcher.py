@@ -1,13 +1,6 @@
-"""What a marking session needs: to hold one attempt still, and to learn whose work has changed."""
+"""Learn whose work, marks or results another process has changed."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from grader.course import ProblemSet
 from grader.gradebook.book import Gradebook
-from grader.gradebook.grades import Decisions
-from grader.gradebook.lateness import Lateness, contenders
-from grader.gradebook.records import Attempt
 
 # For each table that only grows, the students that its rows after a given id are about.
 _WHOSE = {
@@ -18,28 +11,6 @@ _WHOSE = {
     "results": "attempts CROSS JOIN results AS new USING (files) "
     "JOIN senders ON sender = senders.name",
 }
-
-
-class MarkingBook(Gradebook):
-    _held: int | None = None
-
-    @contextmanager
-    def holding(self, attempt: int | None) -> Iterator[None]:
-        """Read and mark this attempt as if it counted, as long as it is one that could.
-
-        The first tick of a mark can put another attempt ahead, and the rest must still be saved.
-        """
-        self._held = attempt
-        try:
-            yield
-        finally:
-            self._held = None
-
-    def _timed(
-        self, problem_set: ProblemSet, student: str, decisions: Decisions
-    ) -> list[tuple[Attempt, Lateness]]:
-        timed = super()._timed(problem_set, student, decisions)
-        return [it for it in contenders(timed, self.course.late) if it[0].id == self._held] or timed
 
 
 class Watcher:
