@@ -1,9 +1,8 @@
 """How long a student waits: `grade check`, and a save under `--watch`, against bare pytest.
 
-Run `python benchmarks/student_loop.py [SET] [ROUNDS]`. Runs alternate, so that load hits all alike.
+Run `python -m benchmarks.student_loop [SET] [ROUNDS]`. Runs alternate, so load hits all alike.
 """
 
-import ast
 import os
 import subprocess
 import sys
@@ -14,26 +13,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
+from benchmarks.measure import run
+from benchmarks.synthetic import ROOT
+from grader.authoring.splice import Splicer
 from grader.course import load_course
 
-ROOT = Path(__file__).parent.parent
 GRADE = [sys.executable, "-P", "-m", "grader"]
 PYTEST = [sys.executable, "-m", "pytest"]
 # A student has none of the plugins that a developer's environment would load.
 BARE = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-
-
-def partly_solved(stub: str, solution: str, names: list[str]) -> str:
-    """The stub, with these exercises defined again below it."""
-    answers = [it for it in ast.parse(solution).body if getattr(it, "name", None) in names]
-    return "\n\n".join([stub, *map(ast.unparse, answers), ""])
-
-
-def seconds(command: list[str], folder: Path, status: int) -> float:
-    began = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, env=BARE, capture_output=True)
-    assert done.returncode == status, done
-    return time.perf_counter() - began
 
 
 @contextmanager
@@ -56,26 +44,30 @@ def save_to_result(module: Path, results: Iterator[bytes]) -> float:
 
 
 def main(name: str = "ps2", rounds: str = "11") -> None:
-    problem_set = load_course(ROOT).problem_set(name)
-    module, names = problem_set.modules[0], list(problem_set.exercises)
-    stub, solution = ((ROOT / it / module).read_text("utf-8") for it in ("exercises", "solutions"))
+    course = load_course(ROOT)
+    problem_set = course.problem_set(name)
+    (module,), names = problem_set.modules, list(problem_set.exercises)
+    undone = {
+        it: f"def {it}(*args, **_):\n    raise NotImplementedError()"
+        for it in names[len(names) // 2 :]
+    }
     cases = {
-        "untouched": stub,
-        "half solved": partly_solved(stub, solution, names[: len(names) // 2]),
-        "solved": solution,
+        "untouched": course.read(course.exercises_dir / module),
+        "half solved": Splicer(course, problem_set).submission(undone).sources[module],
+        "solved": course.read(course.solutions_dir / module),
     }
     print(f"{name:<12} {'pytest':>8} {'check/pytest':>13} {'save/pytest':>12}")
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary, name)
-        seconds([*GRADE, "release", name, "--out", str(folder)], ROOT, 0)
+        run([*GRADE, "release", name, "--out", folder], cwd=ROOT)
         for case, text in cases.items():
             (folder / module).write_text(text, "utf-8")
-            status = int(case != "solved")
+            options = {"cwd": folder, "env": BARE, "check": case == "solved"}
             with watching(folder) as results:
                 times = [
                     (
-                        seconds(PYTEST, folder, status),
-                        seconds([*GRADE, "check"], folder, status),
+                        run(PYTEST, **options)[0],
+                        run([*GRADE, "check"], **options)[0],
                         save_to_result(folder / module, results),
                     )
                     for _ in range(int(rounds))
