@@ -22,4 +22,5 @@ $(BIN)/python:
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e '.$(if $(filter base,$*),,[$*])'
+	$(BIN)/python -m compileall -q grader
 	touch $@

@@ -151,8 +151,8 @@ def iterate_bellman(P_pi: Array, r_pi: Array, gamma: float, tol: float) -> Array
 
     Example: P_pi = [[1]], r_pi = [1], gamma = 0.5 and tol = 0.3 go 0, 1, 1.5, 1.75 and stop.
     """
-    # Rule: Do not use numpy.linalg.solve, numpy.linalg.inv, numpy.linalg.pinv,
-    # numpy.linalg.lstsq, solve_bellman.
+    # Rule: Do not use numpy.linalg, scipy, .I, solve_bellman. You may use
+    # numpy.linalg.norm.
     # YOUR CODE HERE
     raise NotImplementedError()
 

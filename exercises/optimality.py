@@ -128,8 +128,8 @@ def value_iteration(P: Array, R: Array, gamma: float, tol: float) -> tuple[Array
 
     Example: one state, R = [[1, 3]], gamma = 0.5 and tol = 1e-9 give about ([6], [[0, 1]]).
     """
-    # Rule: Do not use policy_iteration, evaluate_policy, improve_policy,
-    # numpy.linalg.solve, numpy.linalg.inv, numpy.linalg.pinv, numpy.linalg.lstsq.
+    # Rule: Do not use numpy.linalg, scipy, .I, policy_iteration, evaluate_policy,
+    # improve_policy. You may use numpy.linalg.norm.
     # YOUR CODE HERE
     raise NotImplementedError()
 

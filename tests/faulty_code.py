@@ -32,6 +32,7 @@ IN_ONE_FUNCTION = {
     "skip": ("raise type('Skipped', (BaseException,), {})()", "error", "Skipped"),
     "syntax error": ("return (np.sum(xs) / len(xs)", "error", "line 5"),
     "open docstring": ('"""The mean.\nreturn 1', "error", "unterminated"),
+    "stray indent": ("total = sum(xs)\n  total += 0\nreturn total / len(xs)", "error", "line 6"),
     "missing import": ("import not_installed", "error", "not_installed"),
     "deleted": (None, "not_implemented", "not defined"),
     "stub": ("raise NotImplementedError()", "not_implemented", "not implemented"),
@@ -85,6 +86,20 @@ HARMLESS = {
         {"end": "'''\ndef mean(xs):\n    return 0\n'''\nprint('a' 1)"},
         "SyntaxError",
     ),
+    "indented import": (
+        {"top": '"""Text.\n\nMore.\n"""\n import math', "mean": "return math.fsum(xs) / len(xs)"},
+        "line 6",
+    ),
+    "indented last line": ({"end": "#\n  print(mean([1]))"}, "unindent"),
+    "indented def": (
+        {"spread": None, "end": "#\n def spread(xs):\n    return max(xs) - min(xs)"},
+        "unindent",
+    ),
+    "absent among imports": (
+        {"top": "import absent, math", "mean": "return math.fsum(xs) / len(xs)"},
+        "absent",
+    ),
+    "builtin rebound": ({"mean": "return sum(xs) / len(xs)", "end": "sum = 0"}, None),
     "function rebound": ({"end": "mean = mean([1, 2])"}, None),
     "main block": ({"end": "if __name__ == '__main__':\n    while True: pass"}, None),
     "300 MB of prints": (

@@ -3,10 +3,12 @@
 import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from pydoc import locate
 
 from grader.authoring.splice import Splicer
 from grader.course import stubs
 from grader.course.variants import Variant, variants
+from grader.errors import did_you_mean
 from grader.judge.job import Job
 from grader.judge.pool import grade_all
 from grader.results import ExerciseResult, Outcome
@@ -45,6 +47,7 @@ class Verifier:
         course, problem_set = job.course, job.problem_set
         for name in stubs.stale(course, problem_set):
             report.problems.append(f"exercises/{name} is out of date. Run `grade stubs`.")
+        report.problems += self._misspelt_rules()
         generated = stubs.generate(course, problem_set)
         untouched = Submission({module: generated[module] for module in problem_set.modules})
         mistakes = variants(course, problem_set, "mistakes")
@@ -70,6 +73,18 @@ class Verifier:
         else:
             report.warnings.append(f"{problem_set.name} has no public checks for `grade check`.")
         return report
+
+    def _misspelt_rules(self) -> Iterator[str]:
+        """A rule that names nothing forbids nothing. A library that is absent here may be meant."""
+        own = self._splicer.definitions
+        for exercise in self._job.problem_set.exercises.values():
+            for name in (*exercise.forbid, *exercise.allow):
+                owner, _, last = name.rpartition(".")
+                if name.startswith(".") or name in own or locate(name):
+                    continue
+                parent = locate(owner) if owner else None
+                if (near := did_you_mean(last, dir(parent) if parent else own)) or parent:
+                    yield f"A rule of `{exercise.name}` names `{name}`, which does not exist.{near}"
 
     def _trial(
         self, kind: str, variant: Variant, complaint: Callable[[ExerciseResult], str | None]

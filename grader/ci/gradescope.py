@@ -11,11 +11,11 @@ from grader.ci.summary import with_output
 from grader.course import Course, ProblemSet
 from grader.intake import Intake
 from grader.intake.names import is_junk
-from grader.intake.saving import zip_bytes
 from grader.judge.job import Job
 from grader.judge.pool import grade_one
 from grader.release.wheel import engine_wheel
 from grader.results import ExerciseResult, Outcome, Result
+from grader.saving import zip_bytes
 
 CONTAINER_MB = 768
 GRADER_MB = 256

@@ -222,13 +222,13 @@ def gradescope(context: Context, name: str | None, out: Path, visibility: str) -
     """Write a Gradescope autograder, with the hidden suites."""
     from grader.ci.gradescope import CONTAINER_MB, GRADER_MB, autograder_zip
     from grader.cli.terminal import warn
-    from grader.intake.saving import write_atomically
     from grader.results import tidy
+    from grader.saving import write_atomically
 
     course = context.staff_course
     problem_set = course.problem_set(name)
     write_atomically(out, autograder_zip(course, problem_set, visibility))
-    points = tidy(sum(exercise.points for exercise in problem_set.exercises.values()))
+    points = tidy(problem_set.code_points)
     click.echo(f"Wrote {out}, for {points} autograder points. It holds solutions: keep it private.")
     if (needed := course.limits.memory_mb + GRADER_MB) > CONTAINER_MB:
         warn(f"With this `limits.memory_mb`, choose a container of at least {needed} MB.")

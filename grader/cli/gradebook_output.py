@@ -56,7 +56,7 @@ def print_run(run: Autograder, problem_set: ProblemSet, as_json: bool) -> int:
     from grader.results import tidy
     from grader.text import counted
 
-    most = tidy(sum(exercise.points for exercise in problem_set.exercises.values()))
+    most = tidy(problem_set.code_points)
     rows, scores, faults = [], [], 0
     attention, changes = Notices(), Notices()
     for report in run.reports():

@@ -33,7 +33,7 @@ def load_course(root: Path) -> Course:
         if path.stat().st_size > MAX_BYTES:
             raise UserError("the file is over 4 MB. Move long text into the lessons.")
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        if table.get("format", FORMAT) != FORMAT:
+        if type(table.get("format")) is int and table["format"] != FORMAT:
             raise UserError(
                 f"`format` is {table['format']!r}, and this version reads format {FORMAT}. "
                 "Upgrade `grade`, or correct the number."

@@ -41,6 +41,7 @@ class Exercise:
     hints: tuple[str, ...] = ()
     builds_on: tuple[str, ...] = ()
     forbid: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
     loops: bool = True
     cpu_seconds: float | None = None
 
@@ -48,6 +49,8 @@ class Exercise:
     def rules(self) -> list[str]:
         """The exercise's rules, as students read them."""
         names = [f"Do not use {', '.join(self.forbid)}."] if self.forbid else []
+        if self.forbid and self.allow:
+            names[0] += f" You may use {', '.join(self.allow)}."
         return names + ([] if self.loops else ["Do not use a Python loop or comprehension."])
 
 
@@ -77,6 +80,10 @@ class ProblemSet:
     preload: tuple[str, ...] = ()
     due: datetime | None = None
     written: dict[str, Question] = field(default_factory=dict)
+
+    @property
+    def code_points(self) -> float:
+        return sum(exercise.points for exercise in self.exercises.values())
 
     @property
     def written_file(self) -> str:

@@ -70,7 +70,7 @@ class Database:
         _make_private(state)
         with self._explained():
             self._connection = sqlite3.connect(
-                self.path, _PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
+                self.path, timeout=_PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
             )
         try:
             self._prepare()

@@ -17,6 +17,11 @@ _MAGIC = re.compile(
     )(?:[^\n]*\\\n)*[^\n]*""",
     re.VERBOSE | re.MULTILINE,
 )
+_TIMED_ASSIGNMENT = re.compile(r"([ \t]*+)%time[ \t]++([\w, ]++=.*)")
+_PYLAB = (
+    "import numpy as np; from numpy import *; from numpy.linalg import *; "
+    "from builtins import abs, bool, max, min, pow, round"
+)
 _GRADER = re.compile(
     r"""([ \t]*)(?:from|import)[ \t]+grader\b
       | check\((?:"[\w-]*"|'[\w-]*')?\)[ \t;]*(?:\#[^\n]*)?$""",
@@ -61,6 +66,10 @@ def _without_magics(source: str) -> str:
         statement = source[start:end]
         if found := magic or _GRADER.match(source, start):
             filler = f"{found[1]}pass" if magic or found[1] else ""
+            if (timed := _TIMED_ASSIGNMENT.match(statement)) and "\n" not in statement:
+                filler = timed[1] + timed[2]
+            elif statement.startswith("%pylab"):
+                filler = _PYLAB
             statement = filler + "\n" * statement.count("\n")
         statements.append(statement)
         start = end + 1

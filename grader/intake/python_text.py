@@ -67,6 +67,7 @@ class Definition(NamedTuple):
 
 def decode(data: bytes) -> str:
     """The text as Python reads it, by its byte order mark or coding line."""
+    data = data.rstrip(b"\0")  # Left by an editor that crashed as it saved.
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data:
         raise Unreadable(f"it is UTF-16 or not text, which Python cannot run. {_SAVE_AS_UTF8}")
     try:

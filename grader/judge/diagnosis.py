@@ -84,7 +84,7 @@ class KnownMistakes:
                 names = names | {variant.exercise: self._code[variant.identifier]}
                 # A mistake that takes far longer than the solution is taken never to end.
                 usual = self._timed(None, check, steps, handed)[1]
-                seconds = min(max(100 * usual, 0.05), seconds / 5)
+                seconds = min(max(100 * usual, 0.1), seconds / 5)
             if len(self._outputs) > _MOST_REMEMBERED:
                 self._outputs.clear()
             began = time.process_time()

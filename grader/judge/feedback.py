@@ -37,7 +37,7 @@ def _lines(submission: Submission, file: str) -> list[str]:
 
 
 def skipped(submission: Submission, flaw: Flaw) -> str:
-    return f"Skipped {quote(submission, flaw.place)} ({flaw.cause})"
+    return f"Not run as written: {quote(submission, flaw.place)} ({flaw.cause})"
 
 
 def failure(

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from traceback import walk_stack
+from types import FrameType
 from typing import Any
 
 _REACHING_OUT = (
@@ -21,6 +22,12 @@ class Overtime(BaseException):
     pass
 
 
+def _importing(frame: FrameType | None) -> bool:
+    """Libraries import parts of themselves on first use, and no result may depend on when."""
+    modules = (each.f_globals.get("__name__") for each, _ in walk_stack(frame))
+    return "importlib._bootstrap" in modules
+
+
 @contextmanager
 def cpu_limit(seconds: float) -> Iterator[None]:
     """Raise Overtime in the block once it has used this much CPU time, where there is a timer."""
@@ -28,7 +35,7 @@ def cpu_limit(seconds: float) -> Iterator[None]:
         yield
         return
     _install_timer()
-    signal.setitimer(signal.ITIMER_PROF, seconds)
+    signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
     try:
         yield
     finally:
@@ -37,8 +44,9 @@ def cpu_limit(seconds: float) -> Iterator[None]:
 
 @cache
 def _install_timer() -> None:
-    def expire(*_: Any) -> None:
-        raise Overtime
+    def expire(_: int, frame: FrameType | None) -> None:
+        if not _importing(frame):
+            raise Overtime
 
     signal.signal(signal.SIGPROF, expire)
 
@@ -69,9 +77,7 @@ def _install_audit() -> None:
                 return
         elif not event.startswith(_REACHING_OUT):
             return
-        # Libraries import parts of themselves on first use, and no grade may depend on when.
-        modules = (frame.f_globals.get("__name__") for frame, _ in walk_stack(sys._getframe()))
-        if "importlib._bootstrap" in modules:
+        if _importing(sys._getframe()):
             return
         raise PermissionError(f"a stand-in may only compute, and this needs `{event}`")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from grader.course import Course, Exercise, ProblemSet
 from grader.results import ExerciseResult, Outcome, Result
-from grader.sandbox.settings import Settings
+from grader.sandbox.settings import Rule, Settings
 from grader.submission import Submission
 
 FAULT_FEEDBACK = (
@@ -30,7 +30,7 @@ class Job:
             given=course.given_files(problem_set),
             exercises=tuple(problem_set.exercises),
             rules={
-                name: (exercise.forbid, exercise.loops, exercise.builds_on)
+                name: Rule(exercise.forbid, exercise.allow, exercise.loops, exercise.builds_on)
                 for name, exercise in problem_set.exercises.items()
                 if exercise.rules
             },

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
-from grader.intake.saving import write_atomically, zip_bytes
 from grader.release.folder import student_files
 from grader.release.manifest import MANIFEST
 from grader.release.update import Update, update
+from grader.saving import write_atomically, zip_bytes
 
 
 def publish(course: Course, problem_set: ProblemSet, out: Path, nbgrader: bool = False) -> Update:

@@ -10,9 +10,9 @@ from itertools import count
 from pathlib import Path
 
 from grader.errors import UserError
-from grader.intake.saving import write_atomically
 from grader.release.manifest import MANIFEST, MAX_BYTES, STARTER, Manifest, read_manifest
 from grader.release.merge import merge
+from grader.saving import write_atomically
 
 BACKUPS = ".release/backup"
 # Intake reads no file with this ending, so a fresh stub is never graded in place of the work.

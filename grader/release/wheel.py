@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 import grader
-from grader.intake.saving import zip_bytes
+from grader.saving import zip_bytes
 
 DISTRIBUTION = "bellman-grader"
 _SHIPPED_SUFFIXES = (".py", ".ini")

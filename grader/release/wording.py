@@ -77,7 +77,7 @@ def _code(names: tuple[str, ...]) -> str:
 
 def _facts(course: Course, problem_set: ProblemSet) -> str:
     facts = f"{course.name.rstrip('.')}. "
-    facts += f"{points(sum(it.points for it in problem_set.exercises.values()))} for code"
+    facts += f"{points(problem_set.code_points)} for code"
     if problem_set.written:
         written = sum(it.points for it in problem_set.written.values())
         facts += f", and {points(written)} for written answers"

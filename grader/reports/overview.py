@@ -101,7 +101,7 @@ def report_page(book: Gradebook, problem_set: ProblemSet) -> str:
         census.add(grade)
         max_score = grade.max_score
     known = variants(book.course, problem_set, "mistakes")
-    code_points = sum(exercise.points for exercise in problem_set.exercises.values())
+    code_points = problem_set.code_points
     return render(
         "report",
         course=book.course.name,

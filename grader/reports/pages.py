@@ -12,9 +12,9 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from grader.intake.saving import replacing
 from grader.reports.markdown import markdown
 from grader.results import tidy
+from grader.saving import replacing
 from grader.text import counted, printable
 
 _HERE = Path(__file__).parent

@@ -35,14 +35,14 @@ def python_folders() -> set[Path]:
     return {Path(folder).resolve() for folder in folders}
 
 
-def _around(path: Path, private: list[Path]) -> Iterator[Path]:
+def around(path: Path, private: list[Path]) -> Iterator[Path]:
     """`path`, or else its largest parts that hold nothing private."""
     if not any(secret.is_relative_to(path) for secret in private):
         yield path
     elif path not in private:
         for child in path.iterdir():
             if not child.is_symlink():
-                yield from _around(child, private)
+                yield from around(child, private)
 
 
 class Landlock:
@@ -57,7 +57,7 @@ class Landlock:
         self._ruleset = landlock.create_ruleset(landlock.RulesetAttr(self._handled))
         for root in python_folders() | {Path(path).resolve() for path in _SYSTEM}:
             if root.exists():
-                for path in _around(root, private):
+                for path in around(root, private):
                     self._grant(path, _READ if path.is_dir() else AccessFs.READ_FILE)
         self._grant(Path(os.devnull), AccessFs.READ_FILE | _WRITE)
         self._grant(data, _READ)

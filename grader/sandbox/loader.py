@@ -1,9 +1,12 @@
 """Import a submission from memory, one top-level statement at a time."""
 
 import ast
+import builtins
 import os
+import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import CodeType, FunctionType, ModuleType
@@ -12,6 +15,7 @@ from typing import Any
 from grader.sandbox.statements import Statement, parse
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
+_BUILTIN_FUNCTIONS = {name for name, value in vars(builtins).items() if callable(value)}
 Place = tuple[str, int]
 
 
@@ -94,8 +98,13 @@ class Loader:
                 self._run(file, statement, names)
             if statement.name in names:
                 defined[statement.name] = names[statement.name]
-        # A scratch line such as `area = area(3)` must not cost the function.
+        # A scratch line such as `area = area(3)` or `sum = 0` must not cost a function above it.
         names.update({name: was for name, was in defined.items() if not callable(names.get(name))})
+        for name in names.keys() & _BUILTIN_FUNCTIONS:
+            call = re.compile(rf"(?<![\w.]){name}\(")
+            if not callable(names[name]):
+                if any(each.name and call.search(each.text) for each in self.statements(file)):
+                    del names[name]
 
     def _worth_running(self, statement: Statement) -> bool:
         return not self._caution or all(map(self._cautious, ast.parse(statement.text).body))
@@ -117,10 +126,22 @@ class Loader:
         except BaseException as error:
             cause = f"{type(error).__name__}: {explain(error)}".removesuffix(": ")
             self.flaws.append([file, statement.line, cause, statement.name])
+            if isinstance(error, ImportError):
+                _import_one_by_one(statement, names)
         finally:
             self._running.pop()
         if self._running:
             self._announce(self._running[-1])
+
+
+def _import_one_by_one(statement: Statement, names: dict[str, Any]) -> None:
+    """In `import absent, numpy`, the first must not cost the second."""
+    for node in ast.parse(statement.text).body:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for alias in node.names[1:]:
+                node.names = [alias]
+                with suppress(Exception):
+                    exec(ast.unparse(node), names)
 
 
 def signature(value: Any) -> list[Any]:

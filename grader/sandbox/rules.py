@@ -4,9 +4,12 @@ This reads the code before any of it has run, so a submission cannot change the 
 """
 
 import ast
+import builtins
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from grader.sandbox.settings import Rule
 from grader.sandbox.statements import Statement
 
 _LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -128,19 +131,24 @@ class Code:
         own = not owner or self._statements(f"{path}.py") or self._statements(f"{path}/__init__.py")
         return [last] if own else []
 
-    def breach(
-        self, name: str, forbid: tuple[str, ...], loops: bool, builds_on: tuple[str, ...]
-    ) -> Breach | None:
-        if not loops:
-            for binding, node in self._reach(name, builds_on):
+    def breach(self, name: str, rule: Rule) -> Breach | None:
+        if not rule.loops:
+            for binding, node in self._reach(name, rule.builds_on):
                 if isinstance(node, _LOOPS):
                     return binding.breach(node, "a Python loop")
-        for binding, node in self._reach(name, ()) if forbid else ():
-            if isinstance(node, ast.expr) and (what := self._forbidden(node, forbid)):
+        allowed: set[ast.AST] = set()
+        for binding, node in self._reach(name, ()) if rule.forbid else ():
+            if node in allowed or not isinstance(node, ast.expr):
+                continue
+            if rule.allow and self._dotted(node) in rule.allow:
+                allowed.update(ast.walk(node))  # Such as the `np.linalg` of `np.linalg.norm`.
+            elif what := self._forbidden(node, rule.forbid, rule.allow):
                 return binding.breach(node, what)
         return None
 
-    def _forbidden(self, node: ast.expr, forbid: tuple[str, ...]) -> str | None:
+    def _forbidden(
+        self, node: ast.expr, forbid: tuple[str, ...], allow: tuple[str, ...]
+    ) -> str | None:
         if isinstance(node, ast.Call) and node.args:
             if self._dotted(node.func) in ("getattr", "vars"):
                 owner = self._dotted(node.args[0])
@@ -151,16 +159,23 @@ class Code:
         if dotted := self._dotted(node):
             for name in (
                 dotted,
-                *(star + dotted for star in self._starred),
+                *(star + dotted for star in self._starred if _exports(star, dotted)),
                 *self._own_names(node),
             ):
-                while name:
+                while name and name not in allow:
                     if name in forbid:
                         return name
                     if name in _INDIRECT:
                         return f"{name}, which can hide a forbidden name"
                     name = name.rpartition(".")[0]
         return None
+
+
+def _exports(prefix: str, dotted: str) -> bool:
+    """Whether `from prefix import *` may be where the name came from."""
+    module = sys.modules.get(prefix[:-1])
+    name = dotted.partition(".")[0]
+    return hasattr(module, name) if module else not hasattr(builtins, name) and "." not in dotted
 
 
 def _stored(target: ast.AST) -> list[str]:

@@ -6,13 +6,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 
+class Rule(NamedTuple):
+    forbid: tuple[str, ...]
+    allow: tuple[str, ...]
+    loops: bool
+    builds_on: tuple[str, ...]
+
+
 class Settings(NamedTuple):
     modules: tuple[str, ...]
     given: dict[str, bytes]
     """The course's helpers and data files, by relative path."""
     exercises: tuple[str, ...]
-    rules: dict[str, tuple[tuple[str, ...], bool, tuple[str, ...]]]
-    """For an exercise with rules: forbidden names, whether it may loop, what it builds on."""
+    rules: dict[str, Rule]
     preload: tuple[str, ...]
     private: tuple[str, ...]
     confined: bool

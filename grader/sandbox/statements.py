@@ -8,6 +8,7 @@ import __future__
 import ast
 import re
 import textwrap
+from bisect import bisect_right
 from collections.abc import Iterator
 from types import CodeType
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from grader.submission import CELL_PATTERN
 _FLAGS = __future__.annotations.compiler_flag
 _CONTINUES = re.compile(r"$|[\s#)\]}]|(else|elif|except|finally)\b")
 _DEFINES = re.compile(r"^(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
+_MISSPELT_DEF = re.compile(r" *(?!return)\w+ +(\w+) *\(")
 _CONFLICT = re.compile(r"<{7}|={7}|>{7}")
 _UNFINISHED = ("unterminated triple-quoted", "was never closed", "unexpected EOF")
 _MOST_PIECES_IN_A_STATEMENT = 200
@@ -73,37 +75,49 @@ def _apparent_starts(lines: list[str]) -> Iterator[int]:
 def _parse(lines: list[str], starts: list[int], file: str) -> tuple[list[Statement], list[Flaw]]:
     statements: list[Statement] = []
     flaws = []
-    starts, piece = [*starts, len(lines)], 0
-    while piece < len(starts) - 1:
-        first = starts[piece]
-        found, used = _shortest(lines, starts[piece : piece + _MOST_PIECES_IN_A_STATEMENT], file)
-        if isinstance(found, Statement):
-            statements.append(found)
-        else:
-            spoilt = lines[first : starts[piece + 1]]
-            line = first + min(found.lineno or 1, len(spoilt))
-            message = "a merge-conflict marker" if _CONFLICT.match(lines[line - 1]) else found.msg
+    starts, first = [*starts, len(lines)], 0
+    while first < len(lines):
+        piece = bisect_right(starts, first)
+        ends = starts[piece : piece + _MOST_PIECES_IN_A_STATEMENT]
+        statement, error, end = _shortest(lines, first, ends, file)
+        if statement:
+            statements.append(statement)
+        if error:
+            line = min(first + (error.lineno or 1), end + bool(statement))
+            message = "a merge-conflict marker" if _CONFLICT.match(lines[line - 1]) else error.msg
             message = re.sub(r" \(detected at line \d+\)| on line \d+", "", message)
-            flaws.append(Flaw(line, message, _owner(spoilt, statements)))
-        piece += used
+            owner = statement.name if statement else _owner(lines[first:end], statements)
+            flaws.append(Flaw(line, message, owner))
+        first = end
     return statements, flaws
 
 
 def _shortest(
-    lines: list[str], starts: list[int], file: str
-) -> tuple[Statement | SyntaxError, int]:
-    """Join pieces while a string or bracket stays open. If that fails, give up one piece only."""
-    first = starts[0]
-    for used, end in enumerate(starts[1:], 1):
-        text = "\n".join(lines[first:end]) + "\n"
-        if text.startswith('"""') and text.count('"""') == 1:
+    lines: list[str], first: int, ends: list[int], file: str
+) -> tuple[Statement | None, SyntaxError | None, int]:
+    """The statement that starts at `first`, what is wrong there, and where the next one starts.
+
+    Pieces are joined while a string or bracket stays open. If that fails, only one is given up.
+    """
+
+    def attempt(end: int) -> Statement | SyntaxError:
+        return _compile_or_repair("\n".join(lines[first:end]) + "\n", first, file)
+
+    for end in ends:
+        if lines[first][:3] == '"""' and sum(it.count('"""') for it in lines[first:end]) == 1:
             continue  # Within the module's docstring: compiling would only tell us so.
-        found = _compile_or_repair(text, first, file)
-        if isinstance(found, Statement):
-            return found, used
+        if isinstance(found := attempt(end), Statement):
+            return found, None, end
+        if isinstance(found, IndentationError) and 1 < (found.lineno or 0) <= end - first:
+            # A stray space before a top-level line makes it look like part of the one above.
+            stray = first + (found.lineno or 0) - 1
+            if isinstance(above := attempt(stray), Statement):
+                if not above.name or "unindent" in found.msg:
+                    return above, found, stray
         if not any(words in found.msg for words in _UNFINISHED):
             break
-    return _compile("\n".join(lines[first : starts[1]]) + "\n", first, file), 1
+    found = attempt(ends[0])
+    return (found, None, ends[0]) if isinstance(found, Statement) else (None, found, ends[0])
 
 
 def _compile_or_repair(text: str, offset: int, file: str) -> Statement | SyntaxError:
@@ -114,6 +128,8 @@ def _compile_or_repair(text: str, offset: int, file: str) -> Statement | SyntaxE
     repairs = [text.expandtabs(4), text.expandtabs(8)] if "\t" in text else []
     if CELL_PATTERN.match(text):
         repairs.append(textwrap.dedent(text[text.index("\n") :]))
+    elif text[0] == " ":
+        repairs += [text.lstrip(" "), textwrap.dedent(text)]
     mended = (_compile(repair, offset, file) for repair in repairs)
     return next((each for each in mended if isinstance(each, Statement)), found)
 
@@ -135,8 +151,8 @@ def _moved(code: CodeType, lines: int) -> CodeType:
 
 
 def _owner(spoilt: list[str], before: list[Statement]) -> str | None:
-    if defined := _DEFINES.search("\n".join(spoilt)):
+    if defined := _DEFINES.search("\n".join(spoilt)) or _MISSPELT_DEF.match(spoilt[0]):
         return defined[1]
     # An unindented line in the middle of a function cuts it in two.
     more = not spoilt[0].rstrip().endswith(":") and any(line[:1].isspace() for line in spoilt[1:])
-    return before[-1].name if before and (more or spoilt[0].startswith("return")) else None
+    return before[-1].name if before and (more or spoilt[0].lstrip().startswith("return")) else None

@@ -88,7 +88,7 @@ class Worker:
         if settings.rules and not again:
             code = Code(list(settings.modules), loader.statements)
             for name, rule in settings.rules.items():
-                if breach := code.breach(name, *rule):
+                if breach := code.breach(name, rule):
                     breaches[name] = list(breach)
         self._send(["rules", breaches])
         random.seed(0)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.errors import UserError
-from grader.intake.saving import write_atomically
+from grader.saving import write_atomically
 
 FORMAT = 1
 

@@ -10,8 +10,8 @@ from grader import exchange
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
 from grader.intake import Files, Intake
-from grader.intake.saving import write_atomically, zip_bytes
 from grader.results import Outcome, Result
+from grader.saving import write_atomically, zip_bytes
 from grader.student import git
 from grader.student.bundle import bundle
 from grader.student.check import with_public_judge

@@ -97,6 +97,7 @@ def test_verify_fails_on_a_stale_stub(tmp_path):
             "def mean__middle(xs):\n    'The middle.'\n    return np.median(xs)\ndef spread__",
             "is named `median`",
         ),
+        ("course.toml", "numpy.ptp", "numpy.pttp", "Did you mean `ptp`?"),
         (ALTERNATIVES, "/ len(xs)", "// len(xs)", "`mean__plain`: `mean` does not pass"),
         (
             ALTERNATIVES,

@@ -61,6 +61,15 @@ def test_an_import_that_failed_is_named_where_it_is_missed(lane):
     assert "No module named 'absent'" in result.exercises[0].feedback
 
 
+@pytest.mark.parametrize(
+    "text", ["Def spread(xs):\n    return 1", "def spread(xs):\n    x = 1\n  y = 2\n    return x"]
+)
+def test_a_syntax_error_is_given_with_the_exercise_that_it_spoils(lane, text):
+    result = lane.grade(submission(spread=None, end=text))
+    assert result.score == 5
+    assert by_name(result)["spread"].feedback.startswith("SyntaxError")
+
+
 def test_own_helper_modules_work_and_errors_in_them_are_placed(lane):
     helpers = {"tools/__init__.py": "", "tools/sums.py": "1 / 0\ndef total(xs):\n return sum(xs)"}
     parts = {"top": "from tools.sums import total", "mean": "return total(xs) / len(xs)"}

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from stats_course import by_name, submission
 
-from grader.judge.guard import computing_only
+from grader.judge.guard import Overtime, computing_only, cpu_limit
 from grader.judge.lane import Lane
 from grader.judge.pool import grade_one
 
@@ -47,7 +47,7 @@ def test_credit_is_by_check(lane):
 def test_what_the_judge_remembers_changes_no_result(job, lane):
     work = [submission(mean=body) for body in (MEDIAN, "return 1 / 0", "\n\nx = 0\nreturn 1 / x")]
     warm = [lane.grade(each) for each in work * 2][3:]
-    assert warm == [grade_one(job, each) for each in work]
+    assert [it.to_json() for it in warm] == [grade_one(job, each).to_json() for each in work]
 
 
 def test_a_wrong_helper_costs_its_points_once(lane):
@@ -63,6 +63,16 @@ def test_a_stand_in_may_import_but_not_read(tmp_path):
         assert importlib.import_module("colorsys")
         with pytest.raises(PermissionError):
             (tmp_path / "secret").read_text()
+
+
+def test_a_slow_first_import_is_not_taken_for_an_endless_loop(tmp_path, monkeypatch):
+    spin = "import time\nend = time.process_time() + 0.15\nwhile time.process_time() < end: pass"
+    (tmp_path / "slow_library.py").write_text(spin)
+    monkeypatch.syspath_prepend(tmp_path)
+    with cpu_limit(0.1):
+        assert importlib.import_module("slow_library")
+    with pytest.raises(Overtime), cpu_limit(0.05):
+        exec(spin)
 
 
 def test_a_stand_in_does_not_excuse_a_wrong_answer(lane):
@@ -117,6 +127,26 @@ def test_a_rule_does_not_bind_other_code(lane):
         "end": "xs = np.ptp([1])\nprint(np.ptp([2]))",
     }
     assert lane.grade(submission(**parts)).passed
+
+
+def test_a_whole_module_can_be_forbidden_but_for_some_names(job):
+    rule = {"forbid": ("numpy.linalg",), "allow": ("numpy.linalg.norm",)}
+    exercises = job.problem_set.exercises
+    exercises = exercises | {"spread": replace(exercises["spread"], **rule)}
+    job = replace(job, problem_set=replace(job.problem_set, exercises=exercises))
+    with closing(Lane(job)) as lane:
+
+        def passes(top, call):
+            body = f"{call}(np.eye(1))\nreturn max(xs) - min(xs)"
+            return lane.grade(submission(top=top, spread=body)).passed
+
+        for top, prefix in [
+            ("", "np.linalg."),
+            ("from numpy import linalg as la", "la."),
+            ("from numpy.linalg import norm, inv", ""),
+            ("from numpy.linalg import *", ""),
+        ]:
+            assert (passes(top, f"{prefix}norm"), passes(top, f"{prefix}inv")) == (True, False)
 
 
 def test_a_rule_is_stated_in_the_stub(job):

@@ -55,6 +55,11 @@ def test_a_fault_is_reported_and_neither_stored_nor_exported(term):
     assert term.autograde() == 1
 
 
+def test_one_students_folder_is_not_taken_for_a_class(term):
+    folder = term.write("ada", {"sums.py": RIGHT, "hw1_written.md": "", "README.md": ""})
+    assert "grade score" in term.refusal("autograde", "hw1", folder)
+
+
 def test_unconfined_runs_say_so_and_do_not_serve_confined_ones(term):
     done = term.run("autograde", "hw1", term.write("class", {"ada.py": RIGHT}), "--no-sandbox")
     assert "Unconfined" in done.stderr

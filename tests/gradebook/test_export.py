@@ -78,6 +78,13 @@ def test_canvass_own_export_is_filled_in(mixed):
     assert "HW 1 (77), Quiz (78)" in mixed.refusal(*command, "--column", "Essay")
 
 
+def test_an_export_replaces_no_file_of_another_kind(mixed):
+    path = mixed.root / "course.toml"
+    before = path.read_bytes()
+    assert "a .csv file" in mixed.refusal("export", "--out", path)
+    assert path.read_bytes() == before
+
+
 def test_moodles_worksheet_is_filled_in_without_a_roster(term):
     download = {
         "Jane Doe_5_assignsubmission_file/sums.py": RIGHT,

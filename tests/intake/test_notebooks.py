@@ -75,6 +75,7 @@ def test_cells_keep_their_numbers_and_lines(hand_in):
     ("source", "python"),
     [
         ("if x:\n\t!ls\n\t%time f()", "if x:\n\tpass\n\tpass"),
+        ("%time a, b = f()\n%time f(a=1)", "a, b = f()\npass"),
         ("!pip install a \\\n  b\nx = 1", "pass\n\nx = 1"),
         ("files = !ls\nt = %timeit -o f()\nnp.dot?\npip install a", "pass\npass\npass\npass"),
         ("x = 1  # don't (\n%who", "x = 1  # don't (\npass"),

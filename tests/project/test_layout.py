@@ -19,7 +19,7 @@ LAYERS = [
     "judge exchange",
     "checks sandbox intake",
     "course results submission",
-    "errors text __init__",
+    "errors text saving __init__",
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}
 ENGINE = [

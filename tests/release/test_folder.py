@@ -17,9 +17,9 @@ from support import ROOT, grade, write_files
 import grader
 from grader.course import load_course
 from grader.errors import UserError
-from grader.intake.saving import zip_bytes
 from grader.release.publish import publish
 from grader.release.wheel import engine_wheel
+from grader.saving import zip_bytes
 
 
 def test_holds_what_is_listed_and_nothing_else(released):

@@ -5,9 +5,9 @@ from support import ROOT, write_files
 
 from grader.course import load_course
 from grader.errors import UserError
-from grader.intake.saving import zip_bytes
 from grader.release.leaks import refuse_leaks
 from grader.release.publish import publish
+from grader.saving import zip_bytes
 
 LESSON, HELPER = "exercises/lessons/till.md", "exercises/money.py"
 ONE_LINER = "return net + net * rate"

@@ -9,10 +9,10 @@ from support import write_files
 from grader.course import load_course, stubs
 from grader.errors import UserError
 from grader.intake import Intake
-from grader.intake.saving import zip_bytes
 from grader.release import update as updating
 from grader.release.manifest import MANIFEST, sealed
 from grader.release.update import read_release, update
+from grader.saving import zip_bytes
 
 STUB = b'def f(x):\n    """Old."""\n    raise NotImplementedError()\n'
 FIXED = STUB.replace(b"Old", b"New")

@@ -190,9 +190,9 @@ def test_with_no_way_to_confine_grading_is_refused_until_that_is_accepted(open_f
 
 
 def test_a_course_inside_a_readable_folder_is_left_out_of_it(tmp_path):
-    from grader.sandbox.filesystem import _around
+    from grader.sandbox.filesystem import around
 
     write_files(tmp_path, dict.fromkeys(["a.py", "deep/b.py", "deep/course/secret.py"], ""))
     (tmp_path / "link").symlink_to(tmp_path / "deep/course")
-    granted = set(_around(tmp_path, [tmp_path / "deep/course"]))
+    granted = set(around(tmp_path, [tmp_path / "deep/course"]))
     assert granted == {tmp_path / "a.py", tmp_path / "deep/b.py"}

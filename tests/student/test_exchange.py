@@ -11,7 +11,7 @@ import pytest
 from grader import exchange
 from grader.errors import UserError
 from grader.intake import Files
-from grader.intake.saving import zip_bytes
+from grader.saving import zip_bytes
 
 WORK = Files({"shapes.py": b"x = 1\n"})
 TEACHER, AUTHOR, CLASSMATE = 61001, 61002, 61003

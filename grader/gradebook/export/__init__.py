@@ -7,7 +7,7 @@ from grader.errors import UserError
 from grader.gradebook.export import canvas, moodle, table
 from grader.gradebook.export.ledger import Ledger, Options
 from grader.gradebook.sheets import csv_text
-from grader.intake.saving import replacing
+from grader.saving import replacing
 
 __all__ = ["Ledger", "Options", "export"]
 
@@ -33,6 +33,9 @@ def export(ledger: Ledger, form: str, out: Path | None) -> str:
         with _draft(out) as draft:
             nbgrader.write(ledger, draft)
         return ""
+    # A slip of the keyboard must not replace course.toml or a solution with a table of grades.
+    if out and not out.is_char_device() and out.suffix.lower() not in (".csv", ".txt", ""):
+        raise UserError(f"The grades are CSV, and {out.name} is not. Give --out a .csv file.")
     text = csv_text(_TABLES[form](ledger))
     if out is None:
         return text

@@ -82,6 +82,15 @@ def grouped(members: Sequence[Entry]) -> list[Item]:
 
 
 def plain_folder(items: list[Item], request: Request) -> Source:
+    ours = request.problem_set
+    own_files = {*ours.modules, ours.notebook_file, ours.written_file, "course.toml"}
+    found = sorted(own_files & {item.name for item in items})
+    # Among other entries, one such file may just be a student's that lost its name.
+    if not request.plain and (len(found) > 1 or (found and len(items) == 1)):
+        raise UserError(
+            f"That holds {listed(found)}, so it looks like one student's work and not a class. "
+            "Use `grade score` on it, or give the folder above it."
+        )
     by_student: dict[str, list[Item]] = defaultdict(list)
     for item in items:
         if item.is_folder:

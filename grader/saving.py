@@ -16,7 +16,11 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """An empty draft, which takes the place of `path` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(8).hex()}.part")
-    draft.touch(mode, exist_ok=False)
+    try:
+        draft.touch(mode, exist_ok=False)
+    except OSError as error:
+        error.filename = str(path)  # The draft's name would mean nothing to the user.
+        raise
     try:
         yield draft
         draft.replace(path)
