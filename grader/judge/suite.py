@@ -17,6 +17,7 @@ from _pytest.runner import runtestprotocol
 
 from grader.checks import plugin
 from grader.errors import did_you_mean
+from grader.judge import uncached
 from grader.judge.conversation import Conversation, Halt
 from grader.judge.guard import Overtime, cpu_limit
 from grader.judge.job import Job
@@ -194,6 +195,7 @@ def with_suite(job: Job, use: Callable[[Suite], T]) -> T:
     """Collect the job's checks and call `use`. Suites stay imported, so call it once a process."""
     course, problem_set = job.course, job.problem_set
     path = course.public_checks(problem_set) if job.public else course.suite(problem_set)
+    uncached.install(course)
     returned: list[T] = []
     streams = sys.stdout, sys.stderr
 

@@ -1,5 +1,7 @@
 """A fault of the course is reported as one, and is never a student's zero."""
 
+import importlib.util
+import py_compile
 import textwrap
 from contextlib import suppress
 
@@ -42,6 +44,16 @@ def test_a_broken_suite_is_a_grader_fault(tmp_path, old, new, words):
     result = grade_one(job, submission(spread="return max(xs) - min(xs) + 1"))
     assert result.exercises[2].outcome == "grader_fault"
     assert words in " ".join(result.attention)
+
+
+@pytest.mark.parametrize("file", [SUITE, "solutions/stats.py"])
+def test_stale_bytecode_is_never_graded_with(tmp_path, file):
+    job = make_job(tmp_path)
+    (tmp_path / "old.py").write_text("raise RuntimeError")
+    unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
+    cached = importlib.util.cache_from_source(tmp_path / file)
+    py_compile.compile(tmp_path / "old.py", cached, invalidation_mode=unchecked)
+    assert grade_one(job, submission()).passed
 
 
 def test_a_fault_makes_the_command_fail(tmp_path):

@@ -1,9 +1,9 @@
 """Students' git repositories: a folder of clones, or those named by a URL pattern."""
 
-import os
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import quote
 
@@ -28,7 +28,8 @@ def clones(folder: Path, items: list[Item], request: Request) -> Source:
     repositories = [it for it in items if it.is_folder and git_folder(folder / it.name)]
     names = {it.name for it in repositories}
     rest = plain_folder([it for it in items if it.name not in names], request)
-    shared = os.path.commonprefix(list(names)) if len(names) > 1 else ""
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    shared = "".join(letters[0] for letters in alike) if len(names) > 1 else ""
     slugs = request.problem_set.name, folder.resolve().name.removesuffix("-submissions")
     known_prefix = re.compile(rf"^(.*?-)??({'|'.join(map(re.escape, slugs))})-(?=.)")
     matcher = roster_matcher(request.book)
