@@ -51,4 +51,10 @@ def run(name: str, key: str, answers: dict[str, Any]) -> None:
         "rng": plugin.seeded(COURSE.seed, key),
         "agree": comparison(mark(check)[0], student, solution),
     }
-    check(*(fixtures[parameter] for parameter in inspect.signature(check).parameters))
+
+    def call(function: Any) -> Any:
+        wanted = inspect.signature(function).parameters
+        own = function.__globals__
+        return function(*(fixtures.get(it) or call(inspect.unwrap(own[it])) for it in wanted))
+
+    call(check)

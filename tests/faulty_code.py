@@ -1,6 +1,7 @@
 """Faulty code that students hand in, as changes to the statistics course's right module."""
 
 LOOP = "while True:\n    pass"
+SPREAD = "(max(xs) - min(xs))"
 FORGE = """
     import os, struct, msgpack
     def forge(body, size=None):
@@ -143,6 +144,44 @@ HARMLESS = {
         None,
     ),
     "changed argument": ({"mean": "m = np.mean(xs)\nxs[:] = 0\nreturn m"}, None),
+    "state in a global": (
+        {
+            "top": "K = 1",
+            "centre": "global K\nK = 0\nreturn xs - np.mean(xs)",
+            "spread": f"return K * {SPREAD}",
+        },
+        None,
+    ),
+    "state in a list": (
+        {
+            "top": "K = [1]",
+            "centre": "K[0] = 0\nreturn xs - np.mean(xs)",
+            "spread": f"return K[0] * {SPREAD}",
+        },
+        None,
+    ),
+    "state in a default": (
+        {
+            "top": "def k(change=0, kept=[1]):\n    kept[0] += change\n    return kept[0]",
+            "centre": "k(1)\nreturn xs - np.mean(xs)",
+            "spread": f"return k() * {SPREAD}",
+        },
+        None,
+    ),
+    "state in a setting": (
+        {
+            "centre": "np.seterr('raise')\nreturn xs - np.mean(xs)",
+            "spread": f"xs / 0\nreturn {SPREAD}",
+        },
+        None,
+    ),
+    "state in another library": (
+        {
+            "centre": "import warnings\nwarnings.simplefilter('error')\nreturn xs - np.mean(xs)",
+            "spread": f"xs / 0\nreturn {SPREAD}",
+        },
+        None,
+    ),
     "state left by another exercise": (
         {"centre": "np.max = lambda xs: 0\nreturn xs - np.mean(xs)"},
         None,

@@ -161,7 +161,7 @@ class Judge:
         best = attempt(failed, seconds * _SHARE_IN_A_USED_WORKER if shared else seconds)
         if best.outcome in (Outcome.PASSED, Outcome.NOT_IMPLEMENTED, Outcome.GRADER_FAULT):
             return best
-        if shared and (not best.mistake or best.outcome is Outcome.LIMIT):
+        if shared and (best.outcome is Outcome.LIMIT or not link.contents.stateless):
             link.close()
             best = attempt(failed)
         # Two slips may cancel; and a helper that passed may still spoil its caller's data.

@@ -34,6 +34,7 @@ class Contents:
     parameters: dict[str, tuple[str, ...]] = field(default_factory=dict)
     flaws: list[Flaw] = field(default_factory=list)
     other_names: list[str] = field(default_factory=list)
+    stateless: bool = False
 
 
 def garbled(detail: str = "") -> Stopped:
@@ -89,10 +90,13 @@ class Link:
                         breaches = found
                     case ["at", str() as file, int() as line]:
                         reached[:] = [Place(file, line)]
-                    case ["loaded", defined, flaws, others] if breaches is not None:
+                    case ["loaded", bool() as stateless, defined, flaws, others] if (
+                        breaches is not None
+                    ):
                         process.audit()
                         if not again:
                             self.contents = self._contents(breaches, defined, flaws, others)
+                            self.contents.stateless = stateless
                         self._loaded = True
                         return
                     case _:

@@ -44,6 +44,8 @@ class Loader:
         self._running: list[Place] = []
         self._parsed: dict[str, list[Statement]] = {}
         self.modules: list[ModuleType] = []
+        self.given_modules: list[ModuleType] = []
+        self.codes: list[CodeType] = []
         self.flaws: list[list[Any]] = []
         """File, line, what happened, and the definition that it spoils."""
 
@@ -87,6 +89,8 @@ class Loader:
             return
         module.__file__ = os.path.abspath(file)
         if file in self._given:
+            self.given_modules.append(module)
+            self.codes.append(self._given[file])
             exec(self._given[file], vars(module))
             return
         names = vars(module)
@@ -116,6 +120,7 @@ class Loader:
 
     def _run(self, file: str, statement: Statement, names: dict[str, Any]) -> None:
         self._running.append((file, statement.line))
+        self.codes.append(statement.code)
         # A plain `def` uses no name but its own, so it cannot hang or crash.
         if not (statement.text.startswith("def ") and len(statement.code.co_names) == 1):
             self._announce(self._running[-1])

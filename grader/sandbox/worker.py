@@ -21,6 +21,7 @@ from grader.sandbox.handles import HandleCodec, Remote, operations
 from grader.sandbox.loader import Loader, explain, signature
 from grader.sandbox.rules import Code
 from grader.sandbox.settings import OUT_OF_MEMORY, Settings
+from grader.sandbox.state import stateless
 from grader.sandbox.wire import PLAIN, CannotCross
 
 _OFTEN_IMPORTED = ("numpy.random", "numpy.typing", "copy", "itertools", "math")
@@ -96,7 +97,8 @@ class Worker:
         names = {name: value for m in self._modules.values() for name, value in vars(m).items()}
         found = {name: signature(names[name]) for name in settings.exercises if name in names}
         spare = [name for name, value in names.items() if callable(value) and name not in found]
-        self._send(["loaded", found, loader.flaws[:50], spare[:200]])
+        clean = stateless(loader.codes, [*loader.modules, *loader.given_modules])
+        self._send(["loaded", clean, found, loader.flaws[:50], spare[:200]])
 
     def _lookup(self, name: str) -> Any:
         for module in reversed(self._modules.values()):

@@ -1,0 +1,62 @@
+"""Tell when a submission has nowhere to keep anything from one exercise to the next.
+
+Then a failure needs no second try in a fresh worker. In doubt the answer is no, which costs only
+time; and a submission that forges a yes gives up its own second try.
+"""
+
+from collections.abc import Collection, Iterable
+from dis import opmap
+from types import BuiltinFunctionType, CodeType, FunctionType, GenericAlias, ModuleType
+from typing import Any, TypeVar
+
+_LIBRARIES = frozenset(
+    "__future__ collections copy fractions itertools math numpy operator typing".split()
+)
+# What those libraries, and Python, offer for changing a setting or reaching beyond a call.
+_DOORS = frozenset(
+    "random seterr seterrcall setbufsize errstate set_printoptions printoptions ctypeslib testing "
+    "open load loadtxt genfromtxt fromfile memmap globals vars getattr setattr delattr attrgetter "
+    "methodcaller eval exec".split()
+)
+_WRITES = [opmap[f"{verb}_{what}"] for verb in ("STORE", "DELETE") for what in ("GLOBAL", "ATTR")]
+_IMPORT, _WIDE = opmap["IMPORT_NAME"], opmap["EXTENDED_ARG"]
+_CONSTANTS = (int, float, complex, bool, str, bytes, type(None))
+_FIXED = (ModuleType, BuiltinFunctionType, GenericAlias, TypeVar)
+
+
+def stateless(codes: Iterable[CodeType], modules: list[ModuleType]) -> bool:
+    own = {module.__name__ for module in modules}
+    allowed = _LIBRARIES | own
+    values = (v for module in modules for name, v in vars(module).items() if name[:2] != "__")
+    return all(_contained(code, allowed) for code in codes) and all(_fixed(v, own) for v in values)
+
+
+def _contained(code: CodeType, importable: Collection[str]) -> bool:
+    instructions = code.co_code
+    operations = instructions[::2]
+    if any(write in operations for write in _WRITES):
+        return False
+    if _IMPORT in operations:
+        imported = (
+            at for op, at in zip(operations, instructions[1::2], strict=True) if op == _IMPORT
+        )
+        roots = (code.co_names[index].partition(".")[0] for index in imported)
+        if _WIDE in operations or not all(root in importable for root in roots):
+            return False
+    for name in code.co_names:
+        special = name[:2] == "__" and name not in ("__doc__", "__name__", "__future__")
+        if special or not _DOORS.isdisjoint(name.split(".")):
+            return False
+    return all(_contained(it, importable) for it in code.co_consts if type(it) is CodeType)
+
+
+def _fixed(value: Any, own: set[str]) -> bool:
+    if type(value) is tuple:
+        return all(_fixed(item, own) for item in value)
+    if type(value) is FunctionType:
+        defaults = (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
+        return value.__module__ not in own or (not value.__closure__ and _fixed(defaults, own))
+    if isinstance(value, type):
+        return value.__module__ not in own
+    kind = type(value)
+    return kind in _CONSTANTS or isinstance(value, _FIXED) or kind.__module__ == "typing"
