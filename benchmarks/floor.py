@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -50,6 +51,7 @@ def measure(job: Job, judge: "Judge", texts: list[str]) -> None:
     def grade(text: str) -> None:
         judge.grade(Submission({module: text}))
 
+    warnings.simplefilter("ignore")
     began = time.process_time()
     total = milliseconds_each(grade, texts)
     judging = 1000 * (time.process_time() - began) / len(texts)

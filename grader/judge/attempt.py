@@ -116,8 +116,8 @@ class Examiner:
                 return verdict
 
             link.begin_check(opening)
-            key = b"%d%s%s" % (write_back, opening, case.name.encode())
-            return self._memory.run(key, link.exchange, live)
+            key = b"%d%b" % (write_back, case.name.encode())
+            return self._memory.run(key, [name.encode() for name in stand_ins], link.exchange, live)
 
         if not case.watch_arguments or not control or control.changed_arguments:
             return run(case.watch_arguments)

@@ -6,7 +6,7 @@ what is saved is building the inputs and comparing again.
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from hashlib import blake2b
 
 from grader.judge.verdict import Verdict
@@ -20,8 +20,10 @@ _MOST_BYTES_OF_A_CHECK = 2**20
 _ENTRY_BYTES, _VERDICT_BYTES = 150, 3000
 
 
-def _after(history: bytes, reply: bytes) -> bytes:
-    return blake2b(reply, digest_size=24, key=history).digest()
+def _after(history: bytes, reply: bytes, stand_ins: Sequence[bytes] = ()) -> bytes:
+    # Whether a stand-in is on offer matters only to a reply that names it.
+    named = b" ".join([name for name in stand_ins if name in reply])
+    return blake2b(b"%b:%b" % (named, reply), digest_size=24, key=history).digest()
 
 
 class Memory:
@@ -29,7 +31,13 @@ class Memory:
         self._next: dict[bytes, bytes | Verdict] = {}
         self._size = 0
 
-    def run(self, key: bytes, exchange: Exchange, check: Callable[[Exchange], Verdict]) -> Verdict:
+    def run(
+        self,
+        key: bytes,
+        stand_ins: Sequence[bytes],
+        exchange: Exchange,
+        check: Callable[[Exchange], Verdict],
+    ) -> Verdict:
         history = start = _after(b"", key)
         heard: deque[tuple[bytes, bytes | Stopped]] = deque()
         while isinstance(known := self._next.get(history), bytes):
@@ -37,14 +45,15 @@ class Memory:
                 reply = exchange(known)
             except Stopped as stop:
                 heard.append((known, stop))
-                return self._learn(start, heard, exchange, check)
+                return self._learn(start, stand_ins, heard, exchange, check)
             heard.append((known, reply))
-            history = _after(history, reply)
-        return known or self._learn(start, heard, exchange, check)
+            history = _after(history, reply, stand_ins)
+        return known or self._learn(start, stand_ins, heard, exchange, check)
 
     def _learn(
         self,
         history: bytes,
+        stand_ins: Sequence[bytes],
         heard: deque[tuple[bytes, bytes | Stopped]],
         exchange: Exchange,
         check: Callable[[Exchange], Verdict],
@@ -63,7 +72,7 @@ class Memory:
             size += len(request) + len(reply) + _ENTRY_BYTES
             if size < _MOST_BYTES_OF_A_CHECK:
                 learnt[history] = request
-                history = _after(history, reply)
+                history = _after(history, reply, stand_ins)
             return reply
 
         verdict = check(recording)

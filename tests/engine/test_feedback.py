@@ -10,7 +10,9 @@ from stats_course import by_name, submission
 
 from grader.judge.guard import Overtime, computing_only, cpu_limit
 from grader.judge.lane import Lane
+from grader.judge.memory import Memory
 from grader.judge.pool import grade_one
+from grader.judge.verdict import Verdict
 
 MEDIAN = "ordered, n = sorted(xs), len(xs)\nreturn (ordered[n // 2] + ordered[(n - 1) // 2]) / 2"
 
@@ -54,6 +56,22 @@ def test_a_wrong_helper_costs_its_points_once(lane):
     centre = by_name(lane.grade(submission(mean=MEDIAN)))["centre"]
     assert centre.outcome == "passed"
     assert "correct `mean` standing in" in centre.feedback
+
+
+def test_what_a_stand_in_answered_is_not_replayed_where_none_is_offered():
+    memory, asked = Memory(), []
+
+    def check(offered):
+        def run(exchange):
+            exchange(b"call")
+            exchange(b"7" if offered else b"refused")
+            return Verdict("check")
+
+        return run
+
+    for offered in ([b"mean"], [], [b"mean", b"other"]):
+        memory.run(b"key", offered, lambda sent: asked.append(sent) or b"do mean", check(offered))
+    assert asked[1::2] == [b"7", b"refused", b"7"]
 
 
 def test_a_stand_in_may_import_but_not_read(tmp_path):
