@@ -6,16 +6,14 @@ import sys
 import tempfile
 import time
 import urllib.request
-from itertools import islice
 from pathlib import Path
 
 import click
 
 from benchmarks.measure import Command, grade, run, weigh
-from benchmarks.synthetic import ROOT, draw, write_class
+from benchmarks.synthetic import ROOT, synthetic_class, write_class
 from grader.course import Course, ProblemSet, load_course
 from grader.course.stubs import TEXT_STUB, written_questions
-from grader.judge.job import Job
 
 
 def row(*cells: object) -> None:
@@ -82,10 +80,10 @@ def main(names: tuple[str, ...], sizes: tuple[int, ...]) -> None:
     columns = "collect autograde regrade feedback report similar export page".split()
     row("Set", "Size", *columns, "MB autograde", "MB others")
     for problem_set in sets:
-        drawn = draw(Job(course, problem_set), seed=2)
+        texts = [text for text, _ in synthetic_class(course, problem_set.name, max(sizes), seed=2)]
         for size in sizes:
             with tempfile.TemporaryDirectory() as scratch:
-                with_class(course, problem_set, list(islice(drawn, size)), Path(scratch))
+                with_class(course, problem_set, texts[:size], Path(scratch))
 
 
 if __name__ == "__main__":

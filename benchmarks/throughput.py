@@ -9,7 +9,7 @@ import click
 from nbformat import v4
 
 from benchmarks import peers
-from benchmarks.measure import grade, run, weigh
+from benchmarks.measure import cpu_by_role, grade, run, weigh
 from benchmarks.peer_checks import COURSE
 from benchmarks.synthetic import synthetic_class, write_class
 from grader.judge.pool import cores
@@ -47,6 +47,10 @@ def main(name: str, size: int, seed: int, chosen: tuple[str, ...], sample: int) 
             click.echo(f"grade, {kind}: {seconds:.2f} s, {1000 * seconds / size:.1f} ms each")
         _, megabytes = weigh(grade(home / "weighed", "autograde", name, home / "modules"))
         click.echo(f"peak memory of the process tree: {megabytes:.0f} MB")
+        profile = cpu_by_role(grade(home / "profiled", "autograde", name, home / "modules"))
+        for role, times in profile.items():
+            user, kernel = (1000 * seconds / size for seconds in times)
+            click.echo(f"CPU time of the {role}: {user:.1f} + {kernel:.1f} ms each (user + kernel)")
         for peer in chosen or ["pytest"]:
             count = size if peer == "pytest" else min(sample, size)
             seconds, scores = PEERS[peer](name, texts[:count], home / peer)
