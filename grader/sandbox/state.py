@@ -5,7 +5,7 @@ time; and a submission that forges a yes gives up its own second try.
 """
 
 from collections.abc import Collection, Iterable
-from dis import opmap
+from dis import get_instructions, opmap
 from types import BuiltinFunctionType, CodeType, FunctionType, GenericAlias, ModuleType
 from typing import Any, TypeVar
 
@@ -19,7 +19,7 @@ _DOORS = frozenset(
     "methodcaller eval exec".split()
 )
 _WRITES = [opmap[f"{verb}_{what}"] for verb in ("STORE", "DELETE") for what in ("GLOBAL", "ATTR")]
-_IMPORT, _WIDE = opmap["IMPORT_NAME"], opmap["EXTENDED_ARG"]
+_IMPORT = opmap["IMPORT_NAME"]
 _CONSTANTS = (int, float, complex, bool, str, bytes, type(None))
 _FIXED = (ModuleType, BuiltinFunctionType, GenericAlias, TypeVar)
 
@@ -32,16 +32,12 @@ def stateless(codes: Iterable[CodeType], modules: list[ModuleType]) -> bool:
 
 
 def _contained(code: CodeType, importable: Collection[str]) -> bool:
-    instructions = code.co_code
-    operations = instructions[::2]
+    operations = code.co_code[::2]
     if any(write in operations for write in _WRITES):
         return False
-    if _IMPORT in operations:
-        imported = (
-            at for op, at in zip(operations, instructions[1::2], strict=True) if op == _IMPORT
-        )
-        roots = (code.co_names[index].partition(".")[0] for index in imported)
-        if _WIDE in operations or not all(root in importable for root in roots):
+    # Disassembling is slow, but only it knows how each Python encodes an import's name.
+    for each in get_instructions(code) if _IMPORT in operations else ():
+        if each.opcode == _IMPORT and each.argval.partition(".")[0] not in importable:
             return False
     for name in code.co_names:
         special = name[:2] == "__" and name not in ("__doc__", "__name__", "__future__")
