@@ -65,6 +65,12 @@ def main(name: str, size: int, seed: int, chosen: tuple[str, ...], sample: int) 
         write_class(home / "hangs", module, [text + hang for text in texts[: 2 * cores()]])
         extra = (cold(name, home / "hangs", 1)) / 2 / COURSE.limits.cpu_seconds
         click.echo(f"an endless loop: {extra:.2f} time limits of one core, start-up included")
+        hog = f"\ndef {last}(*args):\n    return [b'x' * (2**20 + n) for n in range(2000)]\n"
+        usual, most = (
+            weigh(grade(home, "score", name, student), every=0.002)[1]
+            for student in write_class(home / "alone", module, [texts[0], texts[0] + hog])
+        )
+        click.echo(f"one submission: {usual:.0f} MB, or {most:.0f} MB if it takes all it can")
 
 
 if __name__ == "__main__":

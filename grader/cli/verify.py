@@ -43,7 +43,7 @@ def verify(
         click.echo(
             f"{problem_set.name}: {word}. Tried {counted(report.mistakes, 'known mistake')} and "
             f"{counted(report.alternatives, 'alternative')} on {counted(seeds + 1, 'seed')}; the "
-            f"slowest right answer used {report.slowest:.0%} of its time."
+            f"slowest right answer used {report.slowest:.1%} of its time."
         )
         for line in [*report.problems, *(f"Warning: {line}" for line in report.warnings)]:
             print_block("- " + line.replace("\n", "\n    "), 2)
