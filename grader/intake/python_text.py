@@ -28,10 +28,12 @@ STRING_OR_COMMENT = "|".join([r"\#[^\n]*", *map(_string, ['"' * 3, "'" * 3, '"',
 _MASKED = re.compile(STRING_OR_COMMENT, re.DOTALL)
 # These start with a newline, and not `^`, because a search for a literal is many times faster.
 _DEFINITION = re.compile(r"\n(?:(?:def|class)[ \t]+(\w+)|(\w+) ?= ?(?=lambda\b))")
+_BEFORE_DEFINITION = re.compile(r"\n(?=def |class )")
 _NEXT_STATEMENT = re.compile(r"\n[^\s)\]}<=>|]")
 _SIGNATURE_END = re.compile(r"\)\s{0,9}(?:->[^:]{0,200})?:")
 _IMPORT = re.compile(r"\n[ \t]*(?:from[ \t]+\.?(\w+)|import[ \t]+([\w., \t]+))")
 _CONFLICT = re.compile(r"\n(?:<{7}|>{7})(?!\S)")
+_END = "\n."
 _STUB = "raise NotImplementedError"
 _RETURN = re.compile(r"\b(?:return|yield)\b")
 _FILLER = {'""', 'r""', "pass", "...", "return", "return None"}
@@ -93,9 +95,15 @@ def clean(text: str) -> str:
 
 def mask(text: str) -> str:
     """The same lines without comments, and with every string emptied."""
-    return _MASKED.sub(
-        lambda found: "" if found[0][0] == "#" else '""' + "\n " * found[0].count("\n"), text
-    )
+    masked = _MASKED.sub(_emptied, text + _END)
+    if masked.endswith(_END):
+        return masked.removesuffix(_END)
+    # A docstring that is left open must not hide every definition below it.
+    return "\n".join(_MASKED.sub(_emptied, part) for part in _BEFORE_DEFINITION.split(text))
+
+
+def _emptied(found: re.Match[str]) -> str:
+    return "" if found[0][0] == "#" else '""' + "\n " * found[0].count("\n")
 
 
 def with_ends(matches: list[re.Match[str]]) -> Iterator[tuple[re.Match[str], int | None]]:

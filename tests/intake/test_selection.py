@@ -42,6 +42,12 @@ def test_module_is_found(hand_in, name):
     assert hand_in({name: SOLVED}) == Submission({"shapes.py": SOLVED}, {"shapes.py": name})
 
 
+@pytest.mark.parametrize("slip", ['"""Shapes.', "'''Shapes.", '"""The student\'s shapes.""'])
+def test_a_docstring_left_open_does_not_hide_the_work(hand_in, slip):
+    found = hand_in({"shapes.py": f"{slip}\n{SOLVED}", "hw1.ipynb": BLANK_NOTEBOOK})
+    assert (found.origins, found.notes) == ({"shapes.py": "shapes.py"}, ())
+
+
 def test_module_is_found_in_a_zip(hand_in):
     found = hand_in({"hw.zip": zipped({"hw/shapes.py": HALF, "hw/.git/shapes.py": SOLVED})})
     assert found == Submission({"shapes.py": HALF}, {"shapes.py": "hw.zip/hw/shapes.py"})
