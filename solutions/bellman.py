@@ -84,7 +84,7 @@ def rewards_from_arrivals(P: Array, arrival: Array) -> Array:
     Example: P[0, 0] = [0.8, 0.2] and arrival = [0, 10] give R[0, 0] = 2.
     """
     ### BEGIN SOLUTION
-    return P @ arrival
+    return np.asarray(P @ arrival)
     ### END SOLUTION
 
 
@@ -169,7 +169,7 @@ def iterate_bellman(P_pi: Array, r_pi: Array, gamma: float, tol: float) -> Array
     while True:
         previous, v = v, r_pi + discounted @ v
         if abs(v - previous).max() <= tol:
-            return v
+            return np.asarray(v)
     ### END SOLUTION
 
 
@@ -181,7 +181,7 @@ def action_values(P: Array, R: Array, v: Array, gamma: float) -> Array:
     Example: R[0, 0] = 1, P[0, 0] = [0.5, 0.5], v = [4, 8] and gamma = 0.5 give q[0, 0] = 4.
     """
     ### BEGIN SOLUTION
-    return R + gamma * P @ v
+    return np.asarray(R + gamma * P @ v)
     ### END SOLUTION
 
 

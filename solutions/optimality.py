@@ -205,7 +205,7 @@ def dominance_table(P: Array, R: Array, gamma: float) -> tuple[Array, int]:
     """
     ### BEGIN SOLUTION
     states, actions = R.shape
-    policies = np.array(list(itertools.product(np.eye(actions), repeat=states)))
+    policies = np.array(list(itertools.product(np.eye(actions), repeat=states)), dtype=float)
     table = np.array([evaluate_policy(P, R, policy, gamma) for policy in policies])
     return table, int(table.sum(axis=1).argmax())
     ### END SOLUTION
