@@ -25,9 +25,12 @@ class Job:
 
     def settings(self) -> Settings:
         course, problem_set, limits = self.course, self.problem_set, self.course.limits
+        # Public checks get none, so that a student learns of a lost import.
+        stubs = {} if self.public else {n: course.exercises_dir / n for n in problem_set.modules}
         return Settings(
             modules=problem_set.modules,
             given=course.given_files(problem_set),
+            stubs={name: course.read(path) for name, path in stubs.items() if path.is_file()},
             exercises=tuple(problem_set.exercises),
             rules={
                 name: Rule(exercise.forbid, exercise.allow, exercise.loops, exercise.builds_on)

@@ -26,6 +26,16 @@ def explain(error: BaseException) -> str:
         return ""
 
 
+def library_imports(file: str, stubs: dict[str, str]) -> list[Statement]:
+    """A stub's imports, but for those of the set's other modules, whose order is the student's."""
+    return [
+        statement._replace(line=0)
+        for statement in parse(stubs[file], file)[0]
+        if statement.text.startswith(("import ", "from "))
+        and not any(f"{name}.py" in stubs for name in statement.code.co_names)
+    ]
+
+
 class Loader:
     """A finder and loader, for `sys.meta_path`, of the student's files and the given helpers."""
 
@@ -33,6 +43,7 @@ class Loader:
         self,
         sources: dict[str, str],
         given: dict[str, CodeType],
+        imports: dict[str, list[Statement]],
         skip: set[Place],
         caution: int,
         announce: Callable[[Place], None],
@@ -40,7 +51,7 @@ class Loader:
         """`skip` holds statements that ended an earlier worker. After many such, `caution` 1 runs
         only definitions and assignments, and 2 only those assignments that call nothing."""
         self.sources, self._given, self._skip, self._caution = sources, given, skip, caution
-        self._announce = announce
+        self._imports, self._announce = imports, announce
         self._running: list[Place] = []
         self._parsed: dict[str, list[Statement]] = {}
         self.modules: list[ModuleType] = []
@@ -53,7 +64,10 @@ class Loader:
         if file not in self.sources or file in self._given:
             return []
         if file not in self._parsed:
-            self._parsed[file], flaws = parse(self.sources[file], file)
+            own, flaws = parse(self.sources[file], file)
+            kept = {statement.code.co_names for statement in own}
+            lost = [it for it in self._imports.get(file, ()) if it.code.co_names not in kept]
+            self._parsed[file] = lost + own
             self.flaws += [[file, line, f"SyntaxError: {text}", name] for line, text, name in flaws]
         return self._parsed[file]
 

@@ -17,6 +17,8 @@ class Settings(NamedTuple):
     modules: tuple[str, ...]
     given: dict[str, bytes]
     """The course's helpers and data files, by relative path."""
+    stubs: dict[str, str]
+    """The modules as they were handed out. Their imports run even if a student lost them."""
     exercises: tuple[str, ...]
     rules: dict[str, Rule]
     preload: tuple[str, ...]

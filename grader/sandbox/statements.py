@@ -17,7 +17,7 @@ from grader.submission import CELL_PATTERN
 
 # Annotations are not evaluated, so a deleted import that only they use costs nothing.
 _FLAGS = __future__.annotations.compiler_flag
-_CONTINUES = re.compile(r"$|[\s#)\]}]|(else|elif|except|finally)\b")
+_CONTINUES = re.compile(r"$|[\s#]|[)\]}](?!def )|(else|elif|except|finally)\b")
 _DEFINES = re.compile(r"^(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
 _MISSPELT_DEF = re.compile(r" *(?!return)\w+ +(\w+) *\(")
 _CONFLICT = re.compile(r"<{7}|={7}|>{7}")

@@ -18,7 +18,7 @@ from grader.sandbox import frames
 from grader.sandbox.console import Console, NoScreen
 from grader.sandbox.exceptions import lineage, mirror
 from grader.sandbox.handles import HandleCodec, Remote, operations
-from grader.sandbox.loader import Loader, explain, signature
+from grader.sandbox.loader import Loader, explain, library_imports, signature
 from grader.sandbox.rules import Code
 from grader.sandbox.settings import OUT_OF_MEMORY, Settings
 from grader.sandbox.state import stateless
@@ -41,6 +41,7 @@ class Worker:
             for file, data in settings.given.items()
             if file.endswith(".py")
         }
+        self._imports = {file: library_imports(file, settings.stubs) for file in settings.stubs}
         sys.meta_path.insert(0, NoScreen(settings.preload))
         self._console = Console()
         self._codec = HandleCodec(self._ask, self._lookup)
@@ -81,6 +82,7 @@ class Worker:
         self._loader = loader = Loader(
             sources,
             self._given,
+            self._imports,
             {(file, line) for file, line in skip},
             caution,
             lambda place: frames.write(self._replies, frames.pack(PLAIN.encode(["at", *place]))),

@@ -5,8 +5,10 @@ import sys
 
 import pytest
 from faulty_code import HARMLESS, IN_ONE_FUNCTION, LOOP
-from stats_course import by_name, module, submission
+from stats_course import HEADER, by_name, module, submission
 from support import grade, json_lines, write_files
+
+from grader.submission import Submission
 
 
 def with_fault(job, body):
@@ -48,6 +50,19 @@ def test_a_loop_is_placed_and_ends_the_exercise_at_its_first_check(lane):
     mean = lane.grade(submission(mean=f"print('in')\n{LOOP}")).exercises[0]
     assert mean.output == "in\n"
     assert mean.line in (6, 7)
+
+
+@pytest.mark.parametrize("header", ["", "import numpy as n\n", "(import numpy as np\n"])
+def test_a_lost_import_of_the_stub_costs_nothing_and_hides_no_breach(lane, header):
+    def score(**parts):
+        return lane.grade(Submission({"stats.py": module(**parts).replace(HEADER, header)})).score
+
+    assert (score(), score(spread="return np.ptp(xs)")) == (6, 5)
+
+
+def test_a_bracket_before_def_spares_the_function_above(lane):
+    text = module().replace("def spread", ")def spread")
+    assert lane.grade(Submission({"stats.py": text})).score == 5
 
 
 def test_a_misspelt_function_is_pointed_out(lane):
