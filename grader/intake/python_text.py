@@ -33,7 +33,7 @@ _NEXT_STATEMENT = re.compile(r"\n[^\s)\]}<=>|]")
 _SIGNATURE_END = re.compile(r"\)\s{0,9}(?:->[^:]{0,200})?:")
 _IMPORT = re.compile(r"\n[ \t]*(?:from[ \t]+\.?(\w+)|import[ \t]+([\w., \t]+))")
 _CONFLICT = re.compile(r"\n(?:<{7}|>{7})(?!\S)")
-_END = "\n."
+_END = "\n."  # Put after a text, it is masked only if a string is still open there.
 _STUB = "raise NotImplementedError"
 _RETURN = re.compile(r"\b(?:return|yield)\b")
 _FILLER = {'""', 'r""', "pass", "...", "return", "return None"}
