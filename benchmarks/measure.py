@@ -70,7 +70,7 @@ def cpu_by_role(command: Command) -> dict[str, tuple[float, float]]:
         for judge in root.children():
             for process in [judge, *judge.children()]:
                 times = process.cpu_times()
-                if "grader.sandbox.nursery" in " ".join(process.cmdline()):
+                if "grader.worker.nursery" in " ".join(process.cmdline()):
                     note("workers' parents", process, times[:2])
                     note("workers", process, times[2:4])
                 elif process.cmdline():

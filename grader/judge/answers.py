@@ -12,10 +12,10 @@ from grader.checks.compare import as_array
 from grader.checks.show import is_table, show
 from grader.judge.guard import Overtime, cpu_limit
 from grader.judge.verdict import Step, Verdict
+from grader.protocol.codec import TAGS, Codec, Malformed
+from grader.protocol.exceptions import mirror, original
+from grader.protocol.handles import Remote, operations
 from grader.results import Outcome
-from grader.sandbox.exceptions import mirror, original
-from grader.sandbox.handles import Remote, operations
-from grader.sandbox.wire import TAGS, Codec, Malformed
 
 Answer = tuple[str, Any]
 """`("return", value)`, `("raise", (type, message))`, `("endless", None)` or `("object", None)`."""

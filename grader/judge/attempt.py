@@ -10,9 +10,9 @@ from grader.judge.link import Link, Place
 from grader.judge.memory import UNSTEADY, Exchange, Memory
 from grader.judge.suite import Case, Check, Suite
 from grader.judge.verdict import Verdict
+from grader.protocol.codec import PLAIN
 from grader.results import Outcome
-from grader.sandbox.process import Stopped
-from grader.sandbox.wire import PLAIN
+from grader.sandbox.launch import Stopped
 
 
 @dataclass

@@ -21,11 +21,11 @@ from grader.judge.job import Job
 from grader.judge.link import garbled
 from grader.judge.memory import Exchange
 from grader.judge.verdict import Step, Verdict
+from grader.protocol.codec import CannotCross, Malformed
+from grader.protocol.exceptions import is_lineage, lineage, mirror
+from grader.protocol.handles import PLAIN_OPERATIONS, HandleCodec, Remote
 from grader.results import Outcome
-from grader.sandbox.exceptions import is_lineage, lineage, mirror
-from grader.sandbox.handles import PLAIN_OPERATIONS, HandleCodec, Remote
-from grader.sandbox.process import Stopped
-from grader.sandbox.wire import CannotCross, Malformed
+from grader.sandbox.launch import Stopped
 
 _CALLBACK = "a call of the check's function"
 _MOST_STEPS_KEPT = 200

@@ -16,7 +16,7 @@ from grader.judge.scoring import Scorer
 from grader.judge.shipped import ShippedMistakes, tabulate
 from grader.judge.suite import Suite
 from grader.results import ExerciseResult, Outcome, Result
-from grader.sandbox.process import Launcher, Stopped
+from grader.sandbox.launch import Launcher, Stopped
 from grader.submission import Submission
 from grader.text import printable
 

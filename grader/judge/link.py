@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from grader.protocol.codec import PLAIN, Malformed
 from grader.results import Outcome
-from grader.sandbox.process import Launcher, Process, Stopped
-from grader.sandbox.wire import PLAIN, Malformed
+from grader.sandbox.launch import Launcher, Process, Stopped
 from grader.submission import Submission
 
 # After this many top-level statements have each ended a worker, run fewer kinds of statement.

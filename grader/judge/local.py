@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, TypeVar
 
 from grader.judge.job import Job
-from grader.sandbox.process import launcher
+from grader.sandbox.launch import launcher
 
 if TYPE_CHECKING:
     from grader.judge.judge import Judge

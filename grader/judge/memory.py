@@ -11,7 +11,7 @@ from hashlib import blake2b
 
 from grader.judge.verdict import Verdict
 from grader.results import Outcome
-from grader.sandbox.process import Stopped
+from grader.sandbox.launch import Stopped
 
 Exchange = Callable[[bytes], bytes]
 UNSTEADY = "its inputs differ from run to run. Draw them from the `rng` fixture"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from grader.errors import UserError
 from grader.judge.job import Job
 from grader.judge.local import with_judge
-from grader.sandbox.process import Launcher, launcher
+from grader.sandbox.launch import Launcher, launcher
 from grader.sandbox.settings import can_fork
 
 if TYPE_CHECKING:

@@ -21,9 +21,9 @@ from grader.judge import uncached
 from grader.judge.conversation import Conversation, Halt
 from grader.judge.guard import Overtime, cpu_limit
 from grader.judge.job import Job
+from grader.protocol.exceptions import Raised
 from grader.results import Outcome
-from grader.sandbox.exceptions import Raised
-from grader.sandbox.process import SandboxFault
+from grader.sandbox.launch import SandboxFault
 
 T = TypeVar("T")
 _SETTINGS = Path(__file__).with_name("pytest.ini")

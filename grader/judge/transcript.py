@@ -7,7 +7,7 @@ from typing import Any
 from grader.checks.show import show
 from grader.judge.answers import Effects, heard, request
 from grader.judge.verdict import Step
-from grader.sandbox.handles import Remote
+from grader.protocol.handles import Remote
 from grader.text import shorten
 
 _FIRST_LINES, _LAST_LINES, _WIDTH = 2, 8, 88

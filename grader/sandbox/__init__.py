@@ -1,1 +1,1 @@
-"""Student code, confined: the worker, and the boundary around it."""
+"""Start a worker, confine it, and hold it to its limits."""

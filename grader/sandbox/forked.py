@@ -12,9 +12,10 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from grader.errors import UserError
+from grader.protocol import frames
 from grader.results import Outcome
-from grader.sandbox import frames, scratch
-from grader.sandbox.process import SandboxFault, Stopped
+from grader.sandbox import scratch
+from grader.sandbox.launch import SandboxFault, Stopped
 from grader.sandbox.settings import NO_SANDBOX, Settings, clean_environment, python_command
 
 _PATROL_SECONDS = 0.02
@@ -28,7 +29,7 @@ class ForkingLauncher:
         self._orders, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             self._nursery = subprocess.Popen(
-                [*python_command("grader.sandbox.nursery"), str(theirs.fileno())],
+                [*python_command("grader.worker.nursery"), str(theirs.fileno())],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],

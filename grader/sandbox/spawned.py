@@ -4,7 +4,6 @@ import os
 import pickle
 import queue
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -13,8 +12,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from grader.errors import UserError
-from grader.sandbox import frames, scratch
-from grader.sandbox.process import Stopped
+from grader.protocol import frames
+from grader.sandbox import scratch
+from grader.sandbox.launch import Stopped
 from grader.sandbox.settings import Settings, clean_environment, python_command
 
 
@@ -59,7 +59,7 @@ class SpawnedProcess:
         self._folder = tempfile.TemporaryDirectory(prefix="grade-", ignore_cleanup_errors=True)
         scratch.write_data(Path(self._folder.name), settings.given)
         self._child = subprocess.Popen(
-            python_command("grader.sandbox.spawned"),
+            python_command("grader.worker"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -121,32 +121,3 @@ class SpawnedProcess:
         self._child.wait()
         self._requests.close()
         self._folder.cleanup()
-
-
-def main() -> None:
-    # Python puts its standard descriptors in binary mode on Windows, and copies keep the mode.
-    reader, replies = frames.Reader(os.dup(0)), os.dup(1)
-    with open(os.devnull, "r+b") as nothing:
-        for descriptor in (0, 1):
-            os.dup2(nothing.fileno(), descriptor)
-    # Read before numpy loads: until then the judge may be waiting on a full pipe.
-    settings = pickle.loads(reader.read()[0])
-    from grader.sandbox.worker import Worker
-
-    worker = Worker(settings)
-    requests: queue.SimpleQueue[frames.Frame] = queue.SimpleQueue()
-    running = threading.get_ident()
-
-    def listen() -> None:
-        # The judge closes the pipe when time is up, or when it has ended itself.
-        with suppress(EOFError, OSError):
-            while True:
-                requests.put(reader.read())
-        worker.report_and_exit(sys._current_frames()[running])
-
-    threading.Thread(target=listen, daemon=True).start()
-    worker.serve(requests.get, replies)
-
-
-if __name__ == "__main__":
-    main()

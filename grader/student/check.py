@@ -9,7 +9,7 @@ from grader.errors import UserError
 from grader.judge.job import Job
 from grader.judge.local import with_judge
 from grader.results import Result
-from grader.sandbox.process import SandboxFault
+from grader.sandbox.launch import SandboxFault
 from grader.submission import Submission
 
 if TYPE_CHECKING:

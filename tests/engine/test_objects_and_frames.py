@@ -13,11 +13,11 @@ from stats_course import by_name, make_job
 
 from grader.checks import expect
 from grader.judge.lane import Lane
-from grader.sandbox import tables
-from grader.sandbox.exceptions import Raised, mirror
-from grader.sandbox.handles import PLAIN_OPERATIONS, HandleCodec
-from grader.sandbox.process import SandboxFault, Stopped
-from grader.sandbox.wire import Codec
+from grader.protocol import tables
+from grader.protocol.codec import Codec
+from grader.protocol.exceptions import Raised, mirror
+from grader.protocol.handles import PLAIN_OPERATIONS, HandleCodec
+from grader.sandbox.launch import SandboxFault, Stopped
 from grader.submission import Submission
 
 RELINK = "head.next, done, head = done, head, head.next"

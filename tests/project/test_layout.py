@@ -17,7 +17,10 @@ LAYERS = [
     "reports",
     "release student gradebook",
     "judge exchange",
-    "checks sandbox intake",
+    "worker",
+    "sandbox",
+    "protocol",
+    "checks intake",
     "course results submission",
     "errors text saving __init__",
 ]

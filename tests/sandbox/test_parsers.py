@@ -15,8 +15,8 @@ from hypothesis.extra import numpy as arrays
 from grader.checks import expect
 from grader.checks.show import show
 from grader.judge.answers import digest, heard
-from grader.sandbox import statements
-from grader.sandbox.wire import PLAIN, TAGS, Malformed
+from grader.protocol.codec import PLAIN, TAGS, Malformed
+from grader.worker import statements
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
 atoms = st.one_of(

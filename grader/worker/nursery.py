@@ -19,12 +19,13 @@ from typing import Any, NoReturn
 import numpy as np
 
 from grader.errors import UserError
-from grader.sandbox import frames, scratch
+from grader.protocol import frames
+from grader.protocol.codec import PLAIN
+from grader.sandbox import scratch
 from grader.sandbox.confine import Confinement
 from grader.sandbox.settings import WORKER_ENVIRONMENT, Settings
-from grader.sandbox.statements import parse
-from grader.sandbox.wire import PLAIN
-from grader.sandbox.worker import Worker
+from grader.worker.serve import Worker
+from grader.worker.statements import parse
 
 
 class Nursery:

@@ -12,7 +12,7 @@ from importlib.machinery import ModuleSpec
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from grader.sandbox.statements import Statement, parse
+from grader.worker.statements import Statement, parse
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _BUILTIN_FUNCTIONS = {name for name, value in vars(builtins).items() if callable(value)}

@@ -11,8 +11,8 @@ from os import PathLike
 from types import CodeType, FrameType, TracebackType
 from typing import Any
 
-from grader.sandbox.exceptions import is_lineage, lineage, mirror, original
-from grader.sandbox.wire import TAGS, CannotCross, Codec
+from grader.protocol.codec import TAGS, CannotCross, Codec
+from grader.protocol.exceptions import is_lineage, lineage, mirror, original
 
 _BINARY = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
 _OTHER = "call eq lt le gt ge neg pos abs invert index contains getitem setitem delitem".split()

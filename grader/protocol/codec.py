@@ -16,7 +16,7 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from grader.sandbox import tables
+from grader.protocol import tables
 
 MAX_INTEGER_BYTES = 2**17
 _MAX_EMPTY_CELLS = 10**6

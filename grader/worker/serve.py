@@ -14,15 +14,15 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from grader.sandbox import frames
-from grader.sandbox.console import Console, NoScreen
-from grader.sandbox.exceptions import lineage, mirror
-from grader.sandbox.handles import HandleCodec, Remote, operations
-from grader.sandbox.loader import Loader, explain, library_imports, signature
-from grader.sandbox.rules import Code
+from grader.protocol import frames
+from grader.protocol.codec import PLAIN, CannotCross
+from grader.protocol.exceptions import lineage, mirror
+from grader.protocol.handles import HandleCodec, Remote, operations
 from grader.sandbox.settings import OUT_OF_MEMORY, Settings
-from grader.sandbox.state import stateless
-from grader.sandbox.wire import PLAIN, CannotCross
+from grader.worker.console import Console, NoScreen
+from grader.worker.loader import Loader, explain, library_imports, signature
+from grader.worker.rules import Code
+from grader.worker.state import stateless
 
 _OFTEN_IMPORTED = ("numpy.random", "numpy.typing", "copy", "itertools", "math")
 _CHANGEABLE = (list, dict, set, np.ndarray)

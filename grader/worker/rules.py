@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from grader.sandbox.settings import Rule
-from grader.sandbox.statements import Statement
+from grader.worker.statements import Statement
 
 _LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # With these, code can reach a name without spelling it.

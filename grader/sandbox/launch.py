@@ -4,8 +4,8 @@ import signal
 from typing import Protocol
 
 from grader.errors import UserError
+from grader.protocol.frames import Frame
 from grader.results import Outcome
-from grader.sandbox.frames import Frame
 from grader.sandbox.settings import NO_SANDBOX, OUT_OF_MEMORY, Settings, can_fork
 
 

@@ -1,0 +1,1 @@
+"""The untrusted side: it loads a submission and answers the judge."""
