@@ -2,18 +2,42 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 SCHEMA = 1
 
 
 class Outcome(StrEnum):
+    """How an exercise went."""
+
     PASSED = "passed"
     WRONG = "wrong"
     NOT_IMPLEMENTED = "not_implemented"
     ERROR = "error"
     LIMIT = "limit"
     GRADER_FAULT = "grader_fault"
+
+    @property
+    def look(self) -> "Look":
+        return _LOOKS[self]
+
+
+class Look(NamedTuple):
+    """How every screen and page shows an outcome."""
+
+    words: str
+    colour: str
+    emoji: str
+
+
+_LOOKS = {
+    Outcome.PASSED: Look("passed", "green", "✅"),
+    Outcome.WRONG: Look("wrong", "red", "❌"),
+    Outcome.NOT_IMPLEMENTED: Look("to do", "yellow", "⬜"),
+    Outcome.ERROR: Look("error", "red", "❌"),
+    Outcome.LIMIT: Look("limit", "red", "❌"),
+    Outcome.GRADER_FAULT: Look("not graded", "magenta", "⚠️"),
+}
 
 
 def tidy(points: float) -> float:
@@ -24,12 +48,16 @@ def tidy(points: float) -> float:
 
 @dataclass(frozen=True)
 class CheckResult:
+    """One claim of a suite, and whether the answer met it."""
+
     claim: str
     passed: bool
 
 
 @dataclass(frozen=True)
 class ExerciseResult:
+    """The points and feedback for one exercise."""
+
     name: str
     score: float
     max_score: float
@@ -59,6 +87,8 @@ class ExerciseResult:
 
 @dataclass(frozen=True)
 class Result:
+    """The autograded result of one submission."""
+
     assignment: str
     exercises: tuple[ExerciseResult, ...]
     notes: tuple[str, ...] = ()

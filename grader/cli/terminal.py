@@ -11,15 +11,6 @@ import click
 from grader.results import ExerciseResult, Outcome, Result
 from grader.text import one_line, printable
 
-_LOOKS = {
-    Outcome.PASSED: ("passed", "green"),
-    Outcome.WRONG: ("wrong", "red"),
-    Outcome.NOT_IMPLEMENTED: ("to do", "yellow"),
-    Outcome.ERROR: ("error", "red"),
-    Outcome.LIMIT: ("limit", "red"),
-    Outcome.GRADER_FAULT: ("FAULT", "magenta"),
-}
-
 
 def print_json(record: dict[str, Any]) -> None:
     click.echo(json.dumps(record))
@@ -51,9 +42,9 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
 
 
 def status_line(exercise: ExerciseResult) -> str:
-    word, colour = _LOOKS[exercise.outcome]
+    words, colour, _ = exercise.outcome.look
     points = f"{exercise.score}/{exercise.max_score}"
-    return f"  {click.style(word.ljust(6), fg=colour)} {points:>7}  {exercise.name}"
+    return f"  {click.style(words.ljust(6), fg=colour)} {points:>7}  {exercise.name}"
 
 
 def print_block(text: str, indent: int = 4) -> None:

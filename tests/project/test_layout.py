@@ -22,7 +22,7 @@ LAYERS = [
     "protocol",
     "checks intake",
     "course results submission",
-    "errors text saving __init__",
+    "errors text saving parallel __init__",
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}
 ENGINE = [
