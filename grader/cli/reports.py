@@ -49,14 +49,14 @@ def _write(path: Path, page: str) -> None:
 @click.pass_obj
 def mark(context: Context, name: str, port: int) -> None:
     """Mark written answers in your browser."""
-    from grader.reports.marking.desk import Desk
+    from grader.reports.marking.queue import MarkingQueue
     from grader.reports.marking.server import serve
 
     def announce(address: str) -> None:
         click.echo(f"Open {address}\nMarks are saved as you go. Press Ctrl-C to stop.")
 
     with _opened(context, name) as (book, problem_set):
-        serve(Desk(book, problem_set), port, announce)
+        serve(MarkingQueue(book, problem_set), port, announce)
 
 
 @click.command()

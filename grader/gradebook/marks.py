@@ -14,6 +14,8 @@ class MarkConflict(UserError):
 
 
 class Mark(NamedTuple):
+    """What a marker gave one answer, as it was saved."""
+
     id: int
     question: str
     answer: str
@@ -30,6 +32,8 @@ class Mark(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """A written answer, with the mark that is in force."""
+
     question: Question
     text: str
     """Empty if the question was not answered."""

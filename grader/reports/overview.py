@@ -16,6 +16,8 @@ _MISTAKES, _CLUSTERS, _NAMED = 15, 15, 12
 
 
 class Distribution(NamedTuple):
+    """How a class's scores are spread."""
+
     size: int
     mean: float
     median: float
@@ -34,7 +36,7 @@ def distribution(scores: list[float], most: float) -> Distribution | None:
 
 @dataclass
 class Tally:
-    """Of one exercise or question."""
+    """How the class did on one exercise or question."""
 
     scores: list[float] = field(default_factory=list)
     outcomes: Counter[str] = field(default_factory=Counter)
@@ -43,6 +45,8 @@ class Tally:
 
 @dataclass
 class Census:
+    """How the class did on a set, gathered one grade at a time."""
+
     autograded: list[float] = field(default_factory=list)
     totals: list[float] = field(default_factory=list)
     unfinished: Counter[str] = field(default_factory=Counter)
@@ -78,6 +82,8 @@ class Census:
 
 
 class WrongAlike(NamedTuple):
+    """Students who gave the same wrong answer."""
+
     size: int
     students: list[Student]
     """The first few."""
@@ -107,6 +113,7 @@ def report_page(book: Gradebook, problem_set: ProblemSet) -> str:
         course=book.course.name,
         problem_set=problem_set,
         census=census,
+        failures=(Outcome.WRONG, Outcome.ERROR, Outcome.LIMIT, Outcome.NOT_IMPLEMENTED),
         autograded=distribution(census.autograded, code_points),
         totals=distribution(census.totals, max_score),
         mistakes=census.mistakes.most_common(_MISTAKES),

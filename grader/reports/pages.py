@@ -22,6 +22,8 @@ _TICKED = re.compile(r"`([^`\n]+)`")
 
 
 class Assets(NamedTuple):
+    """A page's style and script, and the policy that allows only those."""
+
     style: Markup
     script: Markup
     policy: str

@@ -10,7 +10,7 @@ from reports.term import Page
 
 from grader.gradebook import Gradebook
 from grader.gradebook.people import assign
-from grader.reports.marking.desk import Desk
+from grader.reports.marking.queue import MarkingQueue
 from grader.reports.marking.server import create_app
 
 
@@ -21,7 +21,7 @@ def start(term):
 
         def client():
             book = stack.enter_context(Gradebook(term.course, term.state))
-            return create_app(Desk(book, term.set), "token").test_client()
+            return create_app(MarkingQueue(book, term.set), "token").test_client()
 
         yield client
 

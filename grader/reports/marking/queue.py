@@ -41,8 +41,8 @@ class Pile:
         return len(self.order) - len(self.waiting)
 
 
-class Desk:
-    """It reads the whole class once, and after that only the students who have changed."""
+class MarkingQueue:
+    """A pile for each question. It reads the class once, and then only those who have changed."""
 
     def __init__(self, book: Gradebook, problem_set: ProblemSet) -> None:
         if not problem_set.written:
