@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from grader.course.model import FORMAT, Course, ProblemSet
+from grader.course.model import FORMAT, Course, Exercise, ProblemSet, Question
 from grader.course.schema import build
 from grader.errors import UserError, did_you_mean
 
@@ -91,21 +91,40 @@ def _set_faults(problem_set: ProblemSet) -> Iterator[str]:
     for name in (problem_set.name, *problem_set.written):
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name):
             yield f"`{path}`: the name `{name}` may hold only letters, digits, `_` and `-`."
-    if not problem_set.modules or not problem_set.exercises:
-        yield f"`{path}` needs at least one module and one exercise."
+    if not (problem_set.exercises or problem_set.written):
+        yield f"`{path}` needs at least one exercise or written question."
+    if problem_set.exercises and not problem_set.modules:
+        yield f"`{path}` needs the key `modules`: the files that students complete."
     for module in problem_set.modules:
-        if not (module.endswith(".py") and module[:-3].isidentifier()):
-            yield f"`{path}.modules` takes file names such as `shapes.py`, not `{module}`."
+        if not (module.endswith((".py", ".ipynb")) and _stays_inside(module)):
+            yield (
+                f"`{path}.modules` takes file names such as `shapes.py`, `shop/cart.py` or "
+                f"`lab.ipynb`, not `{module}`."
+            )
+    if not _stays_inside(problem_set.folder):
+        yield f"`{path}.folder` takes a folder's name, not `{problem_set.folder}`."
     for given in problem_set.given:
-        if re.search(r"^/|\\|:", given) or ".." in PurePosixPath(given).parts:
+        if not _stays_inside(given):
             yield f"`{path}.given` takes paths inside exercises/, with `/`, not `{given}`."
         if given in problem_set.modules:
             yield f"`{path}`: `{given}` is in both `modules` and `given`. Keep one."
+    for name, question in problem_set.written.items():
+        yield from _place_faults(f"{path}.written.{name}", question, problem_set.notebooks)
     earlier: list[str] = []
+    owners: dict[str, str] = {}
     for name, exercise in problem_set.exercises.items():
         where = f"{path}.exercises.{name}"
-        if not name.isidentifier():
-            yield f"`{where}`: an exercise is named after its function or class."
+        if not (re.fullmatch(r"[\w-]+", name) if exercise.tests else name.isidentifier()):
+            yield f"`{where}`: an exercise is named after its function, class or variable."
+        if exercise.kind != "script":
+            yield from _place_faults(where, exercise, problem_set.notebooks)
+        elif exercise.file not in problem_set.modules or not exercise.file.endswith(".py"):
+            yield f"`{where}` is a script, so `file` must name one of the set's Python modules."
+        for test in exercise.tests:
+            if not _stays_inside(test.partition("::")[0] or "/"):
+                yield f"`{where}.tests` takes ids such as `test_cart.py::test_total`, not `{test}`."
+            if owners.setdefault(test, name) != name:
+                yield f"`{path}`: `{test}` is in the `tests` of both `{owners[test]}` and `{name}`."
         if name in problem_set.written:
             yield f"`{path}`: `{name}` is both an exercise and a written question. Rename one."
         if exercise.cpu_seconds is not None and not 0 < exercise.cpu_seconds <= 10**6:
@@ -115,3 +134,14 @@ def _set_faults(problem_set: ProblemSet) -> Iterator[str]:
                 advice = did_you_mean(helper, earlier)
                 yield f"`{where}` builds on `{helper}`, which is no earlier exercise.{advice}"
         earlier.append(name)
+
+
+def _place_faults(
+    where: str, part: Exercise | Question, notebooks: tuple[str, ...]
+) -> Iterator[str]:
+    if (part.file or part.cell) and not (part.cell and part.file in notebooks):
+        yield f"`{where}` needs both `file`, a notebook among the set's modules, and `cell`."
+
+
+def _stays_inside(path: str) -> bool:
+    return not re.search(r"^/|\\|:", path) and ".." not in PurePosixPath(path).parts

@@ -12,6 +12,8 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Limits:
+    """What one submission may use."""
+
     cpu_seconds: float = 3
     memory_mb: int = 512
     output_kb: int = 4
@@ -21,6 +23,8 @@ class Limits:
 
 @dataclass(frozen=True)
 class LatePolicy:
+    """What late work loses, and which attempt counts."""
+
     percent_per_day: float = 10
     grace_minutes: float = 0
     cutoff_days: float | None = None
@@ -29,6 +33,8 @@ class LatePolicy:
 
 @dataclass(frozen=True)
 class Submit:
+    """How students hand in."""
+
     route: Literal["zip", "git", "exchange"] = "zip"
     exchange: str | None = None
     repository: str | None = None
@@ -36,6 +42,8 @@ class Submit:
 
 @dataclass(frozen=True)
 class Exercise:
+    """A part of a set that checks score."""
+
     name: str
     points: float
     hints: tuple[str, ...] = ()
@@ -44,6 +52,20 @@ class Exercise:
     allow: tuple[str, ...] = ()
     loops: bool = True
     cpu_seconds: float | None = None
+    kind: Literal["definition", "variable", "script"] = "definition"
+    tests: tuple[str, ...] = ()
+    """pytest node ids, or their beginnings. With these, checks need no `@exercise` mark."""
+    file: str = ""
+    """Which of the set's modules is its script, or its notebook."""
+    cell: str = ""
+    """Its place in the notebook: checks see the names as they stand after the cell of this id."""
+    starter_passes: bool = False
+    """The author knows that the untouched starter earns points here."""
+
+    def claim_on(self, node_id: str) -> int:
+        """The length of its longest entry in `tests` that takes in a test, or else 0."""
+        fits = (it for it in self.tests if f"{node_id}::".startswith((f"{it}::", f"{it}[")))
+        return max(map(len, fits), default=0)
 
     @property
     def rules(self) -> list[str]:
@@ -56,14 +78,23 @@ class Exercise:
 
 @dataclass(frozen=True)
 class RubricItem:
+    """One thing that a marker can tick."""
+
     points: float
     text: str
 
 
 @dataclass(frozen=True)
 class Question:
+    """A part of a set that staff mark by hand."""
+
     name: str
     rubric: tuple[RubricItem, ...]
+    kind: Literal["text", "code", "plot"] = "text"
+    file: str = ""
+    """The notebook that holds it, if `SET_written.md` does not."""
+    cell: str = ""
+    """The id of its answer cell there, or of the task cell that the answer follows."""
 
     @property
     def points(self) -> float:
@@ -72,14 +103,43 @@ class Question:
 
 @dataclass(frozen=True)
 class ProblemSet:
+    """What students get, hand in and are graded on as one piece."""
+
     name: str
-    modules: tuple[str, ...]
-    exercises: dict[str, Exercise]
+    modules: tuple[str, ...] = ()
+    """The files that students complete: Python files and notebooks, by path."""
+    exercises: dict[str, Exercise] = field(default_factory=dict)
     title: str = ""
     given: tuple[str, ...] = ()
     preload: tuple[str, ...] = ()
     due: datetime | None = None
     written: dict[str, Question] = field(default_factory=dict)
+    folder: str = ""
+    """Its own folder in solutions/ and exercises/, so that two sets may use one file name."""
+    own_starter: bool = False
+    """The author writes the starter, which is then not generated from marked solutions."""
+
+    @property
+    def notebooks(self) -> tuple[str, ...]:
+        """The author's own notebooks. Each has its own names, apart from every other file's."""
+        return tuple(name for name in self.modules if name.endswith(".ipynb"))
+
+    @property
+    def scripts(self) -> tuple[str, ...]:
+        """The modules that checks run, and that loading a submission leaves alone."""
+        files = (it.file for it in self.exercises.values() if it.kind == "script")
+        return tuple(dict.fromkeys(files))
+
+    @property
+    def test_files(self) -> tuple[str, ...]:
+        """The files that the exercises' `tests` name."""
+        ids = (test for exercise in self.exercises.values() for test in exercise.tests)
+        return tuple(dict.fromkeys(test.partition("::")[0] for test in ids))
+
+    def exercise_of(self, node_id: str) -> Exercise | None:
+        """The exercise whose `tests` name a test most closely."""
+        best = max(self.exercises.values(), key=lambda it: it.claim_on(node_id), default=None)
+        return best if best and best.claim_on(node_id) else None
 
     @property
     def code_points(self) -> float:
@@ -96,6 +156,8 @@ class ProblemSet:
 
 @dataclass(frozen=True)
 class Course:
+    """The settings of a course, and where its files are."""
+
     root: Path
     format: int
     name: str
@@ -104,6 +166,9 @@ class Course:
     student_copy: bool = False
     """A release: one flat folder, with no seed, solutions or hidden suites."""
     timezone: str = "UTC"
+    libraries: tuple[str, ...] = ()
+    """What answers may import besides Python's own modules, numpy and a set's `preload`.
+    A release adds those that its own files import."""
     limits: Limits = Limits()
     late: LatePolicy = LatePolicy()
     submit: Submit = Submit()
@@ -124,7 +189,22 @@ class Course:
     def checks_dir(self) -> Path:
         return self.exercises_dir / "checks"
 
+    def starter_dir(self, problem_set: ProblemSet) -> Path:
+        """Where a set's starter, given files and written questions lie."""
+        return self.exercises_dir / problem_set.folder
+
+    def solution_dir(self, problem_set: ProblemSet) -> Path:
+        return self.solutions_dir / problem_set.folder
+
+    def provided_libraries(self, problem_set: ProblemSet) -> set[str]:
+        """The import names, besides Python's own, that an answer can count on."""
+        names = ("numpy", *self.libraries, *problem_set.preload)
+        return {name.partition(".")[0] for name in names}
+
     def public_checks(self, problem_set: ProblemSet) -> Path:
+        """One file, or for a set with `tests` a folder laid out as its suite. It may be absent."""
+        if problem_set.test_files:
+            return self.checks_dir / problem_set.name
         return self.checks_dir / f"test_{problem_set.name}.py"
 
     def public_mistakes(self, problem_set: ProblemSet) -> Path:
@@ -150,13 +230,13 @@ class Course:
 
     def given_files(self, problem_set: ProblemSet) -> dict[str, bytes]:
         """The helpers and data that a set gives, by relative path. A folder gives all it holds."""
-        files = {}
+        files, folder = {}, self.starter_dir(problem_set)
         for name in problem_set.given:
-            path = self.exercises_dir / name
+            path = folder / name
             if not path.exists():
                 raise UserError(f"{path} is missing. Restore it, or mend `given` in course.toml.")
             for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-                relative = file.relative_to(self.exercises_dir)
+                relative = file.relative_to(folder)
                 if file.is_file() and not any(p.startswith((".", "__pyc")) for p in relative.parts):
                     files[relative.as_posix()] = file.read_bytes()
         return files
