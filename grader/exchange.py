@@ -26,7 +26,9 @@ _NAME = re.compile(r"([^+.][^+]*)\+([\w-]+)\+[0-9a-f]{32}\.v1\.zip")
 
 
 @dataclass(frozen=True)
-class HandIn:
+class Deposit:
+    """One hand-in in the exchange."""
+
     path: Path
     student: str
     """Whose work it claims to be. Where each student has an account, `owner` is the same."""
@@ -70,7 +72,7 @@ def create(folder: Path) -> None:
     _private_inbound(folder)
 
 
-def deposit(folder: Path, set_name: str, archive: bytes) -> HandIn:
+def deposit(folder: Path, set_name: str, archive: bytes) -> Deposit:
     """Hand in a zip. It appears whole or not at all."""
     inbound = _private_inbound(folder)
     secret = os.urandom(16).hex()
@@ -84,16 +86,16 @@ def deposit(folder: Path, set_name: str, archive: bytes) -> HandIn:
         # Where the file system does not pass the group on, the secret name alone hides it.
         partial.chmod(0o640 if status.st_gid == inbound.stat().st_gid else 0o644)
         # A hub may run every student under one account.
-        student = os.environ.get("JUPYTERHUB_USER") or _login(status.st_uid)
+        student = os.environ.get("JUPYTERHUB_USER") or login(status.st_uid)
         claim = quote(student, safe="@").replace(".", "%2E")
         path = partial.rename(inbound / f"{claim}+{set_name}+{secret}.v1.zip")
     finally:
         with suppress(OSError):
             partial.unlink()
-    return HandIn(path, student, _login(status.st_uid), _changed(path.lstat()))
+    return Deposit(path, student, login(status.st_uid), _changed(path.lstat()))
 
 
-def hand_ins(folder: Path, set_name: str) -> list[HandIn]:
+def hand_ins(folder: Path, set_name: str) -> list[Deposit]:
     """Every hand-in for a set, oldest first. Links, folders and other names are passed over."""
     try:
         paths = list((folder / _INBOUND).iterdir())
@@ -108,8 +110,8 @@ def hand_ins(folder: Path, set_name: str) -> list[HandIn]:
             with suppress(FileNotFoundError):
                 status = path.lstat()
                 if stat.S_ISREG(status.st_mode):
-                    owner = _login(status.st_uid)
-                    found.append(HandIn(path, unquote(name[1]), owner, _changed(status)))
+                    owner = login(status.st_uid)
+                    found.append(Deposit(path, unquote(name[1]), owner, _changed(status)))
     return sorted(found, key=lambda it: (it.time, it.path))
 
 
@@ -133,10 +135,10 @@ def _changed(status: os.stat_result) -> datetime:
     return datetime.fromtimestamp(status.st_ctime, UTC)
 
 
-def _login(uid: int) -> str:
-    import pwd  # Windows has none, and no exchange either.
-
+def login(uid: int) -> str:
     try:
+        import pwd  # Windows has none.
+
         return pwd.getpwuid(uid).pw_name
-    except KeyError:
+    except (ImportError, KeyError):
         return str(uid)

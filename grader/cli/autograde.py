@@ -1,7 +1,11 @@
-"""`grade autograde`."""
+"""`grade autograde`, and the table that it prints."""
 
+from __future__ import annotations
+
+import sys
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +16,16 @@ from grader.cli.context import (
     no_sandbox_option,
     set_argument,
 )
+from grader.cli.gradebook import print_notices, print_wrapped, progress
+from grader.errors import UserError
+from grader.text import counted, shorten
+
+if TYPE_CHECKING:
+    from grader.course import ProblemSet
+    from grader.gradebook.autograde import Autograder, StudentScore
+    from grader.gradebook.ledger import Notices
+
+_TROUBLES_SHOWN = 3
 
 
 @click.command()
@@ -42,12 +56,11 @@ def autograde(
     """
     from contextlib import nullcontext
 
-    from grader.cli.gradebook_output import print_notices, print_run, progress
     from grader.cli.terminal import warn
-    from grader.errors import UserError
     from grader.gradebook.autograde import Autograder, Engine
-    from grader.gradebook.notices import roll_call
-    from grader.gradebook.sources import Request, open_source
+    from grader.gradebook.ledger import roll_call
+    from grader.integrations.folder import Request
+    from grader.integrations.sources import open_source
 
     engine: Engine | None = None
     if scheduler:
@@ -68,7 +81,7 @@ def autograde(
                 )
             with progress(f"Grading {name}", count) as advance:
                 run.grade(source.handins if source else None, jobs, engine, advance)
-        faults = print_run(run, problem_set, as_json)
+        faults = _print_run(run, problem_set, as_json)
         if problem_set.due or book.has_roster:
             print_notices(roll_call(book, problem_set))
     if no_sandbox:
@@ -78,3 +91,71 @@ def autograde(
             f"The grader failed on {faults} of them, and those have no grade. "
             f"`grade verify {name}` shows what is wrong with a suite."
         )
+
+
+def _print_run(run: Autograder, problem_set: ProblemSet, as_json: bool) -> int:
+    """Returns how many students have no grade because the grader failed."""
+    import json
+
+    from grader.cli.terminal import print_table
+    from grader.gradebook.ledger import Notices
+    from grader.results import tidy
+
+    most = tidy(problem_set.code_points)
+    rows, scores, faults = [], [], 0
+    attention, changes = Notices(), Notices()
+    for report in run.reports():
+        _note_changes(report, changes)
+        faults += report.score is None
+        if as_json:
+            sys.stdout.write(
+                f'{{"student": {json.dumps(report.student)}, {report.stored.record[1:]}\n'
+            )
+            continue
+        record = json.loads(report.stored.record)
+        score = "FAULT" if report.score is None else f"{report.score}/{most}"
+        rows.append((report.student, score, _in_brief(record["exercises"])))
+        scores += [] if report.score is None else [report.score]
+        for reason in record["attention"]:
+            attention.add(reason, report.student)
+    sys.stdout.flush()
+    if not as_json:
+        print_table(("student", "score", "what went wrong"), rows)
+        mean = f", mean {tidy(sum(scores) / len(scores))}/{most}" if scores else ""
+        ran = f"{counted(run.graded, 'submission')} run" if run.graded else "nothing had changed"
+        click.secho(
+            f"\n{problem_set.name}: {counted(len(rows), 'student')}{mean}; {ran}.", bold=True
+        )
+        if attention.groups:
+            click.secho("\nFor staff to look at", bold=True)
+            for reason, students in attention.groups.items():
+                print_wrapped(f"{', '.join(students)}: {reason}", "    ", err=False)
+    print_notices(changes, err=as_json)
+    return faults
+
+
+def _note_changes(report: StudentScore, notices: Notices) -> None:
+    if None not in (report.before, report.score) and report.before != report.score:
+        notices.add("Scores that moved", f"{report.student} {report.before} -> {report.score}")
+    if report.superseded:
+        notices.add("Another attempt counts (see `grade history STUDENT`)", report.student)
+
+
+def _in_brief(exercises: list[dict[str, Any]]) -> str:
+
+    failed = [it for it in exercises if it["outcome"] != "passed"]
+    if any(it["outcome"] == "grader_fault" for it in failed):
+        return "the grader failed"
+    undone = sum(it["outcome"] == "not_implemented" for it in failed)
+    if undone == len(exercises):
+        return "nothing implemented"
+    if len(failed) == len(exercises) > 1 and len({it["feedback"] for it in failed}) == 1:
+        return shorten(failed[0]["feedback"], 80)
+    troubles = [
+        f"{it['name']}: {it['mistake'] or it['outcome']}"
+        for it in sorted(failed, key=lambda it: not it["mistake"])
+        if it["outcome"] != "not_implemented"
+    ]
+    if len(troubles) > _TROUBLES_SHOWN:
+        troubles[_TROUBLES_SHOWN - 1 :] = [f"{len(troubles) - _TROUBLES_SHOWN + 1} more"]
+    return "; ".join(troubles + [f"{undone} not implemented"] * bool(undone))

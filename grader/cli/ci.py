@@ -18,9 +18,12 @@ from grader.cli.context import (
     optional_set_argument,
     set_argument,
 )
+from grader.errors import UserError
+from grader.text import printable
 
 if TYPE_CHECKING:
-    from grader.ci.repositories import Findings
+    from grader.gradebook import Gradebook
+    from grader.integrations.github.pushes import Findings
     from grader.results import Result
 
 _visibility_option = click.option(
@@ -40,9 +43,7 @@ def ci() -> None:
 @contextmanager
 def _log() -> Iterator[None]:
     """Print inside this whatever may quote a student. An error may, too."""
-    from grader.ci.actions import annotate, commands_suspended
-    from grader.errors import UserError
-    from grader.text import printable
+    from grader.integrations.github.actions import annotate, commands_suspended
 
     with commands_suspended():
         try:
@@ -57,28 +58,29 @@ def _log() -> Iterator[None]:
 
 def _show(result: Result) -> None:
     from grader.cli.terminal import print_result
-    from grader.errors import UserError
 
     print_result(result)
     if result.faulty:
         raise UserError("The grader failed, so there is no score. Tell the course's staff.")
 
 
-def _tell(title: str, lines: list[str], findings: Findings) -> None:
-    """In the log and in the job's summary. Any failure fails the step."""
-    from grader.ci.actions import add_summary
-    from grader.ci.summary import sections
+@contextmanager
+def _staff_step(context: Context, title: str) -> Iterator[tuple[Gradebook, Findings]]:
+    """Ends by telling what was found, in the log and the job's summary. A failure fails it."""
     from grader.cli.terminal import print_block
-    from grader.errors import UserError
+    from grader.integrations.github.actions import add_summary, sections
+    from grader.integrations.github.pushes import Findings
 
-    texts = [(title, "\n".join(lines)), *findings.texts()]
-    add_summary(sections(texts))
-    for heading, text in texts:
-        if text:
-            click.secho(heading, bold=True)
-            print_block(text, 2)
-    if findings.failures.groups:
-        raise UserError("Part of this failed, as listed. The rest is done; run it again to retry.")
+    with _log(), context.open_gradebook() as book:
+        yield book, (findings := Findings())
+        texts = [(title, "\n".join(findings.done)), *findings.texts()]
+        add_summary(sections(texts))
+        for heading, text in texts:
+            if text:
+                click.secho(heading, bold=True)
+                print_block(text, 2)
+        if findings.failures.groups:
+            raise UserError("Part of this failed, as listed. The rest is done; run it again.")
 
 
 @ci.command()
@@ -90,16 +92,15 @@ def check(context: Context, name: str | None, no_sandbox: bool) -> None:
 
     Exits 0 whatever the points, unless the grader failed.
     """
-    from grader.ci import actions
-    from grader.ci.public import check_checkout
-    from grader.ci.reporter import reporter_outputs
-    from grader.ci.summary import public_summary
+    from grader.integrations.github import actions
 
     with _log():
         course = context.course
-        result = check_checkout(course, course.problem_set(name), course.root, not no_sandbox)
-        actions.add_summary(public_summary(result))
-        actions.set_outputs(reporter_outputs(result))
+        result = actions.check_checkout(
+            course, course.problem_set(name), course.root, not no_sandbox
+        )
+        actions.add_summary(actions.public_summary(result))
+        actions.set_outputs(actions.reporter_outputs(result))
         _show(result)
     actions.annotate_lines(result)
 
@@ -108,7 +109,7 @@ def check(context: Context, name: str | None, no_sandbox: bool) -> None:
 @click.argument("results", type=click.File("rb"), default="-")
 def junit(results: BinaryIO) -> None:
     """Print as JUnit XML what another command printed with --json."""
-    from grader.ci.junit import junit_xml
+    from grader.integrations.junit import junit_xml
 
     click.echo(junit_xml(results), nl=False)
 
@@ -117,7 +118,7 @@ def junit(results: BinaryIO) -> None:
 @click.pass_obj
 def workflow(context: Context) -> None:
     """Write the staff workflow, and the engine that it installs, into .github/."""
-    from grader.ci.scaffold import write_staff_files
+    from grader.integrations.github.scaffold import write_staff_files
 
     for path in write_staff_files(context.staff_course.root):
         click.echo(f"Wrote {path}")
@@ -127,8 +128,8 @@ def workflow(context: Context) -> None:
 @click.pass_obj
 def sync(context: Context) -> None:
     """Merge this gradebook with the one in the course's private repository."""
-    from grader.ci import sync as syncing
-    from grader.ci.github import GitHub
+    from grader.integrations.github import sync as syncing
+    from grader.integrations.github.api import GitHub
 
     with _log():
         saved = syncing.sync(context.staff_course.root, context.state, GitHub.from_environment())
@@ -141,12 +142,10 @@ def sync(context: Context) -> None:
 @click.pass_obj
 def collect(context: Context, name: str | None) -> None:
     """Fetch the roster's repositories, timed by GitHub's record of pushes."""
-    from grader.ci.repositories import Findings
-    from grader.ci.staff import collect_sets
+    from grader.integrations.github.staff import collect_sets
 
-    with _log(), context.open_gradebook() as book:
-        findings = Findings()
-        _tell("Collected", collect_sets(book, context.sets(name), findings), findings)
+    with _staff_step(context, "Collected") as (book, findings):
+        collect_sets(book, context.sets(name), findings)
 
 
 @ci.command()
@@ -159,12 +158,10 @@ def autograde(
     context: Context, name: str | None, out: Path, jobs: int | None, no_sandbox: bool
 ) -> None:
     """Grade all that was collected, and write the grades and feedback."""
-    from grader.ci.repositories import Findings
-    from grader.ci.staff import grade_sets
+    from grader.integrations.github.staff import grade_sets
 
-    with _log(), context.open_gradebook() as book:
-        findings, sets = Findings(), context.sets(name)
-        _tell("Graded", grade_sets(book, sets, out, findings, not no_sandbox, jobs), findings)
+    with _staff_step(context, "Graded") as (book, findings):
+        grade_sets(book, context.sets(name), out, findings, not no_sandbox, jobs)
 
 
 @ci.command("return")
@@ -173,16 +170,10 @@ def autograde(
 @click.pass_obj
 def return_(context: Context, name: str | None, early: bool) -> None:
     """Push each student's feedback to a branch of their repository."""
-    from grader.ci.github import GitHub
-    from grader.ci.repositories import Findings
-    from grader.ci.returning import BRANCH, return_feedback
-    from grader.text import counted
+    from grader.integrations.github.staff import return_feedback
 
-    with _log(), context.open_gradebook() as book:
-        findings, problem_set = Findings(), book.course.problem_set(name)
-        sent = return_feedback(book, problem_set, GitHub.from_environment(), findings, early)
-        line = f"{problem_set.name}: new feedback for {counted(sent, 'student')}, on `{BRANCH}`"
-        _tell("Returned", [line], findings)
+    with _staff_step(context, "Returned") as (book, findings):
+        return_feedback(book, book.course.problem_set(name), findings, early)
 
 
 @ci.command()
@@ -191,7 +182,7 @@ def return_(context: Context, name: str | None, early: bool) -> None:
 @click.pass_obj
 def classroom50(context: Context, name: str | None, out: Path) -> None:
     """Write a Classroom 50 autograder, with the public checks only."""
-    from grader.ci.classroom50 import write_bundle
+    from grader.integrations.classroom50 import write_bundle
 
     write_bundle(context.staff_course, context.staff_course.problem_set(name), out)
     click.echo(f"Wrote {out}. It holds only what the release does. Commit all of it.")
@@ -202,9 +193,8 @@ def classroom50(context: Context, name: str | None, out: Path) -> None:
 def classroom50_run(context: Context) -> None:
     import os
 
-    from grader.ci.actions import annotate_lines
-    from grader.ci.classroom50 import write_result
-    from grader.ci.public import check_checkout
+    from grader.integrations.classroom50 import write_result
+    from grader.integrations.github.actions import annotate_lines, check_checkout
 
     with _log():
         result = check_checkout(context.course, context.course.problem_set(None), Path.cwd(), True)
@@ -220,8 +210,8 @@ def classroom50_run(context: Context) -> None:
 @click.pass_obj
 def gradescope(context: Context, name: str | None, out: Path, visibility: str) -> None:
     """Write a Gradescope autograder, with the hidden suites."""
-    from grader.ci.gradescope import CONTAINER_MB, GRADER_MB, autograder_zip
     from grader.cli.terminal import warn
+    from grader.integrations.gradescope import CONTAINER_MB, GRADER_MB, autograder_zip
     from grader.results import tidy
     from grader.saving import write_atomically
 
@@ -240,6 +230,6 @@ def gradescope(context: Context, name: str | None, out: Path, visibility: str) -
 @_visibility_option
 @click.pass_obj
 def gradescope_run(context: Context, name: str, root: Path, visibility: str) -> None:
-    from grader.ci.gradescope import run
+    from grader.integrations.gradescope import run
 
     _show(run(context.staff_course, context.staff_course.problem_set(name), root, visibility))

@@ -1,14 +1,48 @@
 """`grade roster`, `collect`, `assign`, `history` and `export`."""
 
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from grader.cli.context import FILE, Context, optional_set_argument, set_argument
-from grader.cli.gradebook_output import print_notices, progress
+from grader.text import counted, one_line
+
+if TYPE_CHECKING:
+    from grader.gradebook.ledger import Notices
 
 _EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@contextmanager
+def progress(label: str, count: int) -> Iterator[Callable[[int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda steps: None
+        return
+    with click.progressbar(length=count, label=label, show_pos=True, file=sys.stderr) as bar:
+        yield lambda steps: bar.update(min(steps, count - bar.pos))
+
+
+def print_notices(notices: Notices, err: bool = True) -> None:
+
+    for cause, students in notices.groups.items():
+        click.secho(one_line(cause) + (":" if students else ""), fg="yellow", err=err)
+        if students:
+            print_wrapped(", ".join(students), "  ", err)
+
+
+def print_wrapped(text: str, hanging: str, err: bool) -> None:
+    import textwrap
+
+    lines = textwrap.wrap(
+        one_line(text), 100, initial_indent="  ", subsequent_indent=hanging, break_on_hyphens=False
+    )
+    click.echo("\n".join(lines), err=err)
 
 
 @click.command()
@@ -22,10 +56,9 @@ def roster(context: Context, file: Path | None, add: bool) -> None:
     Classroom 50. Work that was collected before is matched afresh.
     """
     from grader.cli.terminal import print_table
-    from grader.gradebook.notices import NOT_ON_ROSTER, Notices
+    from grader.gradebook.ledger import NOT_ON_ROSTER, Notices
     from grader.gradebook.people import enrol, unmatched
-    from grader.gradebook.roster import read_roster
-    from grader.text import counted
+    from grader.integrations.roster import read_roster
 
     notices = Notices()
     with context.open_gradebook() as book:
@@ -64,9 +97,9 @@ def collect(
     """
     from grader.cli.terminal import warn
     from grader.gradebook.collect import collecting
-    from grader.gradebook.notices import roll_call
-    from grader.gradebook.sources import Request, open_source
-    from grader.text import counted
+    from grader.gradebook.ledger import roll_call
+    from grader.integrations.folder import Request
+    from grader.integrations.sources import open_source
 
     problem_set = context.staff_course.problem_set(name)
     students, new = set(), []
@@ -92,7 +125,6 @@ def collect(
 def assign(context: Context, sender: str, student: str) -> None:
     """Say that the work which comes under NAME is STUDENT's."""
     from grader.gradebook import people
-    from grader.text import one_line
 
     with context.open_gradebook() as book:
         found = people.assign(book, sender, student)
@@ -107,7 +139,6 @@ def history(context: Context, student: str, name: str | None) -> None:
     """Show a student's grades, attempts, marks and staff changes."""
     from grader.gradebook.history import events, summary
     from grader.gradebook.people import find_student
-    from grader.text import one_line
 
     with context.open_gradebook() as book:
         found = find_student(book, student)
@@ -150,10 +181,11 @@ def export(context: Context, /, form: str, out: Path | None, **options: Any) -> 
 
     A grade that is not final is left empty, and listed with the cause.
     """
-    from grader.gradebook import export as formats
+    from grader.gradebook.ledger import Ledger, Options
+    from grader.integrations import export as formats
 
     with context.open_gradebook() as book:
-        ledger = formats.Ledger(book, formats.Options(**options))
+        ledger = Ledger(book, Options(**options))
         text = formats.export(ledger, form, out)
     # Bytes, so that the file is UTF-8 whatever the locale.
     click.echo(text.encode(), nl=False)

@@ -2,38 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from grader.cli.context import Context, set_argument
+from grader.text import counted, one_line
 
 if TYPE_CHECKING:
-    from grader.gradebook.decisions import Case
+    from grader.gradebook.decisions import StudentFile
 
 _reason_option = click.option("--reason", default="", help="Why. It is kept in the history.")
 _undo_option = click.option("--undo", is_flag=True, help="Withdraw it.")
 
 
-@contextmanager
-def _case(context: Context, name: str, student: str, reason: str) -> Iterator[Case]:
-    """Ends by printing the grade as it then stands."""
-    from grader.gradebook.decisions import Case
-    from grader.gradebook.history import summary
-    from grader.gradebook.times import show_time
-    from grader.text import one_line
+def _decision(decide: Callable[..., None]) -> click.Command:
+    """A command about one student in one set. It ends by printing the grade as it then stands."""
 
-    course = context.staff_course
-    problem_set = course.problem_set(name)
-    with context.open_gradebook() as book:
-        case = Case(book, problem_set, student, reason)
-        yield case
-        grade = case.grade
-    extended = grade.decisions.extension and grade.deadline
-    due = f"; due {show_time(extended, course)}" if extended else ""
-    click.echo(one_line(f"{case.student}, {summary(grade)}{due}"))
+    def command(context: Context, /, name: str, student: str, reason: str, **given: Any) -> None:
+        from grader.gradebook.decisions import StudentFile
+        from grader.gradebook.history import summary
+        from grader.gradebook.times import show_time
+
+        with context.open_gradebook() as book:
+            file = StudentFile(book, book.course.problem_set(name), student, reason)
+            decide(file, **given)
+            grade = file.grade
+        extended = grade.decisions.extension and grade.deadline
+        due = f"; due {show_time(extended, book.course)}" if extended else ""
+        click.echo(one_line(f"{file.student}, {summary(grade)}{due}"))
+
+    whole = _reason_option(_undo_option(click.pass_obj(wraps(decide)(command))))
+    return click.command()(set_argument(click.argument("student")(whole)))
 
 
 def _one_of(usage: str, *given: bool) -> None:
@@ -41,90 +43,42 @@ def _one_of(usage: str, *given: bool) -> None:
         raise click.UsageError(f"Give one of {usage}.")
 
 
-@click.command()
-@set_argument
-@click.argument("student")
+@_decision
 @click.option("--days", type=float, help="After the set's deadline, wherever that moves.")
 @click.option("--until", metavar="TIME", help="Such as 2027-03-05 or 2027-03-05T17:00.")
-@_reason_option
-@_undo_option
-@click.pass_obj
-def extend(
-    context: Context,
-    name: str,
-    student: str,
-    days: float | None,
-    until: str | None,
-    reason: str,
-    undo: bool,
-) -> None:
+def extend(file: StudentFile, days: float | None, until: str | None, undo: bool) -> None:
     """Give a student a later deadline."""
     _one_of("--days, --until and --undo", days is not None, until is not None, undo)
-    with _case(context, name, student, reason) as case:
-        case.extend(days, until)
+    file.extend(days, until)
 
 
-@click.command()
-@set_argument
-@click.argument("student")
-@_reason_option
-@_undo_option
-@click.pass_obj
-def excuse(context: Context, name: str, student: str, reason: str, undo: bool) -> None:
+@_decision
+def excuse(file: StudentFile, undo: bool) -> None:
     """Excuse a student from a problem set."""
-    with _case(context, name, student, reason) as case:
-        case.excuse(not undo)
+    file.excuse(not undo)
 
 
-@click.command()
-@set_argument
-@click.argument("student")
+@_decision
 @click.argument("points", type=float, required=False)
 @click.option(
     "--exercise", "--question", "item", default="", metavar="NAME", help="Only this part."
 )
-@_reason_option
-@_undo_option
-@click.pass_obj
-def override(
-    context: Context,
-    name: str,
-    student: str,
-    points: float | None,
-    item: str,
-    reason: str,
-    undo: bool,
-) -> None:
+def override(file: StudentFile, points: float | None, item: str, undo: bool) -> None:
     """Set a student's points, with a reason.
 
     An override outlasts regrades and resubmissions. One of the total takes no late penalty.
     """
     _one_of("POINTS and --undo", points is not None, undo)
-    with _case(context, name, student, reason) as case:
-        case.override(item, points)
+    file.override(item, points)
 
 
-@click.command("handed-in")
-@set_argument
-@click.argument("student")
+@_decision
 @click.argument("time", required=False)
 @click.option("--attempt", type=int, help="Its number in `grade history`.  [default: the newest]")
-@_reason_option
-@_undo_option
-@click.pass_obj
-def handed_in(
-    context: Context,
-    name: str,
-    student: str,
-    time: str | None,
-    attempt: int | None,
-    reason: str,
-    undo: bool,
-) -> None:
+def handed_in(file: StudentFile, time: str | None, attempt: int | None, undo: bool) -> None:
     """Say when a student's work really came in."""
     _one_of("TIME and --undo", time is not None, undo)
-    with _case(context, name, student, reason) as case:
-        case.set_time(time, attempt)
+    file.set_time(time, attempt)
 
 
 @click.command()
@@ -139,7 +93,6 @@ def discard(context: Context, name: str, attempts: str, reason: str, undo: bool)
     ATTEMPTS is a number or a range, such as 7-40, from `grade collect` or `grade history`.
     """
     from grader.gradebook import decisions
-    from grader.text import counted
 
     course = context.staff_course
     with context.open_gradebook() as book:

@@ -22,7 +22,9 @@ Engine = Callable[[Job, Iterable[tuple[Any, Submission]], int | None], Iterator[
 _SAVE_SECONDS = 0.5
 
 
-class Report(NamedTuple):
+class StudentScore(NamedTuple):
+    """What one run says of one student."""
+
     student: str
     stored: StoredResult
     score: float | None
@@ -64,7 +66,7 @@ class Autograder:
     ) -> None:
         """Take in `handins` and grade their senders; with None, everyone who was collected."""
         # Taken before any judge starts, so that a suite edited meanwhile makes results stale.
-        self._book.stamp(self._set.name)
+        self._book.cache_key(self._set.name)
         work = self._work(handins, advance)
         first = list(islice(work, 1))
         if not first:
@@ -124,7 +126,7 @@ class Autograder:
             others = book.contenders(self._set, student)
             yield from ((it, False) for it in others if it.files not in digests)
 
-    def reports(self) -> Iterator[Report]:
+    def reports(self) -> Iterator[StudentScore]:
         """In order of student. The scores are remembered once all have been read."""
         db, name = self._book.db, self._set.name
         before = dict(db.run("SELECT student, score FROM reported WHERE assignment = ?", name))
@@ -139,12 +141,14 @@ class Autograder:
                 for student, score in moved.items():
                     db.insert("reported", student, name, score, on_conflict="REPLACE")
 
-    def _report(self, student: str, before: float | None) -> Report:
+    def _report(self, student: str, before: float | None) -> StudentScore:
         book, handed = self._book, self._handed[student]
         contenders = book.contenders(self._set, student)
         for attempt in (*handed, *contenders):
             if fault := self._faults.get(attempt.files):
-                return Report(student, StoredResult(False, {}, {}, fault), None, before, False)
+                return StudentScore(
+                    student, StoredResult(False, {}, {}, fault), None, before, False
+                )
         counted = contenders[0] if len(contenders) == 1 else book.grade(self._set, student).attempt
         shown = handed[-1] if len(handed) == 1 or not counted else counted
         stored = book.stored_result(shown, self._job.sandbox)
@@ -152,6 +156,6 @@ class Autograder:
             fault = json.dumps(
                 self._job.fault("new work came in while grading. Grade again.").to_json()
             )
-            return Report(student, StoredResult(False, {}, {}, fault), None, before, False)
+            return StudentScore(student, StoredResult(False, {}, {}, fault), None, before, False)
         superseded = not counted or counted.files != shown.files
-        return Report(student, stored, tidy(sum(stored.scores.values())), before, superseded)
+        return StudentScore(student, stored, tidy(sum(stored.scores.values())), before, superseded)

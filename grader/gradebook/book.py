@@ -12,13 +12,12 @@ from typing import Self
 from grader import intake
 from grader.course import Course, ProblemSet
 from grader.errors import UserError, did_you_mean
-from grader.gradebook import contents
+from grader.gradebook.cache_key import cache_key
 from grader.gradebook.database import Database
-from grader.gradebook.grades import Decisions, Grade, best, in_force
-from grader.gradebook.lateness import Lateness, contenders, deadline, lateness
+from grader.gradebook.grades import Grade, best, in_force
+from grader.gradebook.lateness import contenders, deadline, lateness
 from grader.gradebook.marks import Answer, Mark, MarkConflict, marked_answer
 from grader.gradebook.records import Attempt, Change, Kind, StoredResult, Student
-from grader.gradebook.stamp import stamp
 from grader.results import Result, tidy
 from grader.submission import Submission
 from grader.text import printable
@@ -35,7 +34,7 @@ class Gradebook:
     def __init__(self, course: Course, state: Path) -> None:
         self.course, self.state = course, state
         self.db = Database(state)
-        self.stamp = cache(lambda name: stamp(course, course.sets[name]))
+        self.cache_key = cache(lambda name: cache_key(course, course.sets[name]))
         self._intake = cache(lambda name: intake.Intake(course, course.sets[name]))
 
     def __enter__(self) -> Self:
@@ -85,7 +84,7 @@ class Gradebook:
         return [Attempt(*row) for row in rows]
 
     def files(self, attempt: Attempt) -> intake.Files:
-        return contents.load(self.db, attempt.files)
+        return self.db.load_files(attempt.files)
 
     def submission(self, attempt: Attempt) -> Submission:
         return self._intake(attempt.assignment).select(self.files(attempt))
@@ -96,7 +95,7 @@ class Gradebook:
             "SELECT stamp != ? AS stale, scores, written, record FROM results "
             "WHERE files = ? AND assignment = ? "
             "ORDER BY stale, stale OR sandbox != ?, id DESC LIMIT 1",
-            self.stamp(attempt.assignment),
+            self.cache_key(attempt.assignment),
             attempt.files,
             attempt.assignment,
             sandbox,
@@ -112,7 +111,7 @@ class Gradebook:
             "WHERE files = ? AND assignment = ? AND stamp = ? AND sandbox = ?",
             attempt.files,
             attempt.assignment,
-            self.stamp(attempt.assignment),
+            self.cache_key(attempt.assignment),
             sandbox,
         )
         return bool(found)
@@ -123,7 +122,7 @@ class Gradebook:
         """It serves every attempt with the same files. `written` is `Submission.written`."""
         if result.faulty:
             raise ValueError("A fault of the grader is no grade.")
-        key = attempt.assignment, attempt.files, self.stamp(attempt.assignment), sandbox
+        key = attempt.assignment, attempt.files, self.cache_key(attempt.assignment), sandbox
         scores = {exercise.name: exercise.score for exercise in result.exercises}
         with self.db.transaction():
             self.db.run(
@@ -147,30 +146,23 @@ class Gradebook:
 
     def contenders(self, problem_set: ProblemSet, student: str) -> list[Attempt]:
         """The attempts that could count, which are those worth grading."""
-        timed = self._timed(problem_set, student, in_force(self.changes(problem_set, student)))
-        return [attempt for attempt, _ in contenders(timed, self.course.late)]
+        rivals = self._ungraded(problem_set, Student(student, "", False, {}))
+        return [grade.attempt for grade in rivals if grade.attempt]
 
     def standing(self, problem_set: ProblemSet, student: Student) -> Grade:
         """Quicker than `grade`: only the newest attempt that could count, and its lateness."""
         return self._ungraded(problem_set, student)[-1]
 
-    def _timed(
-        self, problem_set: ProblemSet, student: str, decisions: Decisions
-    ) -> list[tuple[Attempt, Lateness]]:
+    def _ungraded(self, problem_set: ProblemSet, student: Student) -> list[Grade]:
+        """One for each contender, or one with no attempt."""
+        decisions = in_force(self.changes(problem_set, student.id))
         due, timed = deadline(problem_set, decisions.extension), []
-        for attempt in self.attempts(problem_set, student):
+        for attempt in self.attempts(problem_set, student.id):
             if attempt.id in decisions.times:
                 attempt = attempt._replace(time=decisions.times[attempt.id], trusted=True)
             if attempt.id not in decisions.discarded:
                 timed.append((attempt, lateness(attempt, due, problem_set, self.course.late)))
-        return timed
-
-    def _ungraded(self, problem_set: ProblemSet, student: Student) -> list[Grade]:
-        """One for each contender, or one with no attempt."""
-        decisions = in_force(self.changes(problem_set, student.id))
-        timed = self._timed(problem_set, student.id, decisions)
-        due, attempts = deadline(problem_set, decisions.extension), tuple(it for it, _ in timed)
-        make = partial(Grade, student, problem_set, decisions, due, attempts)
+        make = partial(Grade, student, problem_set, decisions, due, tuple(it for it, _ in timed))
         return [make(*pair) for pair in contenders(timed, self.course.late)] or [make()]
 
     def _grade(self, problem_set: ProblemSet, student: Student, held: int | None = None) -> Grade:

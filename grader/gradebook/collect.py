@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from grader.course import ProblemSet
-from grader.gradebook import contents
 from grader.gradebook.book import Gradebook
 from grader.gradebook.people import identify, roster_matcher
 from grader.gradebook.records import Attempt, Handin
@@ -17,6 +16,8 @@ _BATCH_SECONDS = 1
 
 
 class Taken(NamedTuple):
+    """A hand-in as it was stored."""
+
     student: str
     attempt: Attempt
     new: bool
@@ -39,7 +40,7 @@ def collecting(
                     id=0,
                     assignment=problem_set.name,
                     sender=sender,
-                    files=contents.store(book.db, handin.files),
+                    files=book.db.store_files(handin.files),
                     collected=now,
                     time=handin.time.timestamp() if handin.time else None,
                     trusted=handin.trusted and handin.time is not None,

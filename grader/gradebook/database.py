@@ -1,5 +1,7 @@
 """The SQLite file: its schema, and transactions that survive a crash or a second writer."""
 
+import hashlib
+import json
 import os
 import sqlite3
 import time
@@ -9,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.errors import UserError
+from grader.intake import Files
 
 VERSION = 1
 FILE = "gradebook.sqlite"
@@ -135,6 +138,26 @@ class Database:
         finally:
             self._connection.rollback()
 
+    def store_files(self, files: Files) -> str:
+        """Returns the digest that `load_files` takes. Files that students share are kept once."""
+        digests = {path: _digest(content) for path, content in sorted(files.contents.items())}
+        manifest = json.dumps([digests, files.notes, files.refusal])
+        digest = _digest(manifest.encode())
+        if not self.value("SELECT 1 FROM files WHERE digest = ?", digest):
+            for path, content in files.contents.items():
+                self.insert("blobs", digests[path], content, on_conflict="IGNORE")
+            self.insert("files", digest, manifest)
+        return digest
+
+    def load_files(self, digest: str) -> Files:
+        manifest = self.value("SELECT manifest FROM files WHERE digest = ?", digest)
+        digests, notes, refusal = json.loads(manifest)
+        contents = {
+            path: self.value("SELECT content FROM blobs WHERE digest = ?", blob)
+            for path, blob in digests.items()
+        }
+        return Files(contents, tuple(notes), refusal)
+
     def close(self) -> None:
         self._connection.close()
 
@@ -166,3 +189,7 @@ def _make_private(state: Path) -> None:
         state.chmod(0o700)
         (state / ".gitignore").write_text("*\n")
     (state / FILE).touch(mode=0o600)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

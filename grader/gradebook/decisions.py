@@ -14,7 +14,7 @@ from grader.results import tidy
 MAX_DAYS = 3650
 
 
-class Case:
+class StudentFile:
     """One student in one set. A value of None withdraws a decision."""
 
     def __init__(self, book: Gradebook, problem_set: ProblemSet, name: str, reason: str) -> None:

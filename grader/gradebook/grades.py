@@ -42,6 +42,8 @@ def in_force(changes: Iterable[Change]) -> Decisions:
 
 @dataclass(frozen=True)
 class Grade:
+    """One student's grade in one set, and all that it rests on."""
+
     student: Student
     problem_set: ProblemSet
     decisions: Decisions

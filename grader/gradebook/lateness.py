@@ -18,8 +18,9 @@ NO_DEADLINE = "flagged late, but course.toml sets no deadline; no penalty"
 
 
 class Lateness(NamedTuple):
+    """How late an attempt is, and what that costs. Each day begun counts."""
+
     days: int = 0
-    """Each day begun counts."""
     percent: float = 0
     doubt: str = ""
     """For staff: why `days` may be too few."""

@@ -29,6 +29,8 @@ def _spellings(student: Student) -> set[str]:
 
 
 class Matcher:
+    """An index of students by all that can name them."""
+
     def __init__(self, students: Iterable[Student]) -> None:
         self._students = {student.id: student for student in students}
         self._index: dict[tuple[str, str], set[str]] = defaultdict(set)

@@ -11,6 +11,8 @@ from grader.text import printable
 
 
 class Enrolment(NamedTuple):
+    """What a new roster changed."""
+
     added: list[str]
     dropped: list[str]
 

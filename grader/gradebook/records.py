@@ -11,6 +11,8 @@ from grader.results import Result
 
 
 class Student(NamedTuple):
+    """Someone who is on the roster, or has handed in."""
+
     id: str
     name: str
     """Empty if none is known."""
@@ -58,6 +60,8 @@ class Attempt(NamedTuple):
 
 @dataclass(frozen=True)
 class StoredResult:
+    """A result as the gradebook keeps it."""
+
     stale: bool
     """Something that decides results has changed since."""
     scores: dict[str, float]

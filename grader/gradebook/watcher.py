@@ -14,6 +14,8 @@ _WHOSE = {
 
 
 class Watcher:
+    """Follows one open gradebook."""
+
     def __init__(self, book: Gradebook) -> None:
         self._db = book.db
         self._version = None

@@ -1,24 +1,15 @@
 """Hand in by git: commit the set's files and no others, and push."""
 
-import os
 import re
-import subprocess
 import sys
-import tempfile
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
 
 from grader.errors import UserError
+from grader.git import GitReply, run
 from grader.text import shorten
 
 _PATIENCE_SECONDS = 120
-_NO_PROMPTS = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",
-    "SSH_ASKPASS_REQUIRE": "never",
-    "GCM_INTERACTIVE": "never",
-}
 _AGAIN = "then run `grade submit` again."
 # What git says, and the cause with its mend. The first match counts.
 _CAUSES = {
@@ -34,14 +25,9 @@ _CAUSES = {
         "The remote cannot be reached. "
         f"Check your network, and the address in `git remote -v`, {_AGAIN}"
     ),
+    r"^it did not end in": f"git took too long. Check your network, {_AGAIN}",
     r"index\.lock": f"Another git command is at work in this repository. Let it end, {_AGAIN}",
 }
-
-
-class _Reply(NamedTuple):
-    ok: bool
-    out: str
-    err: str
 
 
 def commit_and_push(folder: Path, paths: Collection[str], gone: list[str], message: str) -> str:
@@ -61,7 +47,7 @@ def commit_and_push(folder: Path, paths: Collection[str], gone: list[str], messa
 def _upstream(folder: Path) -> tuple[str, str]:
     """The remote, and the full name of the branch there."""
     inside = _git(folder, "rev-parse", "--show-toplevel")
-    if not inside.ok and "not a git repository" not in inside.err:
+    if not inside.ok and "not a git repository" not in inside.said:
         raise _failure("rev-parse", inside)
     if not inside.ok or _git(folder, "check-ignore", "course.toml", literal=False).ok:
         raise UserError(
@@ -74,16 +60,16 @@ def _upstream(folder: Path) -> tuple[str, str]:
             "HEAD is detached, so a commit would be on no branch. Finish any rebase, or go back "
             f"to your branch with `git switch BRANCH`, {_AGAIN}"
         )
-    branch = head.out.removeprefix("refs/heads/")
+    branch = head.text.removeprefix("refs/heads/")
     remote, target = (
-        _git(folder, "config", f"branch.{branch}.{key}").out for key in ("remote", "merge")
+        _git(folder, "config", f"branch.{branch}.{key}").text for key in ("remote", "merge")
     )
     if remote in ("", ".") or not target:
         raise UserError(
             f"The branch `{branch}` has no upstream to push to. "
             f"Run `git push --set-upstream origin {branch}`, {_AGAIN}"
         )
-    default = _git(folder, "symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD").out
+    default = _git(folder, "symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD").text
     main = default.removeprefix(f"refs/remotes/{remote}/")
     if main and target != f"refs/heads/{main}":
         raise UserError(
@@ -111,44 +97,19 @@ def _must(folder: Path, command: str, *arguments: str) -> str:
     reply = _git(folder, command, *arguments)
     if not reply.ok:
         raise _failure(command, reply)
-    return reply.out
+    return reply.text
 
 
-def _failure(command: str, reply: _Reply) -> UserError:
-    said = [it for it in (reply.err or reply.out).splitlines() if it and not it.startswith("hint:")]
-    causes = (cause for sign, cause in _CAUSES.items() if re.search(sign, reply.err))
+def _failure(command: str, reply: GitReply) -> UserError:
+    said = [
+        it for it in (reply.said or reply.text).splitlines() if it and not it.startswith("hint:")
+    ]
+    causes = (cause for sign, cause in _CAUSES.items() if re.search(sign, reply.said))
     cause = next(causes, f"`git {command}` failed. Mend what it reports, {_AGAIN}")
     return UserError("\n".join([cause, *(f"  git: {shorten(it, 300)}" for it in said[-8:])]))
 
 
-def _git(folder: Path, *arguments: str, literal: bool = True) -> _Reply:
-    attended = bool(sys.stdin and sys.stdin.isatty())
-    settings = {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": str(int(literal))}
-    if not attended:
-        settings |= _NO_PROMPTS
-    # Files and not pipes, which an ssh that outlives git would hold open.
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        try:
-            status = subprocess.call(
-                ["git", *arguments],
-                cwd=folder,
-                env=os.environ | settings,
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=err,
-                # In a session of its own, ssh has no terminal at which to ask for a password.
-                start_new_session=not attended,
-                timeout=None if attended else _PATIENCE_SECONDS,
-            )
-        except FileNotFoundError:
-            raise UserError(f"git is not installed, or not on PATH. Install it, {_AGAIN}") from None
-        except subprocess.TimeoutExpired:
-            raise UserError(
-                f"`git {arguments[0]}` did not end in {_PATIENCE_SECONDS} s. "
-                f"Check your network, {_AGAIN}"
-            ) from None
-        out.seek(0)
-        err.seek(0)
-        return _Reply(
-            not status, *(it.read().decode(errors="replace").strip() for it in (out, err))
-        )
+def _git(folder: Path, *arguments: str, literal: bool = True) -> GitReply:
+    seconds = None if sys.stdin and sys.stdin.isatty() else _PATIENCE_SECONDS
+    variables = {"GIT_LITERAL_PATHSPECS": str(int(literal))}
+    return run(folder, *arguments, variables=variables, seconds=seconds)

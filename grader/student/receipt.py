@@ -12,6 +12,8 @@ from grader.student import state
 
 @dataclass(frozen=True)
 class Receipt:
+    """A student's own record of one hand-in."""
+
     problem_set: str
     route: str
     destination: str

@@ -20,6 +20,8 @@ from grader.student.receipt import Receipt, hashes
 
 @dataclass(frozen=True)
 class Submitted:
+    """What came of handing in."""
+
     receipt: Receipt
     result: Result | None
     """Of the public checks on the very files that went, if they could run."""

@@ -11,11 +11,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from support import grade
 
-from grader.ci import actions
-from grader.ci.junit import junit_xml
-from grader.ci.reporter import reporter_outputs
-from grader.ci.summary import public_summary
 from grader.errors import UserError
+from grader.integrations.github import actions
+from grader.integrations.github.actions import public_summary, reporter_outputs
+from grader.integrations.junit import junit_xml
 from grader.results import ExerciseResult, Outcome, Result
 
 quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)

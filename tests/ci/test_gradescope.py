@@ -15,7 +15,7 @@ from hosts import WITHOUT_LANDLOCK
 from stats_course import FILES, make_job, module
 from support import grade, write_files
 
-from grader.ci.gradescope import autograder_zip
+from grader.integrations.gradescope import autograder_zip
 
 SUITE = "source/course/grader/suites/one/test_stats.py"
 HALF_RIGHT = module(

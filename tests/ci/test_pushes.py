@@ -6,12 +6,12 @@ import pytest
 from ci.fake_github import STUDENTS_TOKEN
 from support_student import git
 
-from grader.ci.github import GitHub, Unavailable
-from grader.ci.repositories import Findings
-from grader.ci.staff import collect_sets
 from grader.errors import UserError
 from grader.gradebook import Gradebook
 from grader.gradebook.lateness import UNKNOWN
+from grader.integrations.github.api import GitHub, Unavailable
+from grader.integrations.github.pushes import Findings
+from grader.integrations.github.staff import collect_sets
 
 ADA = "school/one-ada"
 EARLY, JUST_IN_TIME = "2021-02-20T09:00:00Z", "2021-03-01T12:00:00Z"
@@ -31,7 +31,7 @@ def waits(monkeypatch):
     """The API's waits, which take no time here."""
     waited = []
     clock = type("Clock", (), {"time": time.time, "sleep": waited.append})
-    monkeypatch.setattr("grader.ci.github.time", clock)
+    monkeypatch.setattr("grader.integrations.github.api.time", clock)
     return waited
 
 

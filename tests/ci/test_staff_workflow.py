@@ -14,7 +14,7 @@ from ci.runner import obeyed, run_workflow
 from support import grade, write_files
 from support_student import git
 
-from grader.ci import staff_files
+from grader.integrations.github.scaffold import staff_files
 
 ON_TIME, LATE = "2021-03-01T11:00:00Z", "2021-03-02T11:00:00Z"
 ROSTER = "student_id,github\nada,ada\nbo,bo\ncy,cy\ndi,di\ned,ed\n"

@@ -13,8 +13,8 @@ from stats_course import ANSWERS, FILES, make_job, module
 from support import write_files
 from support_student import git, put_under_git
 
-from grader.ci import classroom50
 from grader.errors import UserError
+from grader.integrations import classroom50
 from grader.release.folder import student_files
 
 REPORTER = "classroom-resources/autograding-grading-reporter"

@@ -8,11 +8,11 @@ from ci.fake_github import COURSE, COURSE_TOKEN
 from support import from_contents
 from support_student import git
 
-from grader.ci import sync as syncing
-from grader.ci.github import GitHub
 from grader.errors import UserError
 from grader.gradebook import Gradebook, Handin
 from grader.gradebook.collect import collecting
+from grader.integrations.github import sync as syncing
+from grader.integrations.github.api import GitHub
 
 ON_TIME = datetime(2021, 2, 1, tzinfo=UTC)
 

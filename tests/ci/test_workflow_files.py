@@ -11,11 +11,11 @@ import pytest
 import yaml
 from support import ROOT, grade, write_files
 
-from grader.ci import staff_files
+from grader.integrations.github.scaffold import staff_files
 
 STUDENTS = ROOT / "grader/release/classroom.yml"
 WORKFLOWS = [STUDENTS, *sorted(ROOT.glob(".github/workflows/*.yml"))]
-SCRIPTS = [ROOT / "grader/ci/templates" / name for name in ("setup.sh", "run_autograder")]
+SCRIPTS = [ROOT / "grader/integrations/templates" / name for name in ("setup.sh", "run_autograder")]
 
 
 @pytest.mark.parametrize(("linter", "files"), [("actionlint", WORKFLOWS), ("shellcheck", SCRIPTS)])

@@ -6,7 +6,8 @@ import zipfile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from grader.gradebook.sources import Request, open_source
+from grader.integrations.folder import Request
+from grader.integrations.sources import open_source
 
 fuzz = settings(
     derandomize=True, max_examples=100, deadline=None, suppress_health_check=list(HealthCheck)

@@ -141,7 +141,7 @@ def test_a_synthetic_term_ends_with_the_same_totals_in_nbgrader(term):
     assert "not an earlier export" in term.refusal("export", "--format", "nbgrader", "--out", out)
     out.unlink()
     term.run("export", "--format", "nbgrader", "--out", out)
-    from grader.gradebook.export.nbgrader import refuse_to_overwrite
+    from grader.integrations.nbgrader import refuse_to_overwrite
 
     refuse_to_overwrite(out)
     command = [sys.executable, "-m", "nbgrader", "export"]

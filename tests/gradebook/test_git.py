@@ -11,8 +11,8 @@ import pytest
 from gradebook.term import DAY, DUE, HALF, RIGHT
 from support import write_files
 
-from grader.gradebook.sources.repository import open_repository
 from grader.intake.entries import Unreadable
+from grader.integrations.repository import open_repository
 
 
 def git(folder, *arguments, date=DUE, check=True):

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from grader.errors import UserError
-from grader.gradebook.roster import read_roster
+from grader.integrations.roster import read_roster
 
 CLEAN = 'student_id,name,email\n007,李明,li@example.org\n8,"O\'Neil, Zoë",zoe@example.org\n'
 CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,hw1 (77),Current Score

@@ -4,17 +4,17 @@ Each save is a commit, so nothing expires and any earlier state can be had back.
 forced: whoever comes second merges what the first has saved, and tries again.
 """
 
-import subprocess
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from grader.ci.github import GitHub, Unavailable
-from grader.ci.merge import merge
-from grader.ci.mirror import Mirror
+from grader import git
 from grader.errors import UserError
 from grader.gradebook.database import FILE, Database
+from grader.gradebook.merge import merge
+from grader.integrations.github.api import GitHub, Unavailable
+from grader.integrations.github.mirror import Mirror
 
 BRANCH = "gradebook"
 PART_BYTES = 16 * 2**20
@@ -48,10 +48,7 @@ def sync(root: Path, state: Path, github: GitHub) -> bool:
 
 
 def _origin(root: Path, github: GitHub) -> str:
-    asked = subprocess.run(
-        ["git", "config", "remote.origin.url"], cwd=root, capture_output=True, text=True
-    )
-    if name := github.repository_name(asked.stdout.strip()):
+    if name := github.repository_name(git.run(root, "config", "remote.origin.url").text):
         return name
     raise UserError(
         f"The course is no clone of a repository on {github.server}. Push it to a private one, "

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from grader.ci.scaffold import template
-from grader.ci.summary import public_summary
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
+from grader.integrations import template
+from grader.integrations.github.actions import public_summary
 from grader.results import Outcome, Result
 
 MAX_BYTES = 10 * 2**20

@@ -5,19 +5,18 @@ environment: never in an argument, an address or a file.
 """
 
 import os
-import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from grader.ci.github import GitHub, Unavailable
-from grader.gradebook.sources.repository import open_repository
+from grader.git import run
 from grader.intake import Files
 from grader.intake.entries import Unreadable
+from grader.integrations.github.api import GitHub, Unavailable
+from grader.integrations.repository import open_repository
 from grader.text import one_line, shorten
 
-_PATIENCE_SECONDS = 300
 _SETTINGS = {
     "credential.helper": "",
     "core.hooksPath": os.devnull,
@@ -34,30 +33,17 @@ class Mirror:
     def __init__(self, github: GitHub, name: str, folder: Path) -> None:
         self._url, self._folder = github.git_url(name), folder
         settings = _SETTINGS | github.git_settings()
-        self._environment = os.environ | {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": ""}
-        self._environment["GIT_CONFIG_COUNT"] = str(len(settings))
+        self._environment = {"GIT_DIR": str(folder), "GIT_CONFIG_COUNT": str(len(settings))}
         for index, (key, value) in enumerate(settings.items()):
-            self._environment |= {
-                f"GIT_CONFIG_KEY_{index}": key,
-                f"GIT_CONFIG_VALUE_{index}": value,
-            }
+            self._environment[f"GIT_CONFIG_KEY_{index}"] = key
+            self._environment[f"GIT_CONFIG_VALUE_{index}"] = value
         self.git("init", "--bare", "--template=", "--initial-branch=fetched")
 
     def git(self, *arguments: str, given: bytes = b"") -> bytes:
-        try:
-            done = subprocess.run(
-                ["git", f"--git-dir={self._folder}", *arguments],
-                input=given,
-                capture_output=True,
-                env=self._environment,
-                timeout=_PATIENCE_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            raise Unavailable(f"git {arguments[0]} took over {_PATIENCE_SECONDS} s") from None
-        if done.returncode:
-            said = one_line(done.stderr.decode(errors="replace"))
-            raise Unavailable(f"git {arguments[0]} said: {shorten(said, 300)}")
-        return done.stdout
+        done = run(None, *arguments, given=given, variables=self._environment)
+        if not done.ok:
+            raise Unavailable(f"git {arguments[0]} said: {shorten(one_line(done.said), 300)}")
+        return done.output
 
     def ask(self, *arguments: str, given: bytes = b"") -> str:
         return self.git(*arguments, given=given).decode(errors="replace").strip()

@@ -1,15 +1,18 @@
-"""A folder or a zip in which each entry is one student's work."""
+"""What all downloads share: a folder or a zip, whose top entries say whose work is whose."""
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from grader.course import ProblemSet
 from grader.errors import UserError
+from grader.gradebook import Gradebook
 from grader.gradebook.records import Handin
-from grader.gradebook.sources.source import Request, Source, noted
 from grader.intake import Files, from_entries, read_files
 from grader.intake.entries import (
     READ_ERRORS,
@@ -24,6 +27,29 @@ from grader.intake.names import is_junk, listed
 
 _SUFFIX = re.compile(r"(\.(tar|py|ipynb))?\.[a-z][a-z0-9]{0,4}\Z|\.7z\Z", re.IGNORECASE)
 _CLASS_LISTS = (".csv", ".xlsx")
+
+
+class Request(NamedTuple):
+    """What a source is asked for."""
+
+    book: Gradebook
+    problem_set: ProblemSet
+    tell: Callable[[str], None]
+    """Takes what staff should know, such as what was passed over."""
+    worksheet: Path | None = None
+    """Moodle's, for a Moodle download."""
+    plain: bool = False
+    """Take each entry as one student, whatever the names look like."""
+    commits: bool = True
+    """Read git clones by their commits, and not by the files on disk."""
+
+
+class Source(NamedTuple):
+    """A stream of hand-ins, about `size` of them. `kind` fits after "Read as"."""
+
+    kind: str
+    size: int
+    handins: Iterable[Handin]
 
 
 class Item(NamedTuple):
@@ -44,6 +70,23 @@ class Item(NamedTuple):
 
     def read(self) -> Files:
         return read_files(self.parent / self.name) if self.parent else from_entries(self.members)
+
+
+class Upload(NamedTuple):
+    """An entry of an LMS's download, with the parts of its name."""
+
+    item: Item
+    name: re.Match[str]
+
+
+def mostly(verdicts: Iterable[object]) -> bool:
+    """One student's odd file must not decide how the whole class is read."""
+    votes = [bool(verdict) for verdict in verdicts]
+    return 2 * sum(votes) > len(votes)
+
+
+def noted(files: Files, *notes: str) -> Files:
+    return replace(files, notes=(*files.notes, *notes))
 
 
 def folder_items(folder: Path) -> list[Item]:
@@ -114,3 +157,44 @@ def _side_by_side(group: list[Item]) -> Iterator[Entry]:
     for item in group:
         prefix = f"{item.name}/" if item.is_folder else ""
         yield from (entry._replace(path=prefix + entry.path) for entry in item.entries())
+
+
+def lms_download(
+    site: str,
+    parse: Callable[[Item], re.Match[str] | None],
+    read: Callable[[list[Upload], Request], Iterator[Handin]],
+    items: list[Item],
+    request: Request,
+) -> Source | None:
+    """None unless most of the items are named as this LMS names them."""
+    uploads = [Upload(it, name) for it in items if (name := parse(it))]
+    others = [it for it in items if not parse(it)]
+    # The worksheet is often saved beside the work.
+    if len(uploads) <= sum(not it.name.endswith(".csv") for it in others):
+        return None
+    rest = plain_folder(others, request)
+    count = len({upload.name["id"] for upload in uploads}) + rest.size
+    return Source(f"a {site} download", count, chain(read(uploads, request), rest.handins))
+
+
+def by_sender(uploads: list[Upload]) -> Iterator[tuple[str, list[Upload], dict[str, str]]]:
+    groups: dict[str, list[Upload]] = defaultdict(list)
+    for upload in uploads:
+        name = upload.name
+        groups[f"{name['name']}_{name['id']}" if name["id"] else name["anonymous"]].append(upload)
+    bearers = Counter(group[0].name["name"] for group in groups.values())
+    for sender, group in groups.items():
+        person = group[0].name["name"] or ""
+        namesake = {"namesake": "yes"} if bearers[person] > 1 else {}
+        yield sender, group, {"name": person} | namesake
+
+
+def uploaded(group: list[Upload]) -> Iterator[Entry]:
+    """Under the names that the student gave them."""
+    taken = set()
+    for item, name in group:
+        for entry in item.entries():
+            own = name["file"] or name.groupdict().get("page") or ""
+            path = f"{own}/{entry.path}".lstrip("/") if item.is_folder else own or item.name
+            yield entry._replace(path=f"{item.name}/{path}" if path in taken else path)
+            taken.add(path)

@@ -6,26 +6,69 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from grader.ci.github import GitHub, Missing, Push, Unavailable
-from grader.ci.mirror import Mirror, scratch_mirror
-from grader.ci.repositories import Findings, enrolled, repository_of, several_at_once
 from grader.course import Course, ProblemSet
-from grader.gradebook import Attempt, Grade, Gradebook, Handin
+from grader.errors import UserError
+from grader.gradebook import Attempt, Grade, Gradebook, Handin, Student
 from grader.gradebook.collect import collecting
 from grader.gradebook.lateness import lateness
+from grader.gradebook.ledger import Notices
+from grader.intake.entries import Unreadable
+from grader.integrations.clones import AT_ONCE, FIELD, repository_url
+from grader.integrations.github.api import GitHub, Missing, Push, Unavailable
+from grader.integrations.github.mirror import Mirror, scratch_mirror
+from grader.parallel import parallel_map
+from grader.text import one_line
 
 NO_RECORD = "GitHub has no record of the newest commit's push, so it is taken with no time"
 
 
+class Findings:
+    """What staff should know of a round of visits. Failures need another run, or a mend."""
+
+    def __init__(self) -> None:
+        self.notices, self.failures = Notices(), Notices()
+        self.done: list[str] = []
+
+    def texts(self) -> Iterator[tuple[str, str]]:
+        """Each kind under its title, with a line a cause."""
+        for title, kind in (("Failed", self.failures), ("To look at", self.notices)):
+            lines = (f"{k}: {', '.join(whose)}" if whose else k for k, whose in kind.groups.items())
+            yield title, "\n".join(map(one_line, lines))
+
+
+def enrolled(book: Gradebook, github: GitHub) -> list[Student]:
+    """Raises UserError unless the course and its roster say where each one's repository is."""
+    pattern = book.course.submit.repository or ""
+    personal = set(FIELD.findall(pattern)) - {"set"}
+    if not (personal and github.repository_name(FIELD.sub("x", pattern))):
+        raise UserError(
+            f"`submit.repository` in course.toml must be like {github.server}/ORG/"
+            "{set}-{username}. For repositories that are not on GitHub, use `grade collect`."
+        )
+    if not book.has_roster:
+        raise UserError(
+            "There is no roster. Commit one as roster.csv, or run `grade roster FILE` and then "
+            "`grade ci sync`."
+        )
+    return [student for student in book.students() if student.enrolled]
+
+
+def repository_of(student: Student, set_name: str, pattern: str | None, github: GitHub) -> str:
+    try:
+        name = github.repository_name(repository_url(pattern or "", student, set_name))
+    except Unreadable as cause:
+        raise Missing(str(cause).rstrip(".")) from None
+    if name is None:
+        raise Missing("the roster's entry cannot be part of a repository's name")
+    return name
+
+
 class Version(NamedTuple):
+    """What a branch held after one push."""
+
     reference: str
     commit: str
     time: datetime | None
-
-
-class Collected(NamedTuple):
-    repositories: int
-    new_attempts: int
 
 
 def versions(pushes: list[Push], branch: str) -> list[Version]:
@@ -118,8 +161,8 @@ class _Visit:
 
 def collect_pushes(
     book: Gradebook, problem_set: ProblemSet, github: GitHub, findings: Findings
-) -> Collected:
-    """Only commits that the gradebook lacks are fetched."""
+) -> tuple[int, int]:
+    """Fetch what the gradebook lacks. Counts the repositories reached, and the new attempts."""
     visits = (
         _Visit(
             github,
@@ -133,7 +176,7 @@ def collect_pushes(
 
     def handins() -> Iterator[Handin]:
         nonlocal reached
-        for visit in several_at_once(_Visit.run, visits):
+        for visit in parallel_map(_Visit.run, visits, AT_ONCE):
             reached += visit.reached
             for cause in visit.notices:
                 findings.notices.add(f"{problem_set.name}, {cause}", visit.standing.student.id)
@@ -142,4 +185,4 @@ def collect_pushes(
             yield from visit.handins
 
     new = sum(taken.new for taken in collecting(book, problem_set, handins()))
-    return Collected(reached, new)
+    return reached, new

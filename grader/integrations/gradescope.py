@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from grader.ci.scaffold import template
-from grader.ci.summary import with_output
 from grader.course import Course, ProblemSet
 from grader.intake import Intake
 from grader.intake.names import is_junk
+from grader.integrations import template
+from grader.integrations.github.actions import with_output
 from grader.judge.job import Job
 from grader.judge.pool import grade_one
 from grader.release.wheel import engine_wheel

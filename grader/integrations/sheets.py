@@ -15,9 +15,14 @@ MAX_BYTES = 64 * 2**20
 _HEADER_WITHIN = 30
 _SAVE = "Save it as CSV UTF-8."
 
+Columns = dict[str, int | None]
+"""Where each fact about a student is in a class list."""
+
 
 @dataclass(frozen=True)
 class Sheet:
+    """A table that was read from a CSV file."""
+
     path: Path
     header: list[str]
     rows: list[tuple[int, list[str]]]
@@ -27,6 +32,9 @@ class Sheet:
         """The place of the first of `names` that is there, whatever its case and punctuation."""
         keys = [squashed(cell) for cell in self.header]
         return next((keys.index(key) for key in map(squashed, names) if key in keys), None)
+
+    def has(self, *names: str) -> bool:
+        return self.column(*names) is not None
 
 
 def cell(row: list[str], column: int | None) -> str:

@@ -7,11 +7,9 @@ alternates, replacement refs or promisor remotes.
 
 import os
 import re
-import shutil
 import subprocess
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from io import BytesIO
@@ -19,13 +17,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, NamedTuple
 
-from grader.errors import UserError
+from grader.git import run, started
 from grader.intake import Files, from_entries
 from grader.intake.entries import MAX_ZIP_INDEX, Entry, Unreadable, disk_entry, refused
 
 MAX_COMMITS = 10_000
 _READ_SECONDS = 60
-_FETCH_SECONDS = 300
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _LAST_SECOND = 2**37
 _CLONE = (
@@ -35,9 +32,10 @@ _CLONE = (
 
 
 class Commit(NamedTuple):
+    """A commit, with its committer's date: whatever the student says it is."""
+
     id: str
     time: datetime
-    """The committer's date: whatever the student says it is."""
 
 
 class Repository:
@@ -78,24 +76,9 @@ class Repository:
                 raise Unreadable("it is damaged, or lacks some of its objects.")
         return output
 
-    @contextmanager
-    def _git(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-        environment = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
-        with subprocess.Popen(
-            [_git_program(), f"--git-dir={self._ours}", *arguments],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            cwd=self._ours,
-            env=environment,
-        ) as git:
-            timer = threading.Timer(_READ_SECONDS, git.kill)
-            timer.start()
-            try:
-                yield git
-            finally:
-                timer.cancel()
-                git.kill()
+    def _git(self, *arguments: str) -> AbstractContextManager[subprocess.Popen[bytes]]:
+        bare = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_DIR": "."}
+        return started(self._ours, *arguments, seconds=_READ_SECONDS, env=bare)
 
 
 def _entry(line: bytes, git: subprocess.Popen[bytes]) -> Entry:
@@ -191,24 +174,9 @@ def fetch(url: str) -> Iterator[Repository]:
             yield repository
         return
     with TemporaryDirectory(prefix="grade-clone-") as folder:
-        try:
-            done = subprocess.run(
-                [_git_program(), *_CLONE, "--", url, folder],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                env=os.environ | {"GIT_TERMINAL_PROMPT": "0"},
-                timeout=_FETCH_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            raise Unreadable(f"fetching it took over {_FETCH_SECONDS} seconds.") from None
-        if done.returncode:
-            said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-            raise Unreadable(f"git said: {re.sub(r'//[^/]*@', '//', said)[:200]}")
+        # A helper that the user has set up may still give the password.
+        askpass = {"GIT_ASKPASS": os.environ.get("GIT_ASKPASS", "")}
+        if not (done := run(None, *_CLONE, "--", url, folder, variables=askpass)).ok:
+            raise Unreadable("git said: " + done.said.partition("\n")[0][:200])
         with open_repository(Path(folder)) as repository:
             yield repository
-
-
-def _git_program() -> str:
-    if program := shutil.which("git"):
-        return program
-    raise UserError("Reading repositories needs git, which is not on the PATH. Install it.")

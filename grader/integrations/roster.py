@@ -6,7 +6,8 @@ from pathlib import Path
 from grader.errors import UserError
 from grader.gradebook.matching import squashed
 from grader.gradebook.records import Student
-from grader.gradebook.sheets import Sheet, cell, read_sheet
+from grader.integrations import services
+from grader.integrations.sheets import Sheet, cell, read_sheet
 from grader.text import one_line
 
 # Headings, without case, spaces or punctuation. The first that is there is used.
@@ -53,14 +54,8 @@ def read_roster(path: Path) -> list[Student]:
 
 def _columns(sheet: Sheet) -> dict[str, int | None]:
     columns = {field: sheet.column(*names.split()) for field, names in _HEADINGS.items()}
-    canvas = sheet.column("sisloginid", "sisuserid") is not None or (
-        sheet.column("student") == 0 and sheet.column("id") == 1 and columns["section"] is not None
-    )
-    if canvas and sheet.column("id") is not None:
-        columns |= {"canvas": sheet.column("id"), "id": None}
-    elif sheet.column("maximumgrade", "lastmodifiedgrade") is not None:
-        # Moodle's `Identifier` holds for one assignment only.
-        columns["id"] = sheet.column("idnumber")
+    if own := next(filter(None, (it.roster(sheet) for it in services())), None):
+        columns |= own
     elif all(columns[field] is None for field in _IDENTIFYING):
         columns["id"] = sheet.column("student")
     return columns

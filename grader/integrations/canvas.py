@@ -1,4 +1,4 @@
-"""A file for Canvas's gradebook import, which knows its first columns by their places."""
+"""Canvas: its download of submissions, its gradebook's export, and the file that it imports."""
 
 import re
 from collections.abc import Iterator
@@ -6,14 +6,59 @@ from pathlib import Path
 
 from grader.course import ProblemSet
 from grader.errors import UserError
-from grader.gradebook.export.ledger import Ledger
+from grader.gradebook import Handin
 from grader.gradebook.grades import maximums
+from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher, squashed
-from grader.gradebook.sheets import Sheet, cell, inert, maximum_points, read_sheet
+from grader.intake import from_entries
+from grader.integrations import Service
+from grader.integrations.folder import (
+    Item,
+    Request,
+    Source,
+    Upload,
+    by_sender,
+    lms_download,
+    uploaded,
+)
+from grader.integrations.sheets import Columns, Sheet, cell, inert, maximum_points, read_sheet
 from grader.results import tidy
 
+_UPLOAD = re.compile(
+    r"(?:(?P<early>LATE_)?(?P<anonymous>anon_[A-Za-z0-9]{5})"
+    r"|(?P<name>[^\sA-Z]*?)(?P<late>_LATE|_late)?_(?P<id>\d+))"
+    r"_(?:(?P<attachment>\d+)_(?P<file>.+)|(?P<page>text\.html|link\.html))",
+    re.DOTALL,
+)
+# The import knows these columns by their places.
 _IDENTITY = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
 _POSSIBLE = ["    Points Possible", "", "", "", ""]
+
+
+def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
+    def parse(item: Item) -> re.Match[str] | None:
+        return None if item.is_folder else _UPLOAD.fullmatch(item.name)
+
+    return None if request.worksheet else lms_download("Canvas", parse, _handins, items, request)
+
+
+def _handins(uploads: list[Upload], request: Request) -> Iterator[Handin]:
+    for sender, group, clues in by_sender(uploads):
+        names = [upload.name for upload in group]
+        yield Handin(
+            sender,
+            from_entries(uploaded(group)),
+            flagged_late=any(name["late"] or name["early"] for name in names),
+            reference="canvas " + " ".join(name["attachment"] or "page" for name in names),
+            clues=clues | {"canvas": names[0]["id"] or ""},
+        )
+
+
+def roster(sheet: Sheet) -> Columns | None:
+    bare = (sheet.column("student"), sheet.column("id")) == (0, 1) and sheet.has("section")
+    if sheet.has("id") and (bare or sheet.has("sisloginid", "sisuserid")):
+        return {"canvas": sheet.column("id"), "id": None}
+    return None
 
 
 def rows(ledger: Ledger) -> Iterator[list[object]]:
@@ -105,3 +150,6 @@ def _column(sheet: Sheet, problem_set: ProblemSet, chosen: str | None) -> int:
             f"--set {problem_set.name} --column TITLE"
         )
     return fitting[0]
+
+
+SERVICE = Service(download, roster, rows)

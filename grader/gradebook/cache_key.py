@@ -9,7 +9,7 @@ from grader.course import Course, ProblemSet
 from grader.judge.sources import course_files, digest, engine_digest
 
 
-def stamp(course: Course, problem_set: ProblemSet) -> str:
+def cache_key(course: Course, problem_set: ProblemSet) -> str:
     settings = (
         course.seed,
         course.limits,

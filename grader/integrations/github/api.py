@@ -35,6 +35,8 @@ class Missing(Unavailable):
 
 
 class Push(NamedTuple):
+    """One entry of GitHub's record."""
+
     ref: str
     commit: str
     time: datetime
@@ -47,6 +49,8 @@ class _NoRedirects(HTTPRedirectHandler):
 
 @dataclass
 class GitHub:
+    """One GitHub server, and the token for it."""
+
     server: str
     api: str
     token: str = field(repr=False)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from pathlib import Path
 from urllib.parse import quote
@@ -12,19 +11,24 @@ from grader.gradebook.grades import in_force
 from grader.gradebook.lateness import deadline
 from grader.gradebook.people import roster_matcher
 from grader.gradebook.records import Handin, Student
-from grader.gradebook.sources.folder import Item, plain_folder
-from grader.gradebook.sources.repository import Repository, fetch, git_folder, open_repository
-from grader.gradebook.sources.source import Request, Source, noted
 from grader.intake import Files
 from grader.intake.entries import Unreadable
 from grader.intake.names import parse_name
+from grader.integrations import Service
+from grader.integrations.folder import Item, Request, Source, mostly, noted, plain_folder
+from grader.integrations.repository import Repository, fetch, git_folder, open_repository
+from grader.parallel import parallel_map
 
 FIELD = re.compile(r"\{(\w*)\}")
 _FIELDS = ("student", "username", "github", "login", "email", "set")
-_AT_ONCE = 8
+AT_ONCE = 8
 
 
-def clones(folder: Path, items: list[Item], request: Request) -> Source:
+def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
+    if not (folder and request.commits):
+        return None
+    if not mostly(git_folder(folder / it.name) for it in items if it.is_folder):
+        return None
     repositories = [it for it in items if it.is_folder and git_folder(folder / it.name)]
     names = {it.name for it in repositories}
     rest = plain_folder([it for it in items if it.name not in names], request)
@@ -79,23 +83,21 @@ def by_pattern(pattern: str, request: Request) -> Source:
     if set(fields) <= {"set"}:
         raise UserError("The pattern is the same for everyone. Put {student} or {username} in it.")
 
-    def read(student: Student, due: float | None) -> list[Handin] | Unreadable:
+    def read(visit: tuple[Student, float | None]) -> list[Handin] | str:
+        student, due = visit
         try:
             with fetch(repository_url(pattern, student, request.problem_set.name)) as repository:
                 return _commits(repository, student.id, {}, due)
         except Unreadable as cause:
-            return cause
+            return f"The repository of `{student.id}` was not read: {cause}"
 
     def handins() -> Iterator[Handin]:
-        with ThreadPoolExecutor(_AT_ONCE) as threads:
-            for start in range(0, len(students), 2 * _AT_ONCE):
-                some = students[start : start + 2 * _AT_ONCE]
-                dues = [_last_moment(student.id, request) for student in some]
-                for student, found in zip(some, threads.map(read, some, dues), strict=True):
-                    if isinstance(found, Unreadable):
-                        request.tell(f"The repository of `{student.id}` was not read: {found}")
-                    else:
-                        yield from found
+        visits = ((student, _last_moment(student.id, request)) for student in students)
+        for found in parallel_map(read, visits, AT_ONCE):
+            if isinstance(found, str):
+                request.tell(found)
+            else:
+                yield from found
 
     return Source("git repositories", len(students), handins())
 
@@ -132,3 +134,6 @@ def _commits(
         Handin(sender, repository.files(it.id), it.time, reference=it.id, clues=clues)
         for it in dict.fromkeys([on_time, history[0]])
     ]
+
+
+SERVICE = Service(download)

@@ -1,0 +1,43 @@
+"""Outside services. Each has one module or package, which holds all that is known of it.
+
+To add an LMS, write a module with a `SERVICE`, and name it in `_SERVICES`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from grader.gradebook.ledger import Ledger
+    from grader.integrations.folder import Item, Request, Source
+    from grader.integrations.sheets import Columns, Sheet
+
+# In the order in which they are asked whether a download is theirs.
+_SERVICES = ("exchange", "nbgrader", "clones", "moodle", "canvas")
+
+
+class Service(NamedTuple):
+    """What one service gives and takes. A reader returns None for what is not this service's."""
+
+    download: Callable[[Path | None, list[Item], Request], Source | None]
+    """Reads a download's top entries. It is given their folder too, unless they are in a zip."""
+    roster: Callable[[Sheet], Columns | None] = lambda sheet: None
+    """Says where its class list differs from a plain one."""
+    grades: Callable[[Ledger], Iterable[list[object]]] | None = None
+    """Gives the rows of the file that it imports."""
+
+
+def service(name: str) -> Service:
+    found: Service = import_module(f"{__name__}.{name}").SERVICE
+    return found
+
+
+def services() -> Iterable[Service]:
+    return map(service, _SERVICES)
+
+
+def template(name: str) -> str:
+    return (Path(__file__).with_name("templates") / name).read_text(encoding="utf-8")
