@@ -13,7 +13,7 @@ LAYERS = [
     "__main__",
     "cli",
     "authoring",
-    "ci",
+    "integrations",
     "reports",
     "release student gradebook",
     "judge exchange",
@@ -21,7 +21,7 @@ LAYERS = [
     "sandbox",
     "protocol",
     "checks intake",
-    "course results submission",
+    "course results submission git",
     "errors text saving parallel __init__",
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}
