@@ -27,8 +27,8 @@ def check(
     context: Context, name: str | None, watch: bool, exercise: str | None, as_json: bool
 ) -> None:
     """Run the public checks, and show the first thing to fix. Exits 0 only when all pass."""
-    from grader.student.check import check_folder
-    from grader.student.hints import find_exercise
+    from grader.student.advice import find_exercise
+    from grader.student.check import check_folder, watch_folder
 
     course = context.course
     problem_set = find_exercise(course, exercise, name)[0] if exercise else course.problem_set(name)
@@ -46,8 +46,6 @@ def check(
             (print_watch if watch else print_check)(course, problem_set, result, exercise)
 
     if watch:
-        from grader.student.watch import watch_folder
-
         with suppress(KeyboardInterrupt):
             watch_folder(course, problem_set, show)
     else:
@@ -63,9 +61,8 @@ def hint(context: Context, exercise: str | None, name: str | None) -> None:
     """Show one more hint: by default, for the first thing to fix."""
     from grader.cli.student_screens import print_wrapped
     from grader.errors import UserError
-    from grader.student.advice import first_to_fix
+    from grader.student.advice import find_exercise, first_to_fix, take_hint
     from grader.student.check import check_folder
-    from grader.student.hints import find_exercise, take_hint
 
     course = context.course
     if not exercise:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from grader.student.receipt import Receipt
     from grader.student.submit import Submitted
 
-_MARKS = {Outcome.PASSED: ("#", "green"), Outcome.NOT_IMPLEMENTED: (".", "yellow")}
+_MARKS = {Outcome.PASSED: "#", Outcome.NOT_IMPLEMENTED: "."}
 
 
 def print_wrapped(text: str) -> None:
@@ -35,8 +35,8 @@ def print_wrapped(text: str) -> None:
 
 
 def _print_progress(problem_set: ProblemSet, result: Result) -> None:
-    marks = [_MARKS.get(it.outcome, ("x", "red")) for it in result.exercises]
-    bar = "".join(click.style(mark, fg=colour) for mark, colour in marks)
+    marks = [it.outcome for it in result.exercises]
+    bar = "".join(click.style(_MARKS.get(it, "x"), fg=it.look.colour) for it in marks)
     done = sum(it.outcome is Outcome.PASSED for it in result.exercises)
     files = sorted({it.file for it in result.exercises if it.file})
     where = one_line(f"in {', '.join(files)}") if files else ""

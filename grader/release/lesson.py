@@ -26,7 +26,9 @@ class _Markdown(MarkdownIt):
 
 
 @dataclass(frozen=True)
-class Page:
+class LessonPage:
+    """A Markdown page of the course, with the pictures that it shows."""
+
     text: str
     pictures: dict[str, bytes]
     """By their links in `text`."""
@@ -36,7 +38,7 @@ class Page:
         return {name: self.text.encode()} | pictures
 
 
-def read_lesson(course: Course, problem_set: ProblemSet) -> Page | None:
+def read_lesson(course: Course, problem_set: ProblemSet) -> LessonPage | None:
     path = course.lesson(problem_set)
     return _read_page(course, path) if path.is_file() else None
 
@@ -52,7 +54,7 @@ def lesson_files(course: Course, problem_set: ProblemSet) -> dict[str, bytes]:
     return files
 
 
-def _read_page(course: Course, path: Path) -> Page:
+def _read_page(course: Course, path: Path) -> LessonPage:
     text, pictures = course.read(path), {}
     for link in dict.fromkeys(picture_links(text)):
         file = Path(os.path.normpath(path.parent / _file_of(link)))
@@ -66,7 +68,7 @@ def _read_page(course: Course, path: Path) -> Page:
             moved = quote(file.relative_to(course.exercises_dir).as_posix())
             text, link = relinked(text, link, moved), moved
         pictures[link] = file.read_bytes()
-    return Page(text, pictures)
+    return LessonPage(text, pictures)
 
 
 def _file_of(link: str) -> str:

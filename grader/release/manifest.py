@@ -18,6 +18,8 @@ _LEAVES_FOLDER = re.compile(r"[\\:\0]|(^|/)(\.{0,2}|\.git|\.venv)(/|$)", re.IGNO
 
 @dataclass(frozen=True)
 class Manifest:
+    """The hash of each file of a release, and which files students edit."""
+
     set: str
     files: dict[str, str]
     editable: list[str]

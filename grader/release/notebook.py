@@ -13,7 +13,7 @@ from nbgrader.preprocessors import CheckCellMetadata, ClearSolutions, ComputeChe
 
 from grader.course import Course, ProblemSet
 from grader.course.stubs import BEGIN, END, written_questions
-from grader.release import wording
+from grader.release import readme
 from grader.release.blocks import blocks, last_needed
 from grader.release.leaks import refuse_markers
 from grader.release.lesson import picture_links, picture_type, read_lesson, relinked, sections
@@ -30,11 +30,11 @@ _PRIVATE_NOTE = "# Room for helpers of your own. If you need none, delete the li
 
 def source_notebook(course: Course, problem_set: ProblemSet) -> NotebookNode:
     cells = [
-        _cell("markdown", "guide", wording.notebook_guide(course, problem_set)),
+        _cell("markdown", "guide", readme.notebook_guide(course, problem_set)),
         *_lesson_cells(course, problem_set),
         *_code_cells(course, problem_set),
     ]
-    last = _cell("markdown", "hand-in", wording.notebook_ending(course))
+    last = _cell("markdown", "hand-in", readme.notebook_ending(course))
     written = list(_written_cells(course, problem_set))
     # A written answer's id is its question's name, so it has the first choice.
     taken = set[str]()
@@ -130,7 +130,7 @@ def _code_cells(course: Course, problem_set: ProblemSet) -> Iterator[NotebookNod
         elif not exercise:
             yield _cell("code", f"answer-{name}", block.text, answer=True)
         else:
-            heading = f"## Exercise: `{name}` ({wording.points(exercise.points)})"
+            heading = f"## Exercise: `{name}` ({readme.points(exercise.points)})"
             yield _cell("markdown", f"exercise-{name}", heading)
             # With no check to carry the points, nbgrader has the answer marked by hand.
             points = None if checked else exercise.points
@@ -151,7 +151,7 @@ def _written_cells(course: Course, problem_set: ProblemSet) -> Iterator[Notebook
     preamble = re.sub(f"{BEGIN}.*?{END}", "", preamble, flags=re.DOTALL).strip()
     yield _cell("markdown", "written", preamble or "# Written answers")
     for name, question in questions.items():
-        prompt = wording.with_points(f"## {name}\n\n{question.prompt}", problem_set)
+        prompt = readme.with_points(f"## {name}\n\n{question.prompt}", problem_set)
         yield _cell("markdown", f"question-{name}", prompt)
         answer, points = f"{BEGIN}\n{question.answer}\n{END}", problem_set.written[name].points
         yield _cell("markdown", name, answer, answer=True, points=points)

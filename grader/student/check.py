@@ -1,7 +1,8 @@
-"""Run the public checks on the student's folder."""
+"""Run the public checks on the student's folder: once, or at each save."""
 
 import gc
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
 from grader.course import Course, ProblemSet
@@ -13,9 +14,13 @@ from grader.sandbox.launch import SandboxFault
 from grader.submission import Submission
 
 if TYPE_CHECKING:
+    from grader.intake import Files
     from grader.judge.judge import Judge
 
 T = TypeVar("T")
+_QUIET_MS, _LONGEST_BURST_MS, _POLL_MS = 5, 200, 100
+_LOOK_ANYWAY_MS = 1000
+_MID_SAVE_SECONDS = 0.1
 
 
 def public_job(course: Course, problem_set: ProblemSet) -> Job:
@@ -34,16 +39,62 @@ def with_public_judge(course: Course, problem_set: ProblemSet, use: Callable[["J
         gc.enable()  # Even if the judge never got ready.
 
 
-def _read_submission(course: Course, problem_set: ProblemSet) -> Submission:
+def check_folder(course: Course, problem_set: ProblemSet) -> Result:
+    """The public checks on the work as it is saved. Once a process, and in its main thread."""
+    return with_public_judge(
+        course, problem_set, lambda judge: judge.grade(next(_versions(course, problem_set)))
+    )
+
+
+def watch_folder(course: Course, problem_set: ProblemSet, show: Callable[[Result], None]) -> None:
+    """Call `show` now and after each change to the work, until interrupted."""
+    from grader.student.folder import course_files
+
+    at_start = course_files(course, problem_set)
+
+    def loop(judge: "Judge") -> None:
+        for submission in _versions(course, problem_set):
+            if course_files(course, problem_set) != at_start:
+                raise UserError("The course's own files have changed. Run this command again.")
+            show(judge.grade(submission))
+            judge.launcher.warm()
+
+    with_public_judge(course, problem_set, loop)
+
+
+def _versions(course: Course, problem_set: ProblemSet) -> Iterator[Submission]:
+    """The work as it is now, and then after each change."""
     # Imported only now, so that the workers' parent has a head start.
     from grader.intake import Intake
     from grader.student.folder import read_work
 
-    return Intake(course, problem_set).select(read_work(course, problem_set))
+    intake = Intake(course, problem_set)
+    seen = read_work(course, problem_set)
+    yield intake.select(seen)
+
+    import watchfiles
+
+    # Watching the folder survives a save by rename. Subfolders may hold a whole environment, so
+    # they are left to the look that is taken anyway, as are file systems that report nothing.
+    for _ in watchfiles.watch(
+        course.exercises_dir,
+        watch_filter=None,
+        recursive=False,
+        step=_QUIET_MS,
+        debounce=_LONGEST_BURST_MS,
+        poll_delay_ms=_POLL_MS,
+        rust_timeout=_LOOK_ANYWAY_MS,
+        yield_on_timeout=True,
+    ):
+        files = read_work(course, problem_set)
+        if _looks_half_saved(seen, files):
+            time.sleep(_MID_SAVE_SECONDS)
+            files = read_work(course, problem_set)
+        if files != seen:
+            seen = files
+            yield intake.select(files)
 
 
-def check_folder(course: Course, problem_set: ProblemSet) -> Result:
-    """The public checks on the work as it is saved. Once a process, and in its main thread."""
-    return with_public_judge(
-        course, problem_set, lambda judge: judge.grade(_read_submission(course, problem_set))
-    )
+def _looks_half_saved(before: "Files", now: "Files") -> bool:
+    """An editor empties a file, or moves it away, a moment before it writes the new one."""
+    return any(data and not now.contents.get(path) for path, data in before.contents.items())

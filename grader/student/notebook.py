@@ -13,10 +13,9 @@ from grader.intake.helpers import find_helpers
 from grader.intake.notebook import Cell, module_code
 from grader.judge.lane import Lane
 from grader.results import Outcome, Result
-from grader.student.advice import explain
+from grader.student.advice import explain, find_exercise, take_hint
 from grader.student.check import public_job
 from grader.student.folder import course_files, read_work
-from grader.student.hints import find_exercise, take_hint
 from grader.student.history import History
 from grader.submission import Submission
 from grader.text import counted, printable
