@@ -1,28 +1,26 @@
 """Add an exercise's skeleton to a course: everything is worked out before anything is written."""
 
 import ast
-import copy
 import keyword
 import re
 import shutil
 import symtable
 import sys
-import tomllib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import packages_distributions
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from grader.authoring.templates import filled
+import tomlkit
+from tomlkit.items import Comment, Table, Whitespace
+
+from grader.authoring.init import filled
 from grader.course import Course, load_course, stubs
 from grader.errors import UserError
 from grader.results import tidy
 
 _IMPORT = "from grader.checks import exercise, expect"
-_TABLE = re.compile(r"(?m)^(?:[ \t]*#.*\n)*[ \t]*\[[ \t]*(?P<key>[\w\"'. -]+)\]")
-_MODULES = re.compile(r"""\bmodules["']?\s*=\s*\[(?:\s*(?:#.*|,|"[^"]*"|'[^']*'))*""")
 
 
 @dataclass(frozen=True)
@@ -142,48 +140,30 @@ def _with_import(text: str, path: Path) -> str:
 
 
 def _with_exercise(text: str, set_name: str, name: str, points: float, module: str) -> str:
-    """course.toml with lines added and none lost. An edit counts only if it reads back right."""
-    wanted = copy.deepcopy(table := tomllib.loads(text))
-    entry = wanted["sets"].setdefault(set_name, {"modules": [module], "exercises": {}})
-    lines = f"[sets.{set_name}.exercises.{name}]\npoints = {tidy(points)}\n"
-    if set_name not in table["sets"]:
-        lines = f'[sets.{set_name}]\nmodules = ["{module}"]\n\n{lines}'
-    texts = [text]
-    if module not in entry["modules"]:
-        entry["modules"].append(module)
-        texts = [it for it in _with_module(text, module) if _reads_as(it, wanted)]
-    entry["exercises"][name] = {"points": tidy(points)}
-    for each in texts:
-        for place in _places(each, set_name):
-            edited = f"{each[:place].rstrip()}\n\n{lines}\n{each[place:]}".rstrip("\n") + "\n"
-            if _reads_as(edited, wanted):
-                return edited
-    raise UserError(
-        f"course.toml holds {set_name} or its exercises in braces, where no line can be added. "
-        f"Write them as tables, such as [sets.{set_name}.exercises.NAME], and try again."
-    )
+    settings = tomlkit.parse(text)
+    sets: Any = settings["sets"]
+    exercise = {name: {"points": tidy(points)}}
+    if set_name not in sets:
+        _append(sets, {set_name: {"modules": [module], "exercises": exercise}})
+    else:
+        if module not in sets[set_name].setdefault("modules", []):
+            sets[set_name]["modules"].append(module)
+        _append(sets[set_name].setdefault("exercises", tomlkit.table(True)), exercise)
+    return tomlkit.dumps(settings)
 
 
-def _with_module(text: str, module: str) -> Iterator[str]:
-    for found in _MODULES.finditer(text):
-        for item in reversed(list(re.finditer(r"""\.py["']""", found[0]))):
-            end = found.start() + item.end()
-            yield f'{text[:end]}, "{module}"{text[end:]}'
+def _append(parent: Any, tables: dict[str, Any]) -> None:
+    """tomlkit files the comment above a heading under the table before, so it must move down."""
+    body, moved = _last_body(parent), []
+    while body and isinstance(body[-1][1], Comment | Whitespace):
+        moved.insert(0, body.pop())
+    parent.update(tables)
+    _last_body(parent).extend(moved)
 
 
-def _places(text: str, set_name: str) -> Iterator[int]:
-    """Where a new table may go: after the set's last exercise, or else at the end."""
-    tables = list(_TABLE.finditer(text))
-    own = [i for i, it in enumerate(tables) if it["key"].startswith(f"sets.{set_name}.exercises.")]
-    yield from (table.start() for table in (tables[own[-1] + 1 :][:1] if own else ()))
-    yield len(text)
-
-
-def _reads_as(text: str, wanted: dict[str, Any]) -> bool:
-    try:
-        return tomllib.loads(text) == wanted
-    except tomllib.TOMLDecodeError:
-        return False
+def _last_body(table: Any) -> list[Any]:
+    body = table.value.body if isinstance(table, Table) else []
+    return _last_body(body[-1][1]) if body and isinstance(body[-1][1], Table) else body
 
 
 def _stubs(course: Course, set_name: str, texts: dict[Path, str]) -> dict[Path, str]:

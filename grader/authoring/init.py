@@ -1,16 +1,21 @@
-"""Start a new course from the template."""
+"""Start a new course from the template.
+
+Templates lie in `template/`, which is no package, so the engine that students get leaves it out.
+Each name ends in `.in`, and `dot-` stands for a leading dot, so that no tool claims one.
+"""
 
 import json
 import os
 import secrets
 from pathlib import Path
+from string import Template
 
-from grader.authoring.templates import filled
-from grader.ci.scaffold import staff_files
 from grader.course import load_course, stubs
 from grader.errors import UserError
+from grader.integrations.github.scaffold import staff_files
 from grader.text import one_line
 
+_FOLDER = Path(__file__).with_name("template")
 # A repository that a host has just made may have these, and the course works with any.
 _MAY_EXIST = ("README.md", ".gitignore")
 
@@ -36,6 +41,22 @@ def create(folder: Path) -> list[str]:
     course = load_course(folder)
     stubs.write(course, course.problem_set(None))
     return in_the_way
+
+
+def filled(template: str, /, **values: str) -> dict[str, str]:
+    """The files of one template by relative path, with `$key` replaced by each value."""
+    folder = _FOLDER / template
+    if not folder.is_dir():
+        raise UserError(
+            "This copy of `grade` came with a release, and has no templates. "
+            "Install the grader from its own wheel or source, with the `staff` extra."
+        )
+    return {
+        path.relative_to(folder).with_suffix("").as_posix().replace("dot-", "."): Template(
+            path.read_text(encoding="utf-8")
+        ).substitute(values)
+        for path in sorted(folder.rglob("*.in"))
+    }
 
 
 def _in_the_way(folder: Path, paths: list[str]) -> list[str]:

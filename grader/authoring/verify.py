@@ -19,6 +19,8 @@ SHARE_OF_LIMIT = 0.2
 
 @dataclass(frozen=True)
 class Trial:
+    """A submission, and what would be wrong with its result."""
+
     title: str
     submission: Submission
     exercise: str | None
@@ -27,7 +29,9 @@ class Trial:
 
 
 @dataclass
-class Report:
+class Soundness:
+    """What verifying a set found."""
+
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     mistakes: int = 0
@@ -37,12 +41,14 @@ class Report:
 
 
 class Verifier:
+    """Runs the trials of one set."""
+
     def __init__(self, job: Job, jobs: int | None) -> None:
-        self._job, self._jobs, self._report = job, jobs, Report()
+        self._job, self._jobs, self._report = job, jobs, Soundness()
         self._splicer = Splicer(job.course, job.problem_set)
         self._reported: set[tuple[str, str]] = set()
 
-    def verify(self, other_seeds: int) -> Report:
+    def verify(self, other_seeds: int) -> Soundness:
         job, report = self._job, self._report
         course, problem_set = job.course, job.problem_set
         for name in stubs.stale(course, problem_set):

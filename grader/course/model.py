@@ -1,5 +1,6 @@
 """What `course.toml` holds. Each field is a key, and its annotation is what the loader enforces."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -230,16 +231,30 @@ class Course:
 
     def given_files(self, problem_set: ProblemSet) -> dict[str, bytes]:
         """The helpers and data that a set gives, by relative path. A folder gives all it holds."""
-        files, folder = {}, self.starter_dir(problem_set)
-        for name in problem_set.given:
-            path = folder / name
+        folder = self.starter_dir(problem_set)
+        for path in (folder / name for name in problem_set.given):
             if not path.exists():
                 raise UserError(f"{path} is missing. Restore it, or mend `given` in course.toml.")
-            for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-                relative = file.relative_to(folder)
-                if file.is_file() and not any(p.startswith((".", "__pyc")) for p in relative.parts):
-                    files[relative.as_posix()] = file.read_bytes()
-        return files
+        return read_tree(folder, (folder / name for name in problem_set.given))
+
+    def public_files(self, problem_set: ProblemSet) -> dict[str, bytes]:
+        """A set's public checks and all that lies beside them, by path in the course."""
+        checks = self.public_checks(problem_set)
+        helpers = [it for it in self.checks_dir.glob("*.py") if not it.name.startswith("test_")]
+        paths = [checks, *sorted(helpers), self.public_mistakes(problem_set)]
+        return read_tree(self.root, paths if checks.exists() else ())
+
+    def grading_files(self, problem_set: ProblemSet) -> dict[str, bytes]:
+        """All that a set's hidden checks need besides course.toml, by path in the course."""
+        starter, solution = self.starter_dir(problem_set), self.solution_dir(problem_set)
+        others = self.sets.keys() - {problem_set.name}
+        paths = [
+            *(starter / name for name in self.given_files(problem_set)),
+            *(it for it in sorted(self.suites_dir.glob("*")) if it.name not in others),
+            *(solution / name for name in problem_set.modules),
+            *(starter / name for name in (*problem_set.modules, problem_set.written_file)),
+        ]
+        return read_tree(self.root, paths)
 
     def read(self, path: Path) -> str:
         """The text of one of the course's own files."""
@@ -249,3 +264,16 @@ class Course:
             raise UserError(f"{path} is missing. Restore it, or mend course.toml.") from None
         except UnicodeDecodeError:
             raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_tree(root: Path, paths: Iterable[Path]) -> dict[str, bytes]:
+    """The files at and below `paths`, by path from `root`, without those that tools leave."""
+    files = {}
+    for path in paths:
+        if path.name.startswith((".", "__pycache__")) or path.name.endswith((".pyc", "~")):
+            continue
+        if path.is_file():
+            files[path.relative_to(root).as_posix()] = path.read_bytes()
+        elif path.is_dir():
+            files |= read_tree(root, sorted(path.iterdir()))
+    return files

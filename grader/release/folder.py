@@ -1,7 +1,6 @@
 """A student's folder, in memory. Nothing goes in unless an entry of `CONTENTS` makes it."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -10,7 +9,8 @@ from grader.course.variants import variants
 from grader.errors import UserError
 from grader.judge.job import Job
 from grader.judge.lane import Lane
-from grader.release import classroom, settings, wording
+from grader.parallel import parallel_map
+from grader.release import settings, wording
 from grader.release.leaks import refuse_leaks
 from grader.release.lesson import lesson_files
 from grader.release.manifest import sealed
@@ -35,11 +35,9 @@ def _notebook(course: Course, problem_set: ProblemSet) -> Files:
 
 
 def _checks(course: Course, problem_set: ProblemSet) -> Files:
-    checks = course.public_checks(problem_set)
-    if not checks.is_file():
+    files = {k.removeprefix("exercises/"): v for k, v in course.public_files(problem_set).items()}
+    if not files:
         return {}
-    helpers = [it for it in course.checks_dir.glob("[!.]*.py") if not it.name.startswith("test_")]
-    files = {f"checks/{path.name}": course.read(path).encode() for path in (checks, *helpers)}
     if variants(course, problem_set, "mistakes"):
         with closing(Lane(Job(course, problem_set, public=True, sandbox=False))) as lane:
             files[f"checks/{course.public_mistakes(problem_set).name}"] = lane.tabulate_mistakes()
@@ -55,6 +53,14 @@ def _set_up(course: Course, problem_set: ProblemSet) -> Files:
     }
 
 
+def _workflow(course: Course, problem_set: ProblemSet) -> Files:
+    """What runs the public checks in a student's repository."""
+    if not course.public_checks(problem_set).is_file():
+        return {}
+    text = course.read(Path(__file__).with_name("classroom.yml"))
+    return {".github/workflows/classroom.yml": text.encode()}
+
+
 CONTENTS: list[Callable[[Course, ProblemSet], Files]] = [
     _stubs,
     Course.given_files,
@@ -62,7 +68,7 @@ CONTENTS: list[Callable[[Course, ProblemSet], Files]] = [
     _set_up,
     _checks,
     _notebook,
-    classroom.workflow_files,
+    _workflow,
 ]
 
 
@@ -70,8 +76,7 @@ def student_files(course: Course, problem_set: ProblemSet) -> Files:
     """The whole folder, by relative path. Raises UserError rather than give a secret away."""
     stubs.generate(course, problem_set)  # A slip in the markers need not wait for the rest.
     # The known mistakes run in another process while this one imports nbgrader.
-    with ThreadPoolExecutor(2) as threads:
-        parts = list(threads.map(lambda make: make(course, problem_set), CONTENTS))
+    parts = list(parallel_map(lambda make: make(course, problem_set), CONTENTS, 2))
     name, wheel = engine_wheel()
     engine = f".release/{name}"
     requirements = settings.requirements(course, problem_set, engine, _joined(parts))

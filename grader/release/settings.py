@@ -8,7 +8,7 @@ from dataclasses import asdict
 from importlib import metadata
 from typing import Any
 
-import tomli_w
+import tomlkit
 
 from grader.course import Course, ProblemSet
 
@@ -52,7 +52,7 @@ def course_toml(course: Course, problem_set: ProblemSet) -> str:
         "submit": _table(course.submit),
         "sets": {problem_set.name: {key: value for key, value in entry.items() if value}},
     }
-    return f"# Written by `grade release`. Grading uses staff's copy.\n{tomli_w.dumps(table)}"
+    return f"# Written by `grade release`. Grading uses staff's copy.\n{tomlkit.dumps(table)}"
 
 
 def _table(record: Any) -> dict[str, Any]:

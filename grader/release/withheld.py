@@ -29,6 +29,8 @@ _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\d_]+")
 
 @dataclass(frozen=True)
 class Secret:
+    """A piece of text that no release may hold."""
+
     what: str
     text: str
     owner: str = ""

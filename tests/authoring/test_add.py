@@ -138,11 +138,11 @@ def test_a_fault_in_the_course_changes_nothing(folder, name, tail, words):
     assert contents(folder) == before
 
 
-def test_exercises_in_braces_are_refused_with_the_mend(folder):
+def test_exercises_in_braces_are_extended(folder):
     with (folder / "course.toml").open("a") as file:
         file.write('[sets.ps2]\nmodules = ["words.py"]\nexercises = { commonest.points = 1 }\n')
-    with pytest.raises(UserError, match="Write them as tables"):
-        added(folder, "ps2")
+    added(folder, "ps2")
+    assert list(load_course(folder).sets["ps2"].exercises) == ["commonest", "longest"]
 
 
 def test_a_failed_write_puts_the_other_files_back(folder):
