@@ -7,13 +7,14 @@ import shutil
 import symtable
 import sys
 from dataclasses import dataclass
+from functools import reduce
 from importlib.metadata import packages_distributions
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import tomlkit
-from tomlkit.items import Comment, Table, Whitespace
+from tomlkit.items import Comment, InlineTable, Table, Whitespace
 
 from grader.authoring.init import filled
 from grader.course import Course, load_course, stubs
@@ -140,29 +141,37 @@ def _with_import(text: str, path: Path) -> str:
 
 
 def _with_exercise(text: str, set_name: str, name: str, points: float, module: str) -> str:
+    settings: Any = tomlkit.parse(text)
+    exercise = {"points": tidy(points)}
+    if set_name not in settings["sets"]:
+        entry = {"modules": [module], "exercises": {name: exercise}}
+        return with_table(text, ["sets", set_name], entry)
+    if module not in settings["sets"][set_name].setdefault("modules", []):
+        settings["sets"][set_name]["modules"].append(module)
+    return with_table(tomlkit.dumps(settings), ["sets", set_name, "exercises", name], exercise)
+
+
+def with_table(text: str, path: list[str], table: dict[str, Any]) -> str:
+    """TOML with one more table, after its siblings and in their style."""
     settings = tomlkit.parse(text)
-    sets: Any = settings["sets"]
-    exercise = {name: {"points": tidy(points)}}
-    if set_name not in sets:
-        _append(sets, {set_name: {"modules": [module], "exercises": exercise}})
+    parent: Any = reduce(lambda outer, key: outer.get(key, {}), path[:-1], settings)
+    if isinstance(parent, InlineTable):
+        parent[path[-1]] = table
+    elif isinstance(parent, Table) and f"[{'.'.join(path[:-1])}." in text:
+        # tomlkit files the comment above a heading under the table before, so it must move down.
+        body, moved = _last_body(parent), list[Any]()
+        while body and isinstance(body[-1][1], Comment | Whitespace):
+            moved.insert(0, body.pop())
+        parent[path[-1]] = table
+        _last_body(parent).extend(moved)
     else:
-        if module not in sets[set_name].setdefault("modules", []):
-            sets[set_name]["modules"].append(module)
-        _append(sets[set_name].setdefault("exercises", tomlkit.table(True)), exercise)
+        nested = reduce(lambda inner, key: {key: inner}, reversed(path), table)
+        return f"{text.rstrip()}\n\n{tomlkit.dumps(nested)}"
     return tomlkit.dumps(settings)
 
 
-def _append(parent: Any, tables: dict[str, Any]) -> None:
-    """tomlkit files the comment above a heading under the table before, so it must move down."""
-    body, moved = _last_body(parent), []
-    while body and isinstance(body[-1][1], Comment | Whitespace):
-        moved.insert(0, body.pop())
-    parent.update(tables)
-    _last_body(parent).extend(moved)
-
-
-def _last_body(table: Any) -> list[Any]:
-    body = table.value.body if isinstance(table, Table) else []
+def _last_body(table: Table) -> list[Any]:
+    body = table.value.body
     return _last_body(body[-1][1]) if body and isinstance(body[-1][1], Table) else body
 
 

@@ -170,6 +170,9 @@ def _set_faults(problem_set: ProblemSet) -> Iterator[str]:
             yield f"`{path}`: `{given}` is in both `modules` and `given`. Keep one."
     for name, question in problem_set.written.items():
         yield from _place_faults(f"{path}.written.{name}", question, problem_set.notebooks)
+    for name in problem_set.core:
+        if name not in (parts := [*problem_set.exercises, *problem_set.written]):
+            yield f"`{path}.core` names `{name}`, which the set lacks.{did_you_mean(name, parts)}"
     earlier: list[str] = []
     owners: dict[str, str] = {}
     for name, exercise in problem_set.exercises.items():

@@ -119,6 +119,12 @@ class ProblemSet:
     """Its own folder in solutions/ and exercises/, so that two sets may use one file name."""
     own_starter: bool = False
     """The author writes the starter, which is then not generated from marked solutions."""
+    hours: float | None = None
+    """About how long a student takes."""
+    needs: tuple[str, ...] = ()
+    """What a student should know first, in words."""
+    core: tuple[str, ...] = ()
+    """The exercises and questions to do first. The others are shown as extra, for equal points."""
 
     @property
     def notebooks(self) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import ast
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import fields
 from importlib import metadata
 from typing import Any
 
@@ -38,9 +38,13 @@ def course_toml(course: Course, problem_set: ProblemSet) -> str:
         "modules": problem_set.modules,
         "given": problem_set.given,
         "preload": problem_set.preload,
+        "own_starter": problem_set.own_starter,
         "due": problem_set.due,
+        "hours": problem_set.hours,
+        "needs": problem_set.needs,
+        "core": problem_set.core,
         "exercises": {name: _table(it) for name, it in problem_set.exercises.items()},
-        "written": {name: {"rubric": []} for name in problem_set.written},
+        "written": {name: _table(it) | {"rubric": []} for name, it in problem_set.written.items()},
     }
     table = {
         "format": course.format,
@@ -56,9 +60,8 @@ def course_toml(course: Course, problem_set: ProblemSet) -> str:
 
 
 def _table(record: Any) -> dict[str, Any]:
-    return {
-        k: value for k, value in asdict(record).items() if k != "name" and value not in (None, ())
-    }
+    kept = (it.name for it in fields(record) if getattr(record, it.name) != it.default)
+    return {key: getattr(record, key) for key in kept if key != "name"}
 
 
 def requirements(

@@ -8,7 +8,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 from support import ROOT, grade, json_lines, write_files
 
-from grader.authoring import templates
+from grader.authoring import init
 from grader.authoring.init import create
 from grader.course import load_course
 from grader.errors import UserError
@@ -63,6 +63,6 @@ def test_the_templates_are_in_the_projects_wheel_and_not_in_the_students():
 
 
 def test_an_engine_without_templates_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(templates, "_FOLDER", tmp_path)
+    monkeypatch.setattr(init, "_FOLDER", tmp_path)
     with pytest.raises(UserError, match="came with a release"):
         create(tmp_path / "course")
