@@ -10,7 +10,7 @@ from grader.errors import UserError
 from grader.judge.job import Job
 from grader.judge.lane import Lane
 from grader.parallel import parallel_map
-from grader.release import settings, wording
+from grader.release import readme, settings
 from grader.release.leaks import refuse_leaks
 from grader.release.lesson import lesson_files
 from grader.release.manifest import sealed
@@ -22,7 +22,7 @@ Files = dict[str, bytes]
 def _stubs(course: Course, problem_set: ProblemSet) -> Files:
     texts = stubs.generate(course, problem_set)
     if (written := problem_set.written_file) in texts:
-        texts[written] = wording.with_points(texts[written], problem_set)
+        texts[written] = readme.with_points(texts[written], problem_set)
     return {name: text.encode() for name, text in texts.items()}
 
 
@@ -46,7 +46,7 @@ def _checks(course: Course, problem_set: ProblemSet) -> Files:
 
 def _set_up(course: Course, problem_set: ProblemSet) -> Files:
     return {
-        "README.md": wording.readme(course, problem_set).encode(),
+        "README.md": readme.readme_text(course, problem_set).encode(),
         "course.toml": settings.course_toml(course, problem_set).encode(),
         ".gitignore": settings.GITIGNORE.encode(),
         "install.py": course.read(Path(__file__).with_name("installer.py")).encode(),
