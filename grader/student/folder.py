@@ -17,10 +17,5 @@ def read_work(course: Course, problem_set: ProblemSet) -> Files:
 
 def course_files(course: Course, problem_set: ProblemSet) -> list[bytes]:
     """What a judge reads once. If it changes, as in an update, that judge is out of date."""
-    paths = (
-        course.root / "course.toml",
-        course.public_checks(problem_set),
-        course.public_mistakes(problem_set),
-    )
-    contents = [path.read_bytes() for path in paths if path.is_file()]
-    return [*contents, *course.given_files(problem_set).values()]
+    files = course.public_files(problem_set) | course.given_files(problem_set)
+    return [(course.root / "course.toml").read_bytes(), *files.values()]

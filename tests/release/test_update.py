@@ -140,7 +140,7 @@ def test_a_student_takes_a_fix_without_the_staff_extra(released, root, edit, bui
     edit("solutions/prices.py", "The name of the cheapest", "The key of the cheapest")
     edit("solutions/till_written.md", "Why do banks", "Why do most banks")
     write_files(tmp_path, {"fix.zip": zip_bytes(build())})
-    blocked = "nbformat nbgrader tomli_w markdown_it numpy fcntl resource".split()
+    blocked = "nbformat nbgrader tomlkit markdown_it numpy fcntl resource".split()
     code = f"import sys; sys.modules.update(dict.fromkeys({blocked})); import grader.__main__ as m"
     command = [sys.executable, "-c", f"{code}; m.main()", "update", tmp_path / "fix.zip"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
