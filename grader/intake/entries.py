@@ -36,6 +36,8 @@ class Unreadable(Exception):
 
 
 class Entry(NamedTuple):
+    """A file that is listed and not yet read."""
+
     path: str
     size: int
     open: Callable[[], IO[bytes]]

@@ -20,7 +20,7 @@ from grader.intake.entries import (
     tidy,
     zip_entries,
 )
-from grader.intake.names import Kind, listed, parse_name
+from grader.intake.names import FileKind, listed, parse_name
 from grader.text import printable
 
 MAX_ZIP_DEPTH = 3
@@ -29,6 +29,8 @@ MAX_NOTES = 20
 
 
 class Allowance(NamedTuple):
+    """How much of one kind of file is read."""
+
     noun: str
     each_mb: int
     total_mb: int
@@ -36,7 +38,7 @@ class Allowance(NamedTuple):
 
 
 # Each kind has its own allowance, so that data can never crowd out code.
-ALLOWANCES: dict[Kind, Allowance] = {
+ALLOWANCES: dict[FileKind, Allowance] = {
     "py": Allowance("Python files", 1, 8, 1000),
     "ipynb": Allowance("notebooks", 32, 64, 50),
     "md": Allowance("Markdown files", 4, 8, 200),
@@ -47,6 +49,8 @@ ALLOWANCES: dict[Kind, Allowance] = {
 
 @dataclass(frozen=True)
 class Files:
+    """What was handed in, as bytes."""
+
     contents: dict[str, bytes] = field(default_factory=dict)
     """By relative path, with `/`. The members of an inner zip are under its name."""
     notes: tuple[str, ...] = ()
@@ -67,30 +71,30 @@ class Files:
 
 def read_files(path: Path, keep: Callable[[str], bool] = lambda path: True) -> Files:
     """A folder, a zip or a single file. Of a folder, only the paths that `keep` accepts."""
-    reader = _Reader()
+    collector = _Collector()
     if os.path.isdir(path) and not os.path.islink(path):
-        reader.take(entry for entry in folder_entries(path) if keep(entry.path))
+        collector.take(entry for entry in folder_entries(path) if keep(entry.path))
     else:
-        reader.take([disk_entry(path.name, path)], alone=True)
-    return reader.files()
+        collector.take([disk_entry(path.name, path)], alone=True)
+    return collector.files()
 
 
 def from_entries(entries: Iterable[Entry]) -> Files:
     """The same, for one student's part of an archive or a repository."""
-    reader = _Reader()
+    collector = _Collector()
     try:
-        reader.take(tidy(entries))
+        collector.take(tidy(entries))
     except Unreadable as cause:
         return Files(refusal=f"The submission was not read: {cause}")
-    return reader.files()
+    return collector.files()
 
 
-class _Reader:
+class _Collector:
     def __init__(self) -> None:
         self._contents: dict[str, bytes] = {}
         self._left_out: dict[str, list[str]] = {}
-        self._bytes: Counter[Kind] = Counter()
-        self._counts: Counter[Kind] = Counter()
+        self._bytes: Counter[FileKind] = Counter()
+        self._counts: Counter[FileKind] = Counter()
         self._zip_members = 0
 
     def take(
@@ -114,7 +118,7 @@ class _Reader:
             except READ_ERRORS as error:
                 self._left_out.setdefault(_cause(error), []).append(path)
 
-    def _charge(self, kind: Kind, size: int) -> None:
+    def _charge(self, kind: FileKind, size: int) -> None:
         noun, each_mb, total_mb, files = ALLOWANCES[kind]
         mend = "Clear its outputs." if kind == "ipynb" else "Hand in only the work."
         if size > each_mb * MB:

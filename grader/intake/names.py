@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from grader.text import one_line, shorten
 
-Kind = Literal["py", "ipynb", "md", "zip", "other"]
+FileKind = Literal["py", "ipynb", "md", "zip", "other"]
 
-_KINDS: dict[str, Kind] = {"py": "py", "ipynb": "ipynb", "md": "md", "zip": "zip"}
+_KINDS: dict[str, FileKind] = {"py": "py", "ipynb": "ipynb", "md": "md", "zip": "zip"}
 _NUMBER = r"(?: ?\((\d{1,3})\)|[ _-](\d{1,3}))"
 # Browsers and editors add a second extension, and number a copy before either of the two.
 _ENDING = re.compile(
@@ -16,21 +16,21 @@ _ENDING = re.compile(
 _JUNK = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
 
 
-class Name(NamedTuple):
+class FileName(NamedTuple):
     """`Shapes (2).py.txt` has the stem `Shapes`, is copy 2, and is of the kind `py`."""
 
     stem: str
     copy: int
-    kind: Kind
+    kind: FileKind
 
 
-def parse_name(path: str) -> Name:
+def parse_name(path: str) -> FileName:
     name = path.rpartition("/")[2]
     ending = _ENDING.search(name)
     if not ending:
-        return Name(name, 0, "other")
+        return FileName(name, 0, "other")
     number = ending[1] or ending[2] or ending[4] or ending[5] or 0
-    return Name(name[: ending.start()], int(number), _KINDS[ending[3].lower()])
+    return FileName(name[: ending.start()], int(number), _KINDS[ending[3].lower()])
 
 
 def is_named(path: str, proper: str) -> bool:

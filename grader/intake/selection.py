@@ -1,22 +1,26 @@
 """Pick out of a student's files the code and the written answers for one problem set."""
 
+import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from grader.course import Course, ProblemSet
-from grader.intake.choice import Choice, choose
+from grader.intake.candidates import Progress, Survey, decode, from_course, progress_of, survey
+from grader.intake.choice import Choice, choose, code_remarks, find_problem
 from grader.intake.entries import Unreadable
 from grader.intake.files import MAX_NOTES, Files, read_files
-from grader.intake.helpers import find_helpers
 from grader.intake.names import is_named, listed, name_rank, parse_name, shown
-from grader.intake.python_text import Progress, clean, decode, definitions, mask
-from grader.intake.remarks import code_remarks, find_problem
-from grader.intake.survey import Survey, survey
 from grader.intake.written import Questions
+from grader.source.scan import clean, definitions, mask
 from grader.submission import Submission
+
+_LIBRARIES = sys.stdlib_module_names | {"numpy", "pytest", "sitecustomize", "usercustomize"}
 
 
 class Intake:
+    """Makes a submission to one set out of the files that were handed in."""
+
     def __init__(self, course: Course, problem_set: ProblemSet) -> None:
         self._set = problem_set
         self._others = [it for it in course.sets.values() if it.name != problem_set.name]
@@ -26,7 +30,7 @@ class Intake:
             for found in definitions(mask(_starter_text(course, module))):
                 self._homes[found.name] = module
                 # A release that lost its pristine copies offers the work, which is no baseline.
-                if not course.student_copy or found.progress({}) != Progress.ANSWERED:
+                if not course.student_copy or progress_of(found, {}) != Progress.ANSWERED:
                     self._starter[found.name] = frozenset(found.body)
         prompts = _starter_text(course, problem_set.written_file) if problem_set.written else ""
         self._questions = Questions(problem_set.written, prompts)
@@ -112,3 +116,38 @@ def _starter_text(course: Course, name: str) -> str:
         with suppress(OSError, Unreadable):
             return decode(copy.read_bytes())
     return ""
+
+
+def find_helpers(
+    contents: dict[str, bytes], folder: str, problem_set: ProblemSet
+) -> tuple[dict[str, str], list[str]]:
+    """The sources under `folder` by the path they are imported from, and notes for the student."""
+    libraries = _LIBRARIES | {_top(name) for name in problem_set.preload}
+    taken = {"grader", *map(_top, problem_set.modules + problem_set.given)}
+    sources, notes = {}, {}
+    for target, path in dict(importable(contents, folder)).items():
+        top = _top(target)
+        if top in taken or from_course(target, problem_set):
+            continue
+        if top in libraries:
+            notes[top] = f"Left out {shown(path)}: it would hide the library `{top}`. Rename it."
+            continue
+        try:
+            sources[target] = decode(contents[path])
+        except Unreadable as cause:
+            notes[top] = f"Left out {shown(path)}: {cause}"
+    return sources, list(notes.values())
+
+
+def _top(path: str) -> str:
+    return path.partition("/")[0].partition(".")[0]
+
+
+def importable(contents: dict[str, bytes], folder: str) -> Iterator[tuple[str, str]]:
+    """Import paths with their files. `utils-1.py` serves as `utils.py`; a later copy comes last."""
+    names = {path: parse_name(path) for path in contents if path.startswith(folder)}
+    for path, name in sorted(names.items(), key=lambda item: item[1].copy):
+        *packages, file = path[len(folder) :].split("/")
+        stem = file[:-3] if file[:-3].isidentifier() else name.stem
+        if name.kind == "py" and all(part.isidentifier() for part in (*packages, stem)):
+            yield "/".join((*packages, f"{stem}.py")), path

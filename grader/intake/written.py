@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from grader.course.stubs import BEGIN, END, TEXT_STUB
-from grader.intake.notebook import Cell
+from grader.source.notebook import Cell
 
 _HEADING = re.compile(r"^ {0,3}(?:#{1,6}|\*\*(?=[^*\n]*\*\*[ \t]*$))([^\n]*)", re.MULTILINE)
 _DECORATION = re.compile(r"^[ *`]*(?:question|q)? ?\d*[.:)] |[(:].*|[\W_]")

@@ -8,14 +8,14 @@ from typing import Literal
 from grader.course import Course, ProblemSet
 from grader.course.stubs import BEGIN, CODE_STUB, module_stub, regions
 from grader.errors import UserError
-from grader.release.names import bound_names, used_names
-
-Kind = Literal["about", "given", "answer", "private"]
+from grader.source.names import bound_names, used_names
 
 
 @dataclass(frozen=True)
 class Block:
-    kind: Kind
+    """The code of one cell."""
+
+    kind: Literal["about", "given", "answer", "private"]
     """`about` is a module's docstring, and `private` a marked region at the top level."""
     name: str
     text: str
@@ -96,7 +96,7 @@ def _module_blocks(stem: str, text: str, problem_set: ProblemSet) -> Iterator[Bl
         # A closing marker is a comment, and so lies past the end of its statement.
         end = max([end, *(region.stop for region in marked if region.start < end)])
         code, start = "\n".join(lines[start:end]), end
-        names = bound_names(ast.Module([node], []))
+        names = bound_names(node)
         name = next(iter(names), stem)
         if position == 0 and (about := ast.get_docstring(tree)) and BEGIN not in code:
             yield Block("about", stem, about)
@@ -157,7 +157,7 @@ def _refuse_clashes(
         for node in (it for b in found if b.kind != "about" for it in ast.parse(b.text).body):
             if _imported_modules(node):
                 continue
-            for name in used.intersection(bound_names(ast.Module([node], []))):
+            for name in used.intersection(bound_names(node)):
                 other, code = seen.setdefault(name, (stem, ast.dump(node)))
                 if other != stem and code != ast.dump(node):
                     raise UserError(

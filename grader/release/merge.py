@@ -12,19 +12,22 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-from grader.release.names import bound_names
+from grader.source.names import bound_names
+from grader.source.notebook import Notebook, read_notebook
+from grader.source.scan import clean, definitions, mask
 
 MAX_PART_LINES = 5000
-_DEFINITION = re.compile(r"^(?:@.*\n)*(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
 _QUESTION = re.compile(r"^## +([\w-]+)", re.MULTILINE)
 _IMPORT = re.compile(r"(import|from) |$")
 _TOP = "the top of the file"
 
 
 class Merged(NamedTuple):
+    """The student's file with an update taken in."""
+
     data: bytes
     held_back: list[str]
     """The parts whose new version was not taken in, as it would have disturbed the student's."""
@@ -57,9 +60,9 @@ class _Edit(NamedTuple):
 def merge(path: str, old: bytes, mine: bytes, new: bytes) -> Merged | None:
     """Bring the changes from `old` to `new` into `mine`. None if that cannot be done safely."""
     try:
-        texts = [re.sub("\r\n?", "\n", data.decode("utf-8-sig")) for data in (old, mine, new)]
+        texts = [clean(data.decode("utf-8-sig")) for data in (old, mine, new)]
         if path.endswith(".ipynb"):
-            text, held_back = _merge_notebooks(*map(json.loads, texts))
+            text, held_back = _merge_notebooks(*map(read_notebook, (old, mine, new)))
         else:
             text, held_back = _merge_files(texts, code=path.endswith(".py"))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -73,7 +76,7 @@ def merge(path: str, old: bytes, mine: bytes, new: bytes) -> Merged | None:
 
 
 def _merge_files(texts: list[str], code: bool) -> tuple[str, list[str]]:
-    old, mine, new = (_cut(text, _DEFINITION if code else _QUESTION) for text in texts)
+    old, mine, new = (_cut(text, code) for text in texts)
     merged, held_back = _merge_parts(old, mine, new, code)
     keys, pieces = list(merged), []
     followers = dict(pairwise([*mine, None]))
@@ -87,9 +90,14 @@ def _merge_files(texts: list[str], code: bool) -> tuple[str, list[str]]:
     return "".join(pieces), held_back
 
 
-def _cut(text: str, start: re.Pattern[str]) -> _Parts:
-    """By pattern and not by parsing, as work in progress need not be valid Python."""
-    starts = [(_TOP, 0), *((found[1], found.start()) for found in start.finditer(text))]
+def _cut(text: str, code: bool) -> _Parts:
+    """By scanning and not by parsing, as work in progress need not be valid Python."""
+    starts = [(_TOP, 0)]
+    if code:
+        offsets = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
+        starts += [(it.name, offsets[it.top]) for it in definitions(mask(text))]
+    else:
+        starts += [(found[1], found.start()) for found in _QUESTION.finditer(text)]
     parts = []
     for (name, begin), (_, end) in pairwise([*starts, ("", len(text))]):
         body = text[begin:end].rstrip("\n")
@@ -105,7 +113,7 @@ def _keyed(parts: Iterable[tuple[str, _Part]]) -> _Parts:
     return keyed
 
 
-def _merge_notebooks(*notebooks: dict[str, Any]) -> tuple[str, list[str]]:
+def _merge_notebooks(*notebooks: Notebook) -> tuple[str, list[str]]:
     old, new = (_cells(notebooks[index], {}) for index in (0, 2))
     mine = _cells(notebooks[1], new | old)
     merged, held_back = _merge_parts(old, mine, new, code=True)
@@ -119,22 +127,22 @@ def _merge_notebooks(*notebooks: dict[str, Any]) -> tuple[str, list[str]]:
             cell["metadata"] = cell.get("metadata", {}) | fresh["metadata"]
             if "attachments" in fresh and cell["cell_type"] != "code":
                 cell["attachments"] = cell.get("attachments", {}) | fresh["attachments"]
-        if notebooks[1].get("nbformat_minor", 5) < 5:
+        if notebooks[1].raw.get("nbformat_minor", 5) < 5:
             cell.pop("id", None)  # Colab saves in a format that has no ids.
         cells.append(cell)
-    notebook = notebooks[1] | {"cells": cells}
+    notebook = notebooks[1].raw | {"cells": cells}
     return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n", held_back
 
 
-def _cells(notebook: dict[str, Any], released: _Parts) -> _Parts:
+def _cells(notebook: Notebook, released: _Parts) -> _Parts:
     """Cells by their ids. One that has lost its id is known by its text, or by what it defines."""
     by_text = {part.text: key for key, part in released.items()}
     by_name = {name: key for key, part in released.items() if (name := _defined(part))}
     parts = []
-    for cell in notebook["cells"]:
-        part = _Part("".join(cell["source"]), cell=cell)
-        tag = cell.get("metadata", {}).get("nbgrader", {}).get("grade_id")
-        ids = [it for it in (tag, cell.get("id")) if it and (it in released or not released)]
+    for cell in notebook.cells:
+        part = _Part("".join(cell.raw["source"]), cell=dict(cell.raw))
+        tags = cell.grade_id, cell.raw.get("id")
+        ids = [str(it) for it in tags if it and (it in released or not released)]
         parts.append((ids[0] if ids else None, part))
     claimed = {key for key, _ in parts}
 
@@ -146,8 +154,8 @@ def _cells(notebook: dict[str, Any], released: _Parts) -> _Parts:
 
 
 def _defined(part: _Part) -> str:
-    found = _DEFINITION.search(part.text) if part.cell["cell_type"] == "code" else None
-    return found[1] if found else ""
+    code = part.text if part.cell["cell_type"] == "code" else ""
+    return next((it.name for it in definitions(mask(code))), "")
 
 
 def _merge_parts(

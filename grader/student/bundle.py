@@ -6,9 +6,9 @@ import re
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
 from grader.intake import Files, Intake
-from grader.intake.helpers import importable
 from grader.intake.names import parse_name
-from grader.intake.python_text import mask
+from grader.intake.selection import importable
+from grader.source.scan import mask
 from grader.student.folder import read_work
 from grader.submission import Submission
 

@@ -1,31 +1,28 @@
-"""Split a student's module into top-level statements, so that one bad one costs only itself.
-
-The text is cut by its indentation, which works on broken code and is quicker than building a tree.
-"""
+"""Compile a student's module one top-level statement at a time: a bad one costs only itself."""
 
 import __future__
 
 import ast
 import re
 import textwrap
-from bisect import bisect_right
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
 from types import CodeType
 from typing import NamedTuple
 
-from grader.submission import CELL_PATTERN
+from grader.source import scan
 
 # Annotations are not evaluated, so a deleted import that only they use costs nothing.
 _FLAGS = __future__.annotations.compiler_flag
-_CONTINUES = re.compile(r"$|[\s#]|[)\]}](?!def )|(else|elif|except|finally)\b")
-_DEFINES = re.compile(r"^(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
-_MISSPELT_DEF = re.compile(r" *(?!return)\w+ +(\w+) *\(")
+_SPOILT_DEFINITION = re.compile(r"(?:@.*\n)*[^\w\n]*(?!return)(?:async )?\w+ +(\w+) *[(:]")
 _CONFLICT = re.compile(r"<{7}|={7}|>{7}")
-_UNFINISHED = ("unterminated triple-quoted", "was never closed", "unexpected EOF")
-_MOST_PIECES_IN_A_STATEMENT = 200
+_MOST_SCANS = 30
 
 
 class Statement(NamedTuple):
+    """A top-level statement, ready to run."""
+
     line: int
     text: str
     code: CodeType
@@ -33,91 +30,79 @@ class Statement(NamedTuple):
     """The function or class that it defines."""
 
 
-class Flaw(NamedTuple):
+class Slip(NamedTuple):
+    """A place where the text is not Python."""
+
     line: int
     message: str
     name: str | None
     """The function or class that it spoils."""
 
 
-def parse(text: str, file: str) -> tuple[list[Statement], list[Flaw]]:
+def parse(text: str, file: str) -> tuple[list[Statement], list[Slip]]:
     """The statements that are Python, and what is wrong with the rest."""
     lines = text.split("\n")
-    statements, flaws = _parse(lines, list(_apparent_starts(lines)), file)
-    if flaws:
-        try:
-            body = ast.parse(text).body
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return statements, flaws
-        # The indentation misled us, as a long table of unindented rows does.
-        firsts = (
-            (getattr(node, "decorator_list", None) or [node])[0]
-            for node in body
-            if not node.col_offset
-        )
-        return _parse(lines, sorted({0, *(node.lineno - 1 for node in firsts)}), file)
-    return statements, flaws
+    statements, slips = _parse(lines, _scanned(lines, 0), file)
+    if slips:
+        # Python has the last word on whether its text is valid, and not our scanner.
+        with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+            nodes = (it for it in ast.parse(text).body if not it.col_offset)
+            tops = {(getattr(it, "decorator_list", None) or [it])[0].lineno - 1 for it in nodes}
+            return _parse(lines, deque(sorted({0, *tops, len(lines)})), file)
+    return statements, slips
 
 
-def _apparent_starts(lines: list[str]) -> Iterator[int]:
-    yield 0
-    decorated = lines[0].startswith("@")
-    for index, line in enumerate(lines[1:], 1):
-        if not _CONTINUES.match(line):
-            if not decorated:
-                yield index
-            decorated = line.startswith("@")
-        elif line.startswith("# %%") and CELL_PATTERN.match(line):
-            decorated = False
-            yield index
+def _scanned(lines: list[str], first: int) -> deque[int]:
+    """The lines at which statements start, from `first` on, and then the end."""
+    spans = scan.statements(scan.mask("\n".join(lines[first:])))
+    return deque([*(first + span.top for span in spans), len(lines)])
 
 
-def _parse(lines: list[str], starts: list[int], file: str) -> tuple[list[Statement], list[Flaw]]:
+def _parse(lines: list[str], starts: deque[int], file: str) -> tuple[list[Statement], list[Slip]]:
     statements: list[Statement] = []
-    flaws = []
-    starts, first = [*starts, len(lines)], 0
-    while first < len(lines):
-        piece = bisect_right(starts, first)
-        ends = starts[piece : piece + _MOST_PIECES_IN_A_STATEMENT]
-        statement, error, end = _shortest(lines, first, ends, file)
-        if statement:
-            statements.append(statement)
-        if error:
-            line = min(first + (error.lineno or 1), end + bool(statement))
-            message = "a merge-conflict marker" if _CONFLICT.match(lines[line - 1]) else error.msg
-            message = re.sub(r" \(detected at line \d+\)| on line \d+", "", message)
-            owner = statement.name if statement else _owner(lines[first:end], statements)
-            flaws.append(Flaw(line, message, owner))
-        first = end
-    return statements, flaws
-
-
-def _shortest(
-    lines: list[str], first: int, ends: list[int], file: str
-) -> tuple[Statement | None, SyntaxError | None, int]:
-    """The statement that starts at `first`, what is wrong there, and where the next one starts.
-
-    Pieces are joined while a string or bracket stays open. If that fails, only one is given up.
-    """
+    slips, scans = [], 0
 
     def attempt(end: int) -> Statement | SyntaxError:
         return _compile_or_repair("\n".join(lines[first:end]) + "\n", first, file)
 
-    for end in ends:
-        if lines[first][:3] == '"""' and sum(it.count('"""') for it in lines[first:end]) == 1:
-            continue  # Within the module's docstring: compiling would only tell us so.
-        if isinstance(found := attempt(end), Statement):
-            return found, None, end
-        if isinstance(found, IndentationError) and 1 < (found.lineno or 0) <= end - first:
-            # A stray space before a top-level line makes it look like part of the one above.
-            stray = first + (found.lineno or 0) - 1
-            if isinstance(above := attempt(stray), Statement):
-                if not above.name or "unindent" in found.msg:
-                    return above, found, stray
-        if not any(words in found.msg for words in _UNFINISHED):
-            break
-    found = attempt(ends[0])
-    return (found, None, ends[0]) if isinstance(found, Statement) else (None, found, ends[0])
+    while len(starts) > 1:
+        first, end = starts.popleft(), starts[0]
+        found = error = attempt(end)
+        if isinstance(error, SyntaxError) and scans < _MOST_SCANS:
+            found, end = _salvage(lines, range(first, end), error, attempt)
+            if end < starts[0]:
+                starts, scans = _scanned(lines, end), scans + 1
+        if isinstance(found, Statement):
+            statements.append(found)
+            if isinstance(error, IndentationError) and lines[end][:1].isspace():
+                slips.append(Slip(end + 1, error.msg, found.name))
+        else:
+            line = min(first + (found.lineno or 1), end)
+            message = "a merge-conflict marker" if _CONFLICT.match(lines[line - 1]) else found.msg
+            message = re.sub(r" \(detected at line \d+\)| on line \d+", "", message)
+            slips.append(Slip(line, message, _owner(lines[first:end], statements)))
+    return statements, slips
+
+
+def _salvage(
+    lines: list[str],
+    span: range,
+    error: SyntaxError,
+    attempt: Callable[[int], Statement | SyntaxError],
+) -> tuple[Statement | SyntaxError, int]:
+    """What looked like one statement may be several. The first of them, and where it ends."""
+    at = span.start + (error.lineno or 1) - 1
+    if at in span[1:] and isinstance(above := attempt(at), Statement):
+        # The slip is below a whole statement, unless it is indented like the rest of a function.
+        outside = "unindent" in error.msg or not lines[at][:1].isspace()
+        if outside or (isinstance(error, IndentationError) and not above.name):
+            return above, at
+    for end in span[1:]:
+        line = lines[end]
+        if line[:1].strip(" \t#") and not scan.CONTINUATION.match(line):
+            if not lines[end - 1].startswith("@"):
+                return attempt(end), end
+    return error, span.stop
 
 
 def _compile_or_repair(text: str, offset: int, file: str) -> Statement | SyntaxError:
@@ -126,9 +111,7 @@ def _compile_or_repair(text: str, offset: int, file: str) -> Statement | SyntaxE
         return found
     # Tabs mixed with spaces line up in the student's editor, and Jupyter runs an indented cell.
     repairs = [text.expandtabs(4), text.expandtabs(8)] if "\t" in text else []
-    if CELL_PATTERN.match(text):
-        repairs.append(textwrap.dedent(text[text.index("\n") :]))
-    elif text[0] == " ":
+    if text[0] in " \n#":
         repairs += [text.lstrip(" "), textwrap.dedent(text)]
     mended = (_compile(repair, offset, file) for repair in repairs)
     return next((each for each in mended if isinstance(each, Statement)), found)
@@ -141,8 +124,7 @@ def _compile(text: str, offset: int, file: str) -> Statement | SyntaxError:
         return error
     except (ValueError, RecursionError, MemoryError):
         return SyntaxError("it holds a null character or is nested too deeply")
-    defined = (_DEFINES.search if text.startswith("@") else _DEFINES.match)(text)
-    return Statement(offset + 1, text, code, defined[1] if defined else None)
+    return Statement(offset + 1, text, code, scan.defined_name(text) or None)
 
 
 def _moved(code: CodeType, lines: int) -> CodeType:
@@ -151,7 +133,7 @@ def _moved(code: CodeType, lines: int) -> CodeType:
 
 
 def _owner(spoilt: list[str], before: list[Statement]) -> str | None:
-    if defined := _DEFINES.search("\n".join(spoilt)) or _MISSPELT_DEF.match(spoilt[0]):
+    if defined := _SPOILT_DEFINITION.match("\n".join(spoilt)):
         return defined[1]
     # An unindented line in the middle of a function cuts it in two.
     more = not spoilt[0].rstrip().endswith(":") and any(line[:1].isspace() for line in spoilt[1:])

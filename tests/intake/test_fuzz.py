@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 from intake.samples import AREA, PERIMETER, SOLVED, STUB, cell, encoded, notebook, zipped
 from support import from_contents
 
-from grader.intake.ipython import plain_python
-from grader.intake.python_text import definitions, mask
-from grader.submission import CELL_PATTERN
+from grader.source.notebook import plain_python
+from grader.source.scan import CELL_PATTERN, definitions, mask
 from grader.text import printable
 
 bounded = settings(derandomize=True, max_examples=100, deadline=None, database=None)

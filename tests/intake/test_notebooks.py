@@ -14,8 +14,8 @@ from intake.samples import (
     notebook,
 )
 
-from grader.intake import notebook as notebooks
-from grader.intake.ipython import plain_python
+from grader.source import notebook as notebooks
+from grader.source.notebook import plain_python
 
 CHECK = 'from grader.student.notebook import check\ncheck("area")'
 OUTPUT = {"output_type": "stream", "name": "stdout", "text": ["def area(a, b): [0]\n"] * 100_000}

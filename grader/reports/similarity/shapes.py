@@ -4,18 +4,15 @@ This runs in the trusted process, so it only scans text, in linear time.
 """
 
 import keyword
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from grader.intake.python_text import definitions, mask
+from grader.source.scan import clauses, definitions, mask
 
 MAX_CHARACTERS = 300_000
 OTHER = "other code"
 
-_TOKEN = re.compile(r'[a-zA-Z]{0,2}""|\.?\d[\d_.]*(?:[eE][-+]?\d+)?|(?:\.[ \t]*)?\w+|\\\n|[\S\n]')
-_NESTING = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 # Formatters add and remove these.
 _LAYOUT = {"(", ")", ",", "\n", "\\\n"}
 _KEYWORDS = frozenset(keyword.kwlist)
@@ -23,7 +20,9 @@ _CALLS = frozenset("abs all any enumerate float int len max min range sorted sum
 _BOILERPLATE = {"def", "class", "import", "from", "pass", "else", "try"}
 
 
-class Statement(NamedTuple):
+class Shaped(NamedTuple):
+    """One statement, with its names numbered."""
+
     shape: str
     size: int
     """In tokens."""
@@ -31,30 +30,13 @@ class Statement(NamedTuple):
     """Zero-based."""
 
 
-class Block(NamedTuple):
+class Definition(NamedTuple):
     """A top-level function or class."""
 
     file: str
     lines: range
-    statements: list[Statement]
+    statements: list[Shaped]
     words: set[str]
-
-
-def _logical_lines(masked: str, line: int) -> Iterator[tuple[list[str], range]]:
-    tokens: list[str] = []
-    first, depth = line, 0
-    for token in _TOKEN.findall(masked):
-        if depth <= 0 and token in "\n;:":
-            if tokens:
-                yield tokens, range(first, line + 1)
-            tokens, depth = [], 0
-        elif token[-1] not in '"\n':
-            first = first if tokens else line
-            depth += _NESTING.get(token, 0)
-            tokens.append(token)
-        line += token[-1] == "\n"
-    if tokens:
-        yield tokens, range(first, line + 1)
 
 
 def _number(token: str) -> str:
@@ -80,24 +62,23 @@ def _shape(tokens: list[str]) -> list[str]:
     return shape
 
 
-def blocks(sources: Mapping[str, str]) -> dict[str, list[Block]]:
+def blocks(sources: Mapping[str, str]) -> dict[str, list[Definition]]:
     """The definitions of each name. Files are read in order, up to the limit."""
     found, room = defaultdict(list), MAX_CHARACTERS
     for file, text in sources.items():
         masked = mask(text[: max(room, 0)])
         room -= len(text)
-        lines = masked.split("\n")
-        for name, span, _ in definitions(masked):
+        for span in definitions(masked):
             statements, words = [], set()
-            for tokens, at in _logical_lines("\n".join(lines[span.start : span.stop]), span.start):
+            for tokens, at in clauses(span):
                 words.update(tokens)
                 if tokens[0] not in _BOILERPLATE and (shape := _shape(tokens)):
-                    statements.append(Statement(" ".join(shape), len(shape), at))
-            found[name].append(Block(file, span, statements, words))
+                    statements.append(Shaped(" ".join(shape), len(shape), at))
+            found[span.name].append(Definition(file, span.lines, statements, words))
     return dict(found)
 
 
-class Reader:
+class Divider:
     """Divides a submission into parts: each exercise with its helpers, and then the rest."""
 
     def __init__(self, exercises: Iterable[str], starter: Mapping[str, str]) -> None:
@@ -109,7 +90,7 @@ class Reader:
             for statement in block.statements
         }
 
-    def parts(self, sources: Mapping[str, str]) -> list[list[Block]]:
+    def parts(self, sources: Mapping[str, str]) -> list[list[Definition]]:
         """One for each of `names`, without the starter's statements."""
         rest = blocks(sources)
         parts = [rest.pop(name, []) for name in self.names]
@@ -121,3 +102,6 @@ class Reader:
         for block in (block for part in parts for block in part):
             block.statements[:] = [it for it in block.statements if it.shape not in self._given]
         return [[block for block in part if block.statements] for part in parts]
+
+
+Block, Reader = Definition, Divider

@@ -1,0 +1,1 @@
+"""What Python text and notebooks hold. Nothing here compiles or runs any of it."""
