@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -63,11 +64,6 @@ class Exercise:
     starter_passes: bool = False
     """The author knows that the untouched starter earns points here."""
 
-    def claim_on(self, node_id: str) -> int:
-        """The length of its longest entry in `tests` that takes in a test, or else 0."""
-        fits = (it for it in self.tests if f"{node_id}::".startswith((f"{it}::", f"{it}[")))
-        return max(map(len, fits), default=0)
-
     @property
     def rules(self) -> list[str]:
         """The exercise's rules, as students read them."""
@@ -119,6 +115,10 @@ class ProblemSet:
     """Its own folder in solutions/ and exercises/, so that two sets may use one file name."""
     own_starter: bool = False
     """The author writes the starter, which is then not generated from marked solutions."""
+    skip_tests: tuple[str, ...] = ()
+    """Ids, as in an exercise's `tests`, of tests that are not run."""
+    not_secret: tuple[str, ...] = ()
+    """The findings of the search for secrets that the author accepts in this set's release."""
     hours: float | None = None
     """About how long a student takes."""
     needs: tuple[str, ...] = ()
@@ -130,6 +130,12 @@ class ProblemSet:
     def notebooks(self) -> tuple[str, ...]:
         """The author's own notebooks. Each has its own names, apart from every other file's."""
         return tuple(name for name in self.modules if name.endswith(".ipynb"))
+
+    @property
+    def gets_notebook(self) -> bool:
+        """Whether a release offers the same work as a notebook, which needs marked, flat modules."""
+        flat = all(name.removesuffix(".py").isidentifier() for name in self.modules)
+        return flat and not (self.own_starter or self.scripts or self.test_files)
 
     @property
     def scripts(self) -> tuple[str, ...]:
@@ -145,8 +151,14 @@ class ProblemSet:
 
     def exercise_of(self, node_id: str) -> Exercise | None:
         """The exercise whose `tests` name a test most closely."""
-        best = max(self.exercises.values(), key=lambda it: it.claim_on(node_id), default=None)
-        return best if best and best.claim_on(node_id) else None
+        return next((self._owners[it] for it in _prefixes(node_id) if it in self._owners), None)
+
+    def skips(self, node_id: str) -> bool:
+        return any(it in self.skip_tests for it in _prefixes(node_id))
+
+    @cached_property
+    def _owners(self) -> dict[str, Exercise]:
+        return {test: exercise for exercise in self.exercises.values() for test in exercise.tests}
 
     @property
     def code_points(self) -> float:
@@ -257,7 +269,7 @@ class Course:
         paths = [
             *(starter / name for name in self.given_files(problem_set)),
             *(it for it in sorted(self.suites_dir.glob("*")) if it.name not in others),
-            *(solution / name for name in problem_set.modules),
+            *(solution / name for name in ([""] if problem_set.folder else problem_set.modules)),
             *(starter / name for name in (*problem_set.modules, problem_set.written_file)),
         ]
         return read_tree(self.root, paths)
@@ -270,6 +282,13 @@ class Course:
             raise UserError(f"{path} is missing. Restore it, or mend course.toml.") from None
         except UnicodeDecodeError:
             raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _prefixes(node_id: str) -> list[str]:
+    """A test's id, and then those of its function, its classes and its file."""
+    file, _, rest = node_id.partition("::")
+    parts = [file, *rest.partition("[")[0].split("::")]
+    return [node_id, *("::".join(parts[:end]) for end in range(len(parts), 0, -1))]
 
 
 def read_tree(root: Path, paths: Iterable[Path]) -> dict[str, bytes]:

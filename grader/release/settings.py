@@ -39,6 +39,7 @@ def course_toml(course: Course, problem_set: ProblemSet) -> str:
         "given": problem_set.given,
         "preload": problem_set.preload,
         "own_starter": problem_set.own_starter,
+        "skip_tests": problem_set.skip_tests,
         "due": problem_set.due,
         "hours": problem_set.hours,
         "needs": problem_set.needs,
