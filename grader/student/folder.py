@@ -2,7 +2,7 @@
 
 from grader.course import Course, ProblemSet
 from grader.intake import Files, read_files
-from grader.intake.helpers import from_course
+from grader.intake.candidates import from_course
 from grader.intake.names import parse_name
 
 

@@ -14,14 +14,15 @@ from functools import cache
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from grader.intake.ipython import plain_python
-from grader.intake.python_text import clean
+from grader.source.names import bound_names
+from grader.source.notebook import plain_python
+from grader.source.scan import clean
 
 _FLAGS = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 _REPLACING = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign)
 
 
-class _Statement(NamedTuple):
+class _Executed(NamedTuple):
     cell: int
     node: ast.stmt
     lines: dict[int, str]
@@ -106,7 +107,7 @@ def _quietly(source: str | ast.Module, flags: int = 0) -> Any:
 
 
 @cache
-def _parse(number: int, cell: str) -> list[_Statement]:
+def _parse(number: int, cell: str) -> list[_Executed]:
     source = plain_python(clean(cell), ()) or ""
     lines = source.split("\n")
     try:
@@ -115,7 +116,7 @@ def _parse(number: int, cell: str) -> list[_Statement]:
         return []  # The kernel ran none of it either.
 
 
-def _statement(cell: int, node: ast.stmt, lines: list[str]) -> _Statement:
+def _statement(cell: int, node: ast.stmt, lines: list[str]) -> _Executed:
     code = _quietly(ast.Module([node], []))
     first = min(it.lineno for it in (node, *getattr(node, "decorator_list", ())))
     inner = list(_inner_code(code))
@@ -123,12 +124,12 @@ def _statement(cell: int, node: ast.stmt, lines: list[str]) -> _Statement:
     is_function = isinstance(node, ast.FunctionDef)
     call = node.value if isinstance(node, ast.Expr) else None
     arguments = call.args if isinstance(call, ast.Call) else []
-    return _Statement(
+    return _Executed(
         cell,
         node,
         {line: lines[line] for line in range(first - 1, node.end_lineno or first)},
         inner,
-        binds=_names([code], "STORE_NAME", "STORE_GLOBAL"),
+        binds=set(bound_names(node)),
         alters=set(_altered(node)),
         hands_over={it.id for it in arguments if isinstance(it, ast.Name)},
         reads_now=_names([code], "LOAD_GLOBAL", "LOAD_NAME") | (set() if is_function else later),

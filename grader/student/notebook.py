@@ -9,10 +9,11 @@ from typing import Any
 from grader.course import Course, Exercise, ProblemSet, find_course
 from grader.errors import UserError
 from grader.intake import Files, Intake
-from grader.intake.helpers import find_helpers
-from grader.intake.notebook import Cell, module_code
+from grader.intake.candidates import from_cells
+from grader.intake.selection import find_helpers
 from grader.judge.lane import Lane
 from grader.results import Outcome, Result
+from grader.source.notebook import Cell
 from grader.student.advice import explain, find_exercise, take_hint
 from grader.student.check import public_job
 from grader.student.folder import course_files, read_work
@@ -138,6 +139,6 @@ def _work(shell: Any, course: Course, problem_set: ProblemSet, name: str) -> Sub
     numbers = range(1, max(needed, default=0) + 1)
     cells = [Cell("code", needed.get(number, ""), None) for number in numbers]
     module = problem_set.modules[0]
-    sources = {module: module_code(cells, problem_set, {}).text}
+    sources = {module: from_cells(module, cells, problem_set, {}).text}
     helpers, _ = find_helpers(scripts, "", problem_set)
     return Submission(sources | helpers, {module: problem_set.notebook_file})
