@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from grader.course import Course, ProblemSet
-from grader.judge.sources import course_files, digest, engine_digest
+from grader.judge.sources import digest, engine_digest
 
 
 def cache_key(course: Course, problem_set: ProblemSet) -> str:
@@ -21,7 +21,7 @@ def cache_key(course: Course, problem_set: ProblemSet) -> str:
         engine_digest(),
         _numpy_version(),
     )
-    return digest([("", repr(settings).encode()), *course_files(course, problem_set).items()])
+    return digest([("", repr(settings).encode()), *course.grading_files(problem_set).items()])
 
 
 def _numpy_version() -> bytes:

@@ -1,14 +1,12 @@
 """Gradescope: the autograder zip, and the `results.json` that it writes."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from grader.course import Course, ProblemSet
 from grader.intake import Intake
-from grader.intake.names import is_junk
 from grader.integrations import template
 from grader.integrations.github.actions import with_output
 from grader.judge.job import Job
@@ -27,11 +25,9 @@ def autograder_zip(course: Course, problem_set: ProblemSet, visibility: str) -> 
     """It holds the solutions and the hidden suites, so it is for staff alone."""
     from grader.release.settings import requirements
 
-    files = {
-        f"course/{path.relative_to(course.root).as_posix()}": path.read_bytes()
-        for path in _course_files(course, problem_set)
-    }
-    files |= {f"course/exercises/{k}": data for k, data in course.given_files(problem_set).items()}
+    files = course.grading_files(problem_set) | course.public_files(problem_set)
+    files["course.toml"] = (course.root / "course.toml").read_bytes()
+    files = {f"course/{path}": data for path, data in files.items()}
     name, wheel = engine_wheel()
     script = template("run_autograder").replace("@SET@", problem_set.name)
     files |= {
@@ -41,22 +37,6 @@ def autograder_zip(course: Course, problem_set: ProblemSet, visibility: str) -> 
         "run_autograder": script.replace("@VISIBILITY@", visibility).encode(),
     }
     return zip_bytes(files, executable=("setup.sh", "run_autograder"))
-
-
-def _course_files(course: Course, problem_set: ProblemSet) -> Iterator[Path]:
-    others = [it for it in course.sets.values() if it is not problem_set]
-    unneeded = {course.lesson(problem_set).parent, *map(course.suite, others)}
-
-    def walk(path: Path) -> Iterator[Path]:
-        if path.is_file():
-            yield path
-        for child in path.glob("*"):
-            if child not in unneeded and not is_junk(child.name):
-                yield from walk(child)
-
-    for path in (course.solutions_dir, course.exercises_dir, course.suites_dir):
-        yield from walk(path)
-    yield course.root / "course.toml"
 
 
 def run(course: Course, problem_set: ProblemSet, root: Path, visibility: str) -> Result:
