@@ -13,9 +13,8 @@ from typing import Any, NoReturn
 
 from grader.errors import UserError
 from grader.protocol import frames
-from grader.results import Outcome
+from grader.protocol.failures import FailureKind, SandboxFault, Stopped
 from grader.sandbox import scratch
-from grader.sandbox.launch import SandboxFault, Stopped
 from grader.sandbox.settings import NO_SANDBOX, Settings, clean_environment, python_command
 
 _PATROL_SECONDS = 0.02
@@ -23,6 +22,8 @@ _MOST_THREADS = 64
 
 
 class ForkingLauncher:
+    """Has each worker forked from a warm parent, the nursery."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._greeting: dict[str, Any] = {}
@@ -85,7 +86,7 @@ class ForkingLauncher:
 
 
 class ForkedProcess:
-    """Time is CPU time plus time asleep, so a busy machine changes no grade."""
+    """A forked worker. Time is CPU time plus time asleep, so a busy machine changes no grade."""
 
     def __init__(
         self, launcher: ForkingLauncher, pid: int, requests: int, replies: int, folder: str
@@ -93,7 +94,7 @@ class ForkedProcess:
         self._launcher, self._pid, self._folder = launcher, pid, folder
         self._requests, self._replies, self._open = requests, replies, True
         settings = launcher.settings
-        self._reader = frames.Reader(replies, settings.reply_bytes + 4 * settings.output_bytes)
+        self._reader = frames.FrameReader(replies, settings.reply_bytes + 4 * settings.output_bytes)
         os.set_blocking(requests, False)
         self._readable, self._writable = select.poll(), select.poll()
         self._readable.register(replies, select.POLLIN)
@@ -124,7 +125,7 @@ class ForkedProcess:
         except EOFError:
             self._ended()
         except frames.Oversized:
-            self._stop(Stopped.oversized(self._launcher.settings))
+            self._stop(Stopped.oversized(self._launcher.settings.reply_bytes))
         return frame
 
     def audit(self) -> float:
@@ -133,7 +134,7 @@ class ForkedProcess:
             cause = (
                 f"wrote files past the limit of {limit >> 20} MB or {scratch.MOST_ENTRIES} files"
             )
-            self._stop(Stopped(Outcome.LIMIT, cause))
+            self._stop(Stopped(FailureKind.OTHER_LIMIT, cause))
         return time.clock_gettime(self._clock) - self._began + self._asleep
 
     def close(self) -> None:
@@ -160,7 +161,9 @@ class ForkedProcess:
         if status[0] in b"STtZ" and not poller.poll(0):
             self._asleep += _PATROL_SECONDS
         if int(status[17]) > _MOST_THREADS:
-            self._stop(Stopped(Outcome.LIMIT, f"started more than {_MOST_THREADS} threads"))
+            self._stop(
+                Stopped(FailureKind.OTHER_LIMIT, f"started more than {_MOST_THREADS} threads")
+            )
         if (used := self.audit()) > self._seconds:
             waiting = self._asleep > used / 2
             self._stop(Stopped.out_of_time(self._seconds, waiting, self._last_words()))
@@ -190,7 +193,7 @@ class ForkedProcess:
             raise Stopped.ended(status)
         if exiting and self._launcher.settings.confined:
             raise SandboxFault("the worker was killed from outside, perhaps for lack of memory")
-        raise Stopped(Outcome.ERROR, "closed its connection to the grader")
+        raise Stopped(FailureKind.CRASHED, "closed its connection to the grader")
 
     def _stop(self, reason: Stopped) -> NoReturn:
         self.close()

@@ -1,44 +1,20 @@
 """What the judge needs of a worker process, however it was started."""
 
+import os
 import signal
+import subprocess
+import sys
+from contextlib import suppress
 from typing import Protocol
 
 from grader.errors import UserError
 from grader.protocol.frames import Frame
-from grader.results import Outcome
-from grader.sandbox.settings import NO_SANDBOX, OUT_OF_MEMORY, Settings, can_fork
-
-
-class SandboxFault(Exception):
-    """The machine or the grader failed. It says nothing about the submission."""
-
-
-class Stopped(BaseException):
-    """The worker has ended. Not an Exception, so that no check can catch it."""
-
-    def __init__(self, outcome: Outcome, cause: str, side: bytes = b"") -> None:
-        self.outcome, self.cause, self.side = outcome, cause, side
-
-    @classmethod
-    def out_of_time(cls, seconds: float, waiting: bool, side: bytes) -> "Stopped":
-        why = "it was sleeping or waiting" if waiting else "is there an endless loop?"
-        return cls(Outcome.LIMIT, f"ran past its time limit of {seconds:g} s: {why}", side)
-
-    @classmethod
-    def oversized(cls, settings: Settings) -> "Stopped":
-        limit = settings.reply_bytes >> 20
-        return cls(Outcome.LIMIT, f"sent a reply over the size limit of {limit} MB")
-
-    @classmethod
-    def ended(cls, status: int) -> "Stopped":
-        if status == OUT_OF_MEMORY:
-            return cls(Outcome.LIMIT, "ran out of memory")
-        if status >= 0:
-            return cls(Outcome.ERROR, f"made Python exit (status {status}), as os._exit does")
-        return cls(Outcome.ERROR, f"crashed Python ({signal.strsignal(-status)})")
+from grader.sandbox.settings import NO_SANDBOX, Settings
 
 
 class Process(Protocol):
+    """One running worker, held to its limits."""
+
     def allow(self, seconds: float) -> None:
         """Start a new time budget."""
 
@@ -54,7 +30,7 @@ class Process(Protocol):
 
 
 class Launcher(Protocol):
-    """Has at most one live worker."""
+    """Starts workers, of which at most one is in use at a time."""
 
     def protections(self) -> tuple[str, ...]:
         """Waits until workers can be had. Raises UserError if they cannot be confined."""
@@ -67,9 +43,14 @@ class Launcher(Protocol):
     def close(self) -> None: ...
 
 
+def forks_workers() -> bool:
+    """macOS has `fork`, but its system libraries do not survive one."""
+    return sys.platform == "linux" and hasattr(os, "fork")
+
+
 def launcher(settings: Settings) -> Launcher:
     """Returns at once, so that workers warm up while the judge does."""
-    if can_fork():
+    if forks_workers():
         from grader.sandbox.forked import ForkingLauncher
 
         return ForkingLauncher(settings)
@@ -81,3 +62,22 @@ def launcher(settings: Settings) -> Launcher:
     from grader.sandbox.spawned import SpawningLauncher
 
     return SpawningLauncher(settings)
+
+
+def kill_process_group(leader: "subprocess.Popen[bytes]") -> None:
+    """End a process that began a new session and, where groups exist, all that it started."""
+    # Until the process is reaped, its id and its group's are nobody else's.
+    if hasattr(os, "killpg") and leader.returncode is None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader.pid, signal.SIGKILL)
+    leader.kill()
+
+
+def limit_own_memory(more: int) -> None:
+    """Let this process grow by `more` bytes. Only Linux enforces such a limit."""
+    with suppress(ImportError, OSError, ValueError):
+        import resource
+
+        from grader.sandbox.confine import address_space
+
+        resource.setrlimit(resource.RLIMIT_AS, (address_space() + more,) * 2)

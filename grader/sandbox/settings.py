@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class Rule(NamedTuple):
+    """What one exercise may not use."""
+
     forbid: tuple[str, ...]
     allow: tuple[str, ...]
     loops: bool
@@ -14,6 +16,8 @@ class Rule(NamedTuple):
 
 
 class Settings(NamedTuple):
+    """What every worker of one problem set is given, and the limits that it is held to."""
+
     modules: tuple[str, ...]
     given: dict[str, bytes]
     """The course's helpers and data files, by relative path."""
@@ -31,8 +35,6 @@ class Settings(NamedTuple):
 
 
 NO_SANDBOX = "To run code that you trust without the sandbox, pass --no-sandbox."
-OUT_OF_MEMORY = 86
-"""The exit status of a worker that had no memory left to say so."""
 
 # Landlock and seccomp bind only the calling thread, so numerical libraries may start no others.
 WORKER_ENVIRONMENT = {
@@ -48,11 +50,6 @@ _NEEDED_TO_START = (
     "LD_LIBRARY_PATH PYTHONHOME PYTHONPATH PYTHONUSERBASE PYTHONDONTWRITEBYTECODE "
     "OPENBLAS_CORETYPE SYSTEMROOT APPDATA"
 ).split()
-
-
-def can_fork() -> bool:
-    """macOS has `fork`, but its system libraries do not survive one."""
-    return sys.platform == "linux" and hasattr(os, "fork")
 
 
 def python_command(module: str) -> list[str]:

@@ -13,12 +13,14 @@ from typing import NoReturn
 
 from grader.errors import UserError
 from grader.protocol import frames
+from grader.protocol.failures import Stopped
 from grader.sandbox import scratch
-from grader.sandbox.launch import Stopped
 from grader.sandbox.settings import Settings, clean_environment, python_command
 
 
 class SpawningLauncher:
+    """Starts a new Python for each worker."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._next: SpawnedProcess | None = SpawnedProcess(settings)
@@ -54,6 +56,8 @@ def _environment(folder: str) -> dict[str, str]:
 
 
 class SpawnedProcess:
+    """A worker that is a program of its own."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._folder = tempfile.TemporaryDirectory(prefix="grade-", ignore_cleanup_errors=True)
@@ -73,7 +77,7 @@ class SpawnedProcess:
         self.send(pickle.dumps(settings))
 
     def _listen(self) -> None:
-        reader = frames.Reader(self._replies.fileno(), 2 * self._settings.reply_bytes)
+        reader = frames.FrameReader(self._replies.fileno(), 2 * self._settings.reply_bytes)
         with self._replies:
             try:
                 while True:
@@ -101,7 +105,7 @@ class SpawnedProcess:
             self._child.wait(0.5)
         self.close()
         if isinstance(arrived, frames.Oversized):
-            raise Stopped.oversized(self._settings)
+            raise Stopped.oversized(self._settings.reply_bytes)
         raise Stopped.ended(self._child.returncode)
 
     def _out_of_time(self) -> NoReturn:

@@ -12,7 +12,7 @@ from grader.protocol import frames
 
 def main() -> None:
     # Python puts its standard descriptors in binary mode on Windows, and copies keep the mode.
-    reader, replies = frames.Reader(os.dup(0)), os.dup(1)
+    reader, replies = frames.FrameReader(os.dup(0)), os.dup(1)
     with open(os.devnull, "r+b") as nothing:
         for descriptor in (0, 1):
             os.dup2(nothing.fileno(), descriptor)

@@ -29,6 +29,8 @@ from grader.worker.statements import parse
 
 
 class Nursery:
+    """Forks workers, and clears up after each."""
+
     def __init__(self, settings: Settings, home: Path, orders: socket.socket) -> None:
         self._orders, self._child = orders, 0
         self.folder, data = str(home / "scratch"), home / "data"
@@ -78,7 +80,7 @@ class Nursery:
         try:
             os.close(self._orders.detach())
             self.confinement.enter()
-            self._worker.serve(frames.Reader(requests).read, replies)
+            self._worker.serve(frames.FrameReader(requests).read, replies)
         finally:
             os._exit(1)
 
