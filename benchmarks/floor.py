@@ -12,8 +12,8 @@ import click
 
 from benchmarks.synthetic import ROOT, synthetic_class
 from grader.course import load_course
+from grader.judge import open_judge
 from grader.judge.job import Job
-from grader.judge.local import with_judge
 from grader.submission import Submission
 
 if TYPE_CHECKING:
@@ -71,7 +71,8 @@ def main(name: str, size: int) -> None:
     texts = [text for text, _ in synthetic_class(course, name, size, seed=1)]
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     sys.path.append(str(course.exercises_dir))
-    with_judge(job, lambda judge: measure(job, judge, texts))
+    with open_judge(job) as judge:
+        measure(job, judge, texts)
 
 
 if __name__ == "__main__":

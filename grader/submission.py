@@ -23,3 +23,13 @@ class Submission:
     """For staff."""
     problem: str | None = None
     """Why no code can be graded, and the mend."""
+
+    def where(self, file: str, line: int) -> str:
+        """A line of one of the sources, as the student would look for it."""
+        origin = self.origins.get(file, file)
+        if origin.lower().endswith(".ipynb"):
+            above = self.sources.get(file, "").split("\n")[: max(line, 0)]
+            for back, text in enumerate(reversed(above)):
+                if cell := CELL_PATTERN.match(text):
+                    return f"{origin}, cell {cell[1]}, line {back}"
+        return f"{origin}, line {line}"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from grader.checks.compare import ATOL, RTOL, expect
-from grader.checks.show import is_table
+from grader.protocol.tables import is_table
 from grader.text import counted
 
 ITEMS = 1000

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from grader.checks.show import show
+from grader.protocol.handles import Remote
 
 # Working these out again changes nothing, and asks nothing of the student's code.
 _HARMLESS = (
@@ -71,4 +72,4 @@ def _holds_handle(value: Any, depth: int = 0) -> bool:
         value = [*value, *value.values()]
     if isinstance(value, list | tuple | set | frozenset):
         return depth > 20 or any(_holds_handle(item, depth + 1) for item in value)
-    return hasattr(type(value), "_kind")
+    return type(value) is Remote

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.checks.show import describe, is_table, show
+from grader.checks.show import describe, show
+from grader.protocol.handles import Remote
+from grader.protocol.tables import is_table
 from grader.text import counted, shorten
 
 RTOL, ATOL = 1e-7, 1e-9
@@ -79,7 +81,7 @@ def _expect(
         _require(isinstance(got, str), what, "a str", got)
         _expect_text(got, expected, what)
     elif _attributes(expected):
-        name = got._kind if hasattr(type(got), "_kind") else type(got).__name__
+        name = got._kind if type(got) is Remote else type(got).__name__
         _require(name == type(expected).__name__, what, f"a {type(expected).__name__}", got)
         pending.append((got, expected, what))
     else:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from grader.protocol.handles import Remote
+from grader.protocol.tables import is_table
 from grader.text import shorten
 
 _MOST_ITEMS, _MOST_ROWS = 40, 8
@@ -17,7 +19,7 @@ def show(value: Any, digits: int = 6) -> str:
 
 
 def _show(value: Any, digits: int, depth: int) -> str:
-    if hasattr(type(value), "_kind"):
+    if type(value) is Remote:
         return f"<{value._kind} object>"  # A handle: its own repr would run the student's code.
     if isinstance(value, np.ndarray | np.generic):
         if value.size > _MOST_ITEMS or (value.size == 0 and value.ndim > 1):
@@ -76,12 +78,6 @@ def _cell(cell: Any) -> Any:
     return cell
 
 
-def is_table(value: Any) -> bool:
-    """Whether this is a pandas frame or series, without importing pandas."""
-    kind = type(value)
-    return kind.__name__ in ("DataFrame", "Series") and kind.__module__.startswith("pandas")
-
-
 def describe(value: Any) -> str:
     """What kind of thing a value is, for a message about a wrong type."""
     if value is None:
@@ -90,6 +86,6 @@ def describe(value: Any) -> str:
         return f"an array of shape {value.shape}"
     if is_table(value):
         return f"a {type(value).__name__}"
-    if hasattr(type(value), "_kind"):
+    if type(value) is Remote:
         return f"a {value._kind} object"
     return f"the {type(value).__name__} {shorten(show(value), 80)}"

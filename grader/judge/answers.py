@@ -4,22 +4,33 @@ import contextlib
 import hashlib
 import io
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from grader.checks.compare import as_array
-from grader.checks.show import is_table, show
+from grader.checks.show import show
 from grader.judge.guard import Overtime, cpu_limit
-from grader.judge.verdict import Step, Verdict
 from grader.protocol.codec import TAGS, Codec, Malformed
 from grader.protocol.exceptions import mirror, original
 from grader.protocol.handles import Remote, operations
-from grader.results import Outcome
+from grader.protocol.messages import Request, Returned, Threw, decode, encode
+from grader.protocol.tables import is_table
 
 Answer = tuple[str, Any]
 """`("return", value)`, `("raise", (type, message))`, `("endless", None)` or `("object", None)`."""
 ENDLESS: Answer = ("endless", None)
+
+
+class Step(NamedTuple):
+    """One thing that a check asked of the student's code."""
+
+    label: str
+    request: bytes
+    reply: bytes
+    """Empty if none came."""
+    standalone: bool
+    """A call by name that uses no object of the student's, so it can be repeated alone."""
 
 
 class Effects(dict[int | str, Any]):
@@ -67,33 +78,23 @@ def request(
 ) -> tuple[str, list[Any], dict[str, Any]]:
     """The operation, with fresh copies of its arguments."""
     reading = Reading(lambda n, _: handed[n], theirs, lambda *it: original(*it) or mirror(*it))
-    _, operation, args, kwargs = reading.decode(step.request)
-    return operation, args, kwargs
+    asked = decode(step.request, reading)
+    assert isinstance(asked, Request)
+    return asked.operation, asked.args, asked.kwargs
 
 
 def heard(reply: bytes) -> Answer:
-    try:
-        match _REPLIES.decode(reply):
-            case ["return", None, dict() as changed, ("printed", str() as out, _)] if out:
-                return "return", Effects(changed, printed=out)
-            case ["return", None, dict() as changed, *_] if changed:
-                return "return", Effects(changed)
-            case ["return", value, *_]:
+    with contextlib.suppress(Malformed):
+        match decode(reply, _REPLIES):
+            case Returned(None, changed, [out, *_]) if out:
+                return "return", Effects([*changed.items(), ("printed", out)])
+            case Returned(None, changed) if changed:
+                return "return", Effects(changed.items())
+            case Returned(value):
                 return ("object", value) if type(value) is Remote else ("return", value)
-            case ["raise", [str() as kind, *_], str() as message, *_]:
-                return "raise", (kind.rpartition(".")[2], message)
-    except Malformed:
-        pass
+            case Threw([kind, *_], text):
+                return "raise", (kind.rpartition(".")[2], text)
     return "nothing", None
-
-
-def students_answers(verdict: Verdict) -> list[Answer]:
-    answers: list[Answer] | None = verdict.cache.get("answers")
-    if answers is None:
-        answers = verdict.cache["answers"] = [heard(step.reply) for step in verdict.decisive]
-        if answers and verdict.outcome is Outcome.LIMIT and "time" in verdict.message:
-            answers[-1] = ENDLESS
-    return answers
 
 
 def repeat(
@@ -113,8 +114,7 @@ def repeat(
                 operation, args, kwargs = request(step, handed, objects.__getitem__)
                 value = perform[operation](*args, **kwargs)
             changed = _changed(step, handed, [*args, *kwargs.values()]) if value is None else {}
-            reply = ["return", value, changed, ("printed", printed.getvalue(), "")]
-            answers.append(heard(_REPLIES.encode(reply)))
+            answers.append(heard(encode(Returned(value, changed, [printed.getvalue()]), _REPLIES)))
             if not step.standalone or len(steps) > 1:
                 _pair(heard(step.reply)[1], value, objects)
         except Overtime:

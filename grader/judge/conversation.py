@@ -6,34 +6,37 @@ import io
 import sys
 import traceback
 from collections import deque
-from collections.abc import Container
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 import pytest
 
-from grader.checks.show import is_table
+from grader.judge.answers import Step
 from grader.judge.guard import computing_only
 from grader.judge.job import Job
-from grader.judge.link import garbled
-from grader.judge.memory import Exchange
-from grader.judge.verdict import Step, Verdict
+from grader.judge.replay import MOST_BYTES_OF_A_CHECK, Turn
+from grader.judge.verdict import Verdict
+from grader.judge.worker_client import WorkerClient
 from grader.protocol.codec import CannotCross, Malformed
 from grader.protocol.exceptions import is_lineage, lineage, mirror
+from grader.protocol.failures import FailureKind, Stopped
 from grader.protocol.handles import PLAIN_OPERATIONS, HandleCodec, Remote
-from grader.results import Outcome
-from grader.sandbox.launch import Stopped
+from grader.protocol.messages import Message, Refused, Request, Returned, Threw, decode, encode
+from grader.protocol.tables import is_table
 
+UNSTEADY = "its inputs differ from run to run. Draw them from the `rng` fixture"
 _CALLBACK = "a call of the check's function"
 _MOST_STEPS_KEPT = 200
 _ON_ATTRIBUTES = ("getattr", "setattr", "delattr")
 _UNCATCHABLE = {
-    "NotImplementedError": (Outcome.NOT_IMPLEMENTED, "is not implemented yet"),
-    "RecursionError": (Outcome.LIMIT, "hit the recursion limit: does it call itself without end?"),
-    "MemoryError": (Outcome.LIMIT, "ran out of memory (MemoryError)"),
+    "NotImplementedError": (FailureKind.NOT_IMPLEMENTED, "is not implemented yet"),
+    "RecursionError": (
+        FailureKind.OTHER_LIMIT,
+        "hit the recursion limit: does it call itself without end?",
+    ),
+    "MemoryError": (FailureKind.MEMORY, "ran out of memory (MemoryError)"),
 }
 
 
@@ -41,21 +44,27 @@ class Halt(BaseException):
     """Ends a check whatever it catches. The verdict already says why."""
 
 
-@dataclass(frozen=True)
-class Terms:
-    job: Job
-    stand_ins: dict[str, Any]
-    write_back: bool
-    """Whether the check sees changes that the student's code makes to its arguments."""
-    objects: Container[str] | None
-    """The steps at which the solution answered with a handle; None allows one anywhere."""
-
-
 class Conversation:
-    def __init__(self, exchange: Exchange, terms: Terms, verdict: Verdict) -> None:
-        self._exchange, self._terms, self.verdict = exchange, terms, verdict
-        self._codec = HandleCodec(self._ask, terms.stand_ins.__getitem__, trusting=False)
-        verdict.handed = self._codec.handed
+    """All that one case asks of a worker, and all that the worker asks back."""
+
+    def __init__(
+        self,
+        job: Job,
+        worker: WorkerClient,
+        case: str,
+        heard: list[Turn],
+        stand_ins: dict[str, Any],
+        write_back: bool,
+        control: Verdict | None,
+    ) -> None:
+        """`heard` has been asked already. With `write_back`, the check sees changes to its
+        arguments. `control` is how the case went for the solution."""
+        self._job, self._worker, self._heard = job, worker, deque(heard)
+        self._stand_ins, self._writes_back, self._control = stand_ins, write_back, control
+        self._codec = HandleCodec(self._ask, stand_ins.__getitem__, trusting=False)
+        self.verdict = Verdict(case, handed=self._codec.handed)
+        self.turns: list[Turn] = []
+        self._size = 0
         self._labels: dict[int | str, str] = {}
         self._originals: list[tuple[Any, Any]] = []
         self._depth = self._exceptions = self._links_noted = 0
@@ -67,7 +76,7 @@ class Conversation:
         __tracebackhide__ = True
         remote = Remote(name, "function", self._ask)
         # A class may be an exception, which `pytest.raises` needs as a real class.
-        if name in self._terms.job.problem_set.exercises and name.islower():
+        if name in self._job.problem_set.exercises and name.islower():
             return remote
         return self._ask("get", (remote,), {})
 
@@ -81,10 +90,10 @@ class Conversation:
         for value, original in reversed(self._originals):
             _overwrite(value, original)
 
-    def _halt(self, outcome: Outcome, message: str, fatal: bool = False) -> NoReturn:
+    def _halt(self, kind: FailureKind, message: str, fatal: bool = False) -> NoReturn:
         verdict = self.verdict
         if verdict.passed:
-            verdict.outcome, verdict.message = outcome, message
+            verdict.failure, verdict.message = kind, message
         verdict.fatal |= fatal or self._depth > 0
         raise Halt
 
@@ -97,9 +106,9 @@ class Conversation:
         label = self._label(operation, args)
         before = self._codec.handles_used
         try:
-            request = self._codec.encode(["do", operation, list(args), kwargs])
+            request = encode(Request(operation, list(args), kwargs), self._codec)
         except CannotCross as error:
-            self._halt(Outcome.GRADER_FAULT, f"it passes {error}, which cannot cross")
+            self._halt(FailureKind.BROKEN_CHECK, f"it passes {error}, which cannot cross")
         standalone = operation == "call" and isinstance(args[0]._reference, str)
         step = Step(label, request, b"", standalone and self._codec.handles_used == before)
         try:
@@ -107,7 +116,7 @@ class Conversation:
             return self._accept(answer, has_handle, operation, label, [*args, *kwargs.values()])
         except Stopped as stop:
             self.verdict.reusable = False
-            self._halt(stop.outcome, stop.cause, fatal=True)
+            self._halt(stop.kind, stop.cause, fatal=True)
         finally:
             if not self._depth:
                 self.verdict.steps.append(step)
@@ -121,43 +130,53 @@ class Conversation:
         reference = args[0]._reference
         return reference if isinstance(reference, str) else f"{self._labels.get(reference, '')}()"
 
-    def _await_answer(self, step: Step) -> tuple[Step, Any, bool]:
-        message = step.request
+    def _exchange(self, request: bytes) -> bytes:
+        heard = self._heard
+        turn = heard.popleft() if heard else Turn(request, self._worker.exchange(request))
+        if turn.request != request:
+            raise Stopped(FailureKind.BROKEN_CHECK, UNSTEADY)
+        if isinstance(turn.reply, Stopped):
+            raise turn.reply
+        self._size += len(request) + len(turn.reply)
+        self.verdict.reusable &= self._size < MOST_BYTES_OF_A_CHECK
+        if self.verdict.reusable:
+            self.turns.append(turn)
+        return turn.reply
+
+    def _await_answer(self, step: Step) -> tuple[Step, Message, bool]:
+        request = step.request
         self._depth += 1
         try:
             while True:
-                reply = self._exchange(message)
+                reply = self._exchange(request)
                 before = self._codec.handles_received
-                answer = self._codec.decode(reply)
+                answer = decode(reply, self._codec)
                 has_handle = self._codec.handles_received > before
-                printed = False
+                printed = getattr(answer, "printed", ())
+                for text, stream in zip(printed, (sys.stdout, sys.stderr), strict=False):
+                    stream.write(text)
                 match answer:
-                    case [*rest, ("printed", str() as out, str() as err)]:
-                        print(out, end="")
-                        print(err, end="", file=sys.stderr)
-                        answer, printed = rest, True
-                match answer:
-                    case ["do", str() as operation, [_, *_] as args, dict() as kwargs]:
-                        message = self._serve(operation, args, kwargs, has_handle)
-                    case ["return", None, changed] if changed or printed:
+                    case Request(operation, [_, *_] as args, kwargs):
+                        request = self._serve(operation, args, kwargs, has_handle)
+                    case Returned(None, changed) if changed or printed:
                         # Asked alone, as diagnosis asks, it would show none of its effects.
                         return step._replace(reply=reply, standalone=False), answer, has_handle
                     case _:
                         return step._replace(reply=reply), answer, has_handle
         except Malformed as error:
-            raise garbled(str(error)) from None
+            raise Stopped.garbled(str(error)) from None
         finally:
             self._depth -= 1
 
     def _accept(
-        self, answer: Any, has_handle: bool, operation: str, label: str, given: list[Any]
+        self, answer: Message, has_handle: bool, operation: str, label: str, given: list[Any]
     ) -> Any:
         __tracebackhide__ = True
         match answer:
-            case ["return", value, dict() as changed]:
+            case Returned(value, changed):
                 if has_handle:
                     self._admit_handle(label, value)
-                elif self._codec.handed and self._terms.objects is None:
+                elif self._codec.handed and not self._control:
                     self._note_links(label, value)
                 self._write_back(given, changed)
                 if type(value) is Remote:
@@ -167,19 +186,17 @@ class Conversation:
                 else:
                     self._heard_data |= value is not None
                 return value
-            case ["raise", [*names], str() as message, dict() as changed] if is_lineage(names):
+            case Threw(names, text, changed) if is_lineage(names):
                 if not self._depth and names[-1] in _UNCATCHABLE and not self._awaits(names[-1]):
                     self._halt(*_UNCATCHABLE[names[-1]], fatal=names[-1] == "MemoryError")
                 if has_handle:
                     self._admit_handle(label, None)
                 self._write_back(given, changed)
                 self._heard_data |= names[-1] != "StopIteration"
-                raise self._exception(names, message[:500], operation)
-            case ["refused", str() as what]:
-                self._halt(
-                    Outcome.WRONG, f"It holds {what[:200]}, which cannot cross to the checks."
-                )
-        raise garbled()
+                raise self._exception(names, text, operation)
+            case Refused(what):
+                self._halt(FailureKind.WRONG, f"It holds {what}, which cannot cross to the checks.")
+        raise Stopped.garbled()
 
     def _awaits(self, exception: str) -> bool:
         """Whether the running check names NotImplementedError: it tests an abstract method."""
@@ -208,19 +225,19 @@ class Conversation:
 
     def _admit_handle(self, label: str, value: Any) -> None:
         # An object in place of a number could answer `abs(x - expected)` with zero.
-        if self._terms.objects is not None and label not in self._terms.objects:
+        if self._control and label not in self._control.objects:
             what = f"is a {value._kind} object" if type(value) is Remote else "holds an object"
             plain = "plain data such as numbers, text, lists and arrays"
-            self._halt(Outcome.WRONG, f"The result {what}; expected {plain}.")
+            self._halt(FailureKind.WRONG, f"The result {what}; expected {plain}.")
         self.verdict.objects.add(label)
 
     def _write_back(self, given: list[Any], changed: dict[Any, Any]) -> None:
         self.verdict.changed_arguments |= bool(changed)
-        if not self._terms.write_back:
+        if not self._writes_back:
             return
         for index, value in changed.items():
-            if type(index) is not int or index not in range(len(given)):
-                raise garbled()
+            if index not in range(len(given)):
+                raise Stopped.garbled()
             # A range, say, arrives as a list, and cannot follow it.
             if isinstance(
                 target := given[index], deque | list if type(value) is list else type(value)
@@ -230,8 +247,7 @@ class Conversation:
 
     def _serve(self, operation: str, args: list[Any], kwargs: Any, has_handle: bool) -> bytes:
         """Do what the student's code asks of something that it was handed."""
-        stand_ins = self._terms.stand_ins
-        standing_in = {name for name, function in stand_ins.items() if function is args[0]}
+        standing_in = {name for name, function in self._stand_ins.items() if function is args[0]}
         self.verdict.stood_in |= standing_in
         if has_handle and not self.verdict.stood_in and operation != "eq":
             link = args[1] if operation == "setattr" and args[1:] else None
@@ -244,15 +260,15 @@ class Conversation:
                 if not standing_in:
                     self._authorise(operation, args)
                     if operation in ("copy", "deepcopy") and not self._is_open(args[0]):
-                        return self._codec.encode(["return", args[0]])
-                given = self._terms.job.course.exercises_dir
+                        return encode(Returned(args[0]), self._codec)
+                given = self._job.course.exercises_dir
                 with computing_only(given) if self.verdict.stood_in else nullcontext():
                     value = PLAIN_OPERATIONS["call" if standing_in else operation](*args, **kwargs)
-            return self._codec.encode(["return", value])
+            return encode(Returned(value), self._codec)
         except (AssertionError, pytest.fail.Exception) as error:
-            self._halt(Outcome.WRONG, str(error))
+            self._halt(FailureKind.WRONG, str(error))
         except Exception as error:
-            return self._codec.encode(["raise", lineage(type(error)), str(error)[:500]])
+            return encode(Threw(lineage(type(error)), str(error)))
         finally:
             self._operands = outer
 
@@ -269,13 +285,13 @@ class Conversation:
         return harmless and self._codec.was_handed(value)
 
     def _is_the_courses(self, kind: type) -> bool:
-        problem_set = self._terms.job.problem_set
+        problem_set = self._job.problem_set
         if f"{kind.__module__}.py" in (*problem_set.modules, *problem_set.given):
             return True
         return self._is_a_suite(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
 
     def _is_a_suite(self, name: str) -> bool:
-        course, file = self._terms.job.course, Path(name)
+        course, file = self._job.course, Path(name)
         return file.is_relative_to(course.suites_dir) or file.is_relative_to(course.checks_dir)
 
     def _typed(self, method: str, argument: Any) -> str:
@@ -284,7 +300,7 @@ class Conversation:
                 return builtins.input(argument)
             return sys.stdin.read(argument) if method == "read" else sys.stdin.readline(argument)
         except OSError:
-            self._halt(Outcome.ERROR, "called input(), and nobody is there to type")
+            self._halt(FailureKind.RAISED, "called input(), and nobody is there to type")
 
 
 def _overwrite(target: Any, value: Any) -> None:

@@ -5,21 +5,21 @@ import math
 import sys
 import time
 import warnings
-from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from grader.checks.compare import as_array
 from grader.checks.plugin import import_modules
 from grader.course.variants import Variant, variants
-from grader.judge.answers import Answer, digest, heard, repeat, students_answers
+from grader.judge.answers import Answer, Step, digest, heard, repeat
 from grader.judge.job import Job
-from grader.judge.verdict import Step, Verdict
-
-Probe = Callable[[bytes], bytes | None]
-"""Puts one more request to the student's code; None if it can no longer answer."""
+from grader.judge.verdict import Verdict
+from grader.judge.worker_client import WorkerClient
+from grader.protocol.failures import Stopped
+from grader.protocol.messages import BeginCheck, encode
 
 # An answer matches a mistake if it is this much nearer to the mistake than the right answer is.
 # That lets an iteration stop a sweep earlier or later and still be recognised.
@@ -29,17 +29,23 @@ _MOST_PROBES, _MOST_REMEMBERED = 3, 5000
 
 
 class Mistake(NamedTuple):
+    """A known mistake that an answer was found to make."""
+
     name: str
     advice: str
 
 
 class Evidence(NamedTuple):
+    """How well one answer fits a mistake."""
+
     distance: float
     """From the mistake, where 1 is the furthest that still matches."""
     strong: bool
 
 
 class KnownMistakes:
+    """Runs the author's mistakes on the inputs that a student failed, and compares."""
+
     def __init__(self, job: Job, solution: dict[str, Any]) -> None:
         self._job, self._solution = job, solution
         self.variants = variants(job.course, job.problem_set, "mistakes")
@@ -48,6 +54,7 @@ class KnownMistakes:
         self._probes: dict[str, list[tuple[str, Step]]] = {}
         self._telling: dict[str, list[tuple[str, Step]]] = {}
         self._weighed: dict[Any, Evidence | None] = {}
+        self._evidence: WeakKeyDictionary[Verdict, dict[str, Evidence | None]] = WeakKeyDictionary()
 
     def _import(self) -> dict[str, Any]:
         course = self._job.course
@@ -93,7 +100,10 @@ class KnownMistakes:
             self._outputs[key] = answers, time.process_time() - began
         return self._outputs[key]
 
-    def diagnose(self, exercise: str, failures: list[Verdict], probe: Probe) -> Mistake | None:
+    def diagnose(
+        self, exercise: str, failures: list[Verdict], worker: WorkerClient | None
+    ) -> Mistake | None:
+        """With a worker, a suspicion is confirmed on more inputs."""
         replies: dict[bytes, bytes | None] = {}
         matches = []
         for variant in self.variants:
@@ -109,7 +119,7 @@ class KnownMistakes:
                 continue
             for check, step in self._telling_inputs(variant):
                 if step.request not in replies:
-                    replies[step.request] = probe(step.request)
+                    replies[step.request] = _probe(worker, exercise, step.request)
                 if reply := replies[step.request]:
                     evidence += filter(None, [self._on_probe(variant, check, step, reply)])
             if all(each.distance <= 1 for each in evidence) and any(e.strong for e in evidence):
@@ -120,17 +130,16 @@ class KnownMistakes:
         return Mistake(best.name, best.advice)
 
     def _on_failure(self, variant: Variant, verdict: Verdict) -> Evidence | None:
-        if variant.identifier not in verdict.cache:
+        known = self._evidence.setdefault(verdict, {})
+        if variant.identifier not in known:
             inputs = verdict.check, verdict.decisive, verdict.handed
-            got, right = students_answers(verdict), self.outputs(None, *inputs)
+            got, right = verdict.answers, self.outputs(None, *inputs)
             found = _weigh_all(got, self.outputs(variant, *inputs), right, _NOISE)
             if found is None and digest(got) != digest(right):
-                found = Evidence(
-                    math.inf, True
-                )  # The student is wrong where this mistake is right.
-            verdict.cache[variant.identifier] = found
-        evidence: Evidence | None = verdict.cache[variant.identifier]
-        return evidence
+                # The student is wrong where this mistake is right.
+                found = Evidence(math.inf, True)
+            known[variant.identifier] = found
+        return known[variant.identifier]
 
     def _on_probe(self, variant: Variant, check: str, step: Step, reply: bytes) -> Evidence | None:
         key = variant.identifier, step.request, hash(reply)
@@ -163,6 +172,15 @@ class KnownMistakes:
                     (wrong if effect else right).append((check, step))
             self._telling[variant.identifier] = wrong + right[: len(wrong) < 2]
         return self._telling[variant.identifier]
+
+
+def _probe(worker: WorkerClient | None, exercise: str, request: bytes) -> bytes | None:
+    """One more answer of the student's code, if it can still give one."""
+    if worker and worker.alive:
+        worker.begin_check(encode(BeginCheck(exercise, [])))
+        with contextlib.suppress(Stopped):
+            return worker.exchange(request)
+    return None
 
 
 def _weigh_all(

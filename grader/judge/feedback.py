@@ -1,58 +1,131 @@
-"""Put a failure into words: the claim, the call, what came back, and where."""
+"""From what happened in one exercise to its points and its feedback."""
 
-from grader.judge.link import Flaw, Place
+import math
+import re
+from functools import lru_cache
+from typing import Any
+
+from grader.course import Exercise
+from grader.errors import did_you_mean
+from grader.judge.job import FAULT_FEEDBACK
+from grader.judge.suite import Check
 from grader.judge.transcript import transcript
+from grader.judge.trial import FailedCheck, Trial
 from grader.judge.verdict import Verdict
-from grader.results import Outcome
-from grader.submission import CELL_PATTERN, Submission
-from grader.text import shorten
+from grader.judge.worker_client import WorkerClient
+from grader.protocol.messages import Flaw, Place
+from grader.results import CheckResult, ExerciseResult, Outcome, tidy
+from grader.submission import Submission
+from grader.text import printable, shorten
 
 _ADVICE = {
-    "raised PermissionError": "Submissions run in a sandbox, which denies the network, other "
+    "PermissionError": "Submissions run in a sandbox, which denies the network, other "
     "programs and any file outside the working folder.",
-    "raised ModuleNotFoundError": "That module is not installed for grading, or was not handed in.",
-    "raised SystemExit": "sys.exit() ends the whole program. Use `return`.",
+    "ModuleNotFoundError": "That module is not installed for grading, or was not handed in.",
+    "SystemExit": "sys.exit() ends the whole program. Use `return`.",
 }
-
-
-def where(submission: Submission, place: Place) -> str:
-    origin = submission.origins.get(place.file, place.file)
-    if origin.lower().endswith(".ipynb"):
-        lines = _lines(submission, place.file)[: max(place.line, 0)]
-        for back, line in enumerate(reversed(lines)):
-            if cell := CELL_PATTERN.match(line):
-                return f"{origin}, cell {cell[1]}, line {back}"
-    return f"{origin}, line {place.line}"
 
 
 def quote(submission: Submission, place: Place) -> str:
     """The place, with the student's own line."""
-    lines = _lines(submission, place.file)
+    lines = submission.sources.get(place.file, "").split("\n")
     code = lines[place.line - 1].strip() if 0 < place.line <= len(lines) else ""
-    return f"{where(submission, place)}: {shorten(code, 120)}".removesuffix(": ")
-
-
-def _lines(submission: Submission, file: str) -> list[str]:
-    return submission.sources.get(file, "").split("\n")
+    return f"{submission.where(place.file, place.line)}: {shorten(code, 120)}".removesuffix(": ")
 
 
 def skipped(submission: Submission, flaw: Flaw) -> str:
     return f"Not run as written: {quote(submission, flaw.place)} ({flaw.cause})"
 
 
-def failure(
-    claim: str, verdict: Verdict, parameters: dict[str, tuple[str, ...]], trail: list[str]
-) -> str:
-    key = ("words", *(parameters.get(step.label) for step in verdict.decisive))
-    if key not in verdict.cache:
-        verdict.cache[key] = _account(verdict, parameters)
-    advice = [text for start, text in _ADVICE.items() if verdict.message.startswith(start)]
-    lines = [f"Failed: {claim}", verdict.cache[key], *(f"  at {place}" for place in trail)]
-    return "\n".join(lines + advice)
+@lru_cache(maxsize=256)
+def _account(verdict: Verdict, parameters: tuple[tuple[str, tuple[str, ...]], ...]) -> str:
+    """The calls, and what was wrong with them. Many students share one verdict."""
+    lines = transcript(verdict.decisive, verdict.handed, dict(parameters))
+    indent = "" if verdict.outcome is Outcome.WRONG else "  "
+    return "\n".join([*lines, indent + verdict.message])
 
 
-def _account(verdict: Verdict, parameters: dict[str, tuple[str, ...]]) -> str:
-    lines = transcript(verdict.decisive, verdict.handed, parameters)
-    if verdict.outcome is Outcome.WRONG:
-        return "\n".join([*lines, verdict.message])
-    return "\n".join([*lines, f"  {verdict.message}"])
+class Scorer:
+    """Makes the result of one exercise of one submission."""
+
+    def __init__(self, worker: WorkerClient, exercise: Exercise) -> None:
+        self._submission, self._contents = worker.submission, worker.contents
+        self._exercise = exercise
+        flaws = reversed(worker.contents.flaws)
+        self._flaw = next((flaw for flaw in flaws if flaw.spoils == exercise.name), None)
+
+    def fault(self) -> ExerciseResult:
+        return self._result(Outcome.GRADER_FAULT, FAULT_FEEDBACK)
+
+    def breach(self, breach: Flaw) -> ExerciseResult:
+        words = f"Your answer uses {breach.cause}, against this exercise's rule."
+        return self._at(Outcome.WRONG, " ".join([words, *self._exercise.rules]), breach.place)
+
+    def absent(self) -> ExerciseResult:
+        if self._flaw:
+            return self._at(Outcome.ERROR, self._flaw.cause, self._flaw.place)
+        name = self._exercise.name
+        near = did_you_mean(name, self._contents.other_names, "Is it misspelt as")
+        return self._result(Outcome.NOT_IMPLEMENTED, f"`{name}` is not defined.{near}")
+
+    def tried(self, trial: Trial, checks: list[Check]) -> ExerciseResult:
+        if self._flaw and not trial.passed:
+            return self.absent()  # What ran was an earlier version, or only its first half.
+        shown = trial.shown if trial.failures else None
+        lines = self._failure(shown) if shown else []
+        if trial.mistake:
+            lines.append(trial.mistake.advice)
+        if trial.stood_in and trial.outcome is not Outcome.NOT_IMPLEMENTED:
+            names = ", ".join(f"`{name}`" for name in trial.stood_in)
+            lines.append(f"Graded with a correct {names} standing in for yours.")
+        points = self._exercise.points
+        if shown:
+            # Rounded down, so that a failed check never shows as full marks.
+            share = trial.weight / sum(check.weight for check in checks)
+            points = tidy(math.floor(100 * points * share + 1e-6) / 100)
+        defined = self._contents.defined[self._exercise.name]
+        return self._result(
+            trial.outcome,
+            "\n".join(lines),
+            shown.places[-1] if shown and shown.places else defined.place,
+            points,
+            mistake=trial.mistake and trial.mistake.name,
+            checks=tuple(CheckResult(check.claim, check in trial.passed) for check in checks),
+            output=printable(trial.output),
+            fingerprint=shown and shown.verdict.fingerprint,
+            seconds=trial.seconds,
+        )
+
+    def _failure(self, shown: FailedCheck) -> list[str]:
+        submission, verdict, defined = self._submission, shown.verdict, self._contents.defined
+        trail = [f"  at {quote(submission, place)}" for place in dict.fromkeys(shown.places)]
+        if verdict.outcome is Outcome.NOT_IMPLEMENTED:
+            culprit = f"`{shown.places[-1].function}` is not" if shown.places else "Not"
+            return [f"{culprit} implemented yet.", *trail[-1:]]
+        called = sorted(defined.keys() & {step.label for step in verdict.decisive})
+        parameters = tuple((name, tuple(defined[name].parameters)) for name in called)
+        lines = [f"Failed: {shown.check.claim}", _account(verdict, parameters), *trail]
+        if verdict.raised in _ADVICE:
+            lines.append(_ADVICE[verdict.raised])
+        if verdict.raised == "NameError" and (name := re.search(r"'(\w+)'", verdict.message)):
+            # The real cause is often a top-level import or definition that could not run.
+            notes = (skipped(submission, flaw) for flaw in self._contents.flaws)
+            lines += [note for note in notes if re.search(rf"\b{name[1]}\b", note)][:1]
+        return lines
+
+    def _at(self, outcome: Outcome, words: str, place: Place) -> ExerciseResult:
+        return self._result(outcome, f"{words}\n  at {quote(self._submission, place)}", place)
+
+    def _result(
+        self,
+        outcome: Outcome,
+        words: str,
+        place: Place | None = None,
+        score: float = 0,
+        **rest: Any,
+    ) -> ExerciseResult:
+        if place and place.file in self._submission.sources:
+            file = self._submission.origins.get(place.file, place.file)
+            rest |= {"file": file, "line": None if file.endswith(".ipynb") else place.line}
+        name, points = self._exercise.name, self._exercise.points
+        return ExerciseResult(name, score, points, outcome, feedback=printable(words), **rest)

@@ -19,7 +19,7 @@ _readable: list[Path] = []
 
 
 class Overtime(BaseException):
-    pass
+    """The judge has spent its allowance of time on one piece of work."""
 
 
 def _importing(frame: FrameType | None) -> bool:

@@ -15,6 +15,8 @@ FAULT_FEEDBACK = (
 
 @dataclass(frozen=True)
 class Job:
+    """One set of one course, and the way in which to grade it."""
+
     course: Course
     problem_set: ProblemSet
     public: bool = False

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import signal
 import subprocess
 from collections.abc import Collection
 from contextlib import suppress
@@ -11,13 +10,14 @@ from typing import IO, Any
 from grader.errors import UserError
 from grader.judge.job import Job
 from grader.results import Result
-from grader.sandbox.settings import can_fork, clean_environment, python_command
+from grader.sandbox.launch import forks_workers, kill_process_group
+from grader.sandbox.settings import clean_environment, python_command
 from grader.submission import Submission
 
 
 def open_lanes(job: Job, count: int) -> list["Lane"]:
     """Where it can, one judge gets ready and then forks the others, so that is done only once."""
-    if not can_fork():
+    if not forks_workers():
         return [Lane(job) for _ in range(count)]
     pipes = [(os.pipe(), os.pipe()) for _ in range(count - 1)]
     theirs = [end for requests, answers in pipes for end in (requests[0], answers[1])]
@@ -92,7 +92,7 @@ class Lane:
 
     def tabulate_mistakes(self) -> bytes:
         """For a job with public checks: the contents of the file `Course.public_mistakes`."""
-        answer = self._ask("tabulate")
+        answer = self._ask(None)
         if isinstance(answer, str):
             raise UserError(f"The known mistakes could not be run on the public checks: {answer}")
         return bytes(answer)
@@ -100,11 +100,7 @@ class Lane:
     def interrupt(self) -> None:
         """From any thread: end the judge now, with any that it forked, and so their workers."""
         self._interrupted = True
-        # Until the process is reaped, its id and its group's are nobody else's.
-        if can_fork() and self._process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.kill()
+        kill_process_group(self._process)
 
     def close(self) -> None:
         """A forked judge ends by itself, on finding its pipe closed."""

@@ -3,12 +3,13 @@
 import os
 import queue
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
 from grader.judge.job import Job
 from grader.judge.lane import Lane, open_lanes
+from grader.parallel import parallel_map
 from grader.results import Result
 from grader.submission import Submission
 
@@ -35,24 +36,17 @@ def grade_all(
     for lane in lanes:
         idle.put(lane)
 
-    def grade(key: Key, submission: Submission) -> tuple[Key, Result]:
-        lane = idle.get()
+    def grade(entry: tuple[Key, Submission]) -> tuple[Key, Result]:
+        (key, submission), lane = entry, idle.get()
         try:
             return key, lane.grade(submission, only(key))
         finally:
             idle.put(lane)
 
-    work = chain(first, work)
-    running: set[Future[tuple[Key, Result]]] = set()
     threads = ThreadPoolExecutor(len(lanes))
     try:
-        while True:
-            room = 3 * len(lanes) - len(running)
-            running |= {threads.submit(grade, *entry) for entry in islice(work, room)}
-            if not running:
-                return
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            yield from (future.result() for future in done)
+        work = chain(first, work)
+        yield from parallel_map(grade, work, len(lanes), ordered=False, executor=threads)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         for lane in lanes:

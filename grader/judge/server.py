@@ -4,14 +4,14 @@ pipes that its arguments name."""
 import os
 import pickle
 import sys
+import traceback
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from grader.errors import UserError
-from grader.judge.job import Job
-from grader.judge.local import with_judge
-from grader.sandbox.launch import Launcher, launcher
-from grader.sandbox.settings import can_fork
+from grader.judge import open_judge
+from grader.protocol.failures import SandboxFault
+from grader.sandbox.launch import Launcher, launcher, limit_own_memory
 
 if TYPE_CHECKING:
     from grader.judge.judge import Judge
@@ -20,6 +20,8 @@ _JUDGE_MEMORY = 2 * 2**30
 
 
 class Server:
+    """Answers a lane: a submission with its result, and None with the table of mistakes."""
+
     def __init__(self, more_pipes: list[int]) -> None:
         self._requests, self._answers = open(os.dup(0), "rb"), open(os.dup(1), "wb")
         self._more_pipes = more_pipes
@@ -31,28 +33,21 @@ class Server:
         try:
             job = pickle.load(self._requests)
             spare = [launcher(job.settings()) for _ in self._more_pipes[::2]]
-            with_judge(job, lambda judge: self._serve(job, judge, spare))
+            with open_judge(job) as judge:
+                limit_own_memory(_JUDGE_MEMORY + (job.course.limits.memory_mb << 20))
+                self._branch(judge, spare)
+                while True:
+                    asked = pickle.load(self._requests)
+                    self._answer(judge.grade(*asked) if asked else judge.tabulate_mistakes())
         except (EOFError, BrokenPipeError):
             pass
         except BaseException as error:
             with suppress(OSError):
-                self._answer(
-                    error if type(error) is UserError else f"{type(error).__name__}: {error}"
-                )
+                self._answer(error if type(error) is UserError else _crash_report(error))
 
     def _answer(self, answer: Any) -> None:
         pickle.dump(answer, self._answers)
         self._answers.flush()
-
-    def _serve(self, job: Job, judge: "Judge", spare: list[Launcher]) -> None:
-        if can_fork():
-            _limit_memory(_JUDGE_MEMORY + (job.course.limits.memory_mb << 20))
-        self._branch(judge, spare)
-        while True:
-            request = pickle.load(self._requests)
-            self._answer(
-                judge.tabulate_mistakes() if request == "tabulate" else judge.grade(*request)
-            )
 
     def _branch(self, judge: "Judge", spare: list[Launcher]) -> None:
         """Each fork keeps only its own pipes and workers, so that it sees its caller go."""
@@ -71,14 +66,11 @@ class Server:
             os.close(pipe)
 
 
-def _limit_memory(more: int) -> None:
-    """Students choose the arguments of a stand-in, and so what it tries to allocate."""
-    import resource
-
-    from grader.sandbox.confine import address_space
-
-    with suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_AS, (address_space() + more,) * 2)
+def _crash_report(error: BaseException) -> str:
+    """For staff. A fault of the machine needs no traceback, and one of ours does."""
+    if isinstance(error, SandboxFault):
+        return str(error)
+    return f"the judge crashed.\n{''.join(traceback.format_exception(error, limit=-12))}"
 
 
 if __name__ == "__main__":

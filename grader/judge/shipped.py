@@ -8,9 +8,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from grader.judge.answers import digest, students_answers
-from grader.judge.diagnosis import KnownMistakes, Mistake, Probe
-from grader.judge.verdict import Step, Verdict
+from grader.judge.answers import Step, digest
+from grader.judge.diagnosis import KnownMistakes, Mistake
+from grader.judge.verdict import Verdict
 
 FORMAT = 1
 
@@ -39,6 +39,8 @@ def tabulate(known: KnownMistakes, passes: dict[str, list[Verdict]]) -> bytes:
 
 
 class ShippedMistakes:
+    """Recognises known mistakes by the hashes in a release."""
+
     def __init__(self, path: Path) -> None:
         try:
             stored = json.loads(path.read_bytes())
@@ -46,8 +48,8 @@ class ShippedMistakes:
             stored = {}  # The checks work without it.
         self._mistakes = stored["mistakes"] if stored.get("format") == FORMAT else {}
 
-    def diagnose(self, exercise: str, failures: list[Verdict], probe: Probe) -> Mistake | None:
-        keys = {_key(v.check, v.decisive, digest(students_answers(v))) for v in failures}
+    def diagnose(self, exercise: str, failures: list[Verdict], worker: object) -> Mistake | None:
+        keys = {_key(v.check, v.decisive, digest(v.answers)) for v in failures}
         found = {
             entry["name"]: entry["advice"]
             for entry in self._mistakes.get(exercise, [])

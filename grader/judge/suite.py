@@ -2,30 +2,29 @@
 
 import contextlib
 import inspect
-import io
+import os
 import random
 import sys
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib.machinery import SOURCE_SUFFIXES, FileFinder, SourceFileLoader
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 import pytest
+from _pytest.config import _prepareconfig
 from _pytest.runner import runtestprotocol
 
 from grader.checks import plugin
+from grader.course import Course
 from grader.errors import did_you_mean
-from grader.judge import uncached
 from grader.judge.conversation import Conversation, Halt
 from grader.judge.guard import Overtime, cpu_limit
 from grader.judge.job import Job
 from grader.protocol.exceptions import Raised
-from grader.results import Outcome
-from grader.sandbox.launch import SandboxFault
+from grader.protocol.failures import FailureKind, SandboxFault
 
-T = TypeVar("T")
 _SETTINGS = Path(__file__).with_name("pytest.ini")
 _UNUSED_PLUGINS = (
     "terminal terminalprogress cacheprovider stepwise debugging doctest junitxml pastebin "
@@ -40,12 +39,15 @@ class Case:
 
     item: pytest.Function
     name: str
+    seconds: float
     echo: bool
     watch_arguments: bool
 
 
 @dataclass(eq=False)
 class Check:
+    """One claim about an exercise. It passes or fails whole."""
+
     claim: str
     weight: float
     cases: list[Case] = field(default_factory=list)
@@ -64,26 +66,57 @@ class _Student:
 
 
 class Suite:
-    """A pytest plugin. It takes over the loop that would run each test once."""
+    """The checks of a set, by exercise. It is also the pytest plugin that gathers them."""
 
     conversation: Conversation
 
-    def __init__(self, job: Job, use: Callable[["Suite"], None]) -> None:
-        self._job, self._use = job, use
+    def __init__(self, job: Job) -> None:
+        self.job = job
         self.checks: dict[str, list[Check]] = {name: [] for name in job.problem_set.exercises}
         self.faults: list[str] = []
         self.solution: dict[str, Any] = {}
-        self.escaped: BaseException | None = None
         self._error: BaseException | None = None
-        self._called = self.used = False
+        self._called = False
+        course, problem_set = job.course, job.problem_set
+        path = course.public_checks(problem_set) if job.public else course.suite(problem_set)
+        _never_use_bytecode(course)
+        if course.exercises_dir.is_dir():
+            os.chdir(course.exercises_dir)
+        by_name: dict[str, Check] = {}
+        try:
+            items = self._collect(path)
+        except Exception as error:
+            items, reason = [], _describe(error) if path.exists() else "it is missing"
+            self.faults.append(f"{path} cannot be collected: {reason}")
+        for item in items:
+            self._enrol(item, by_name)
+
+    def _collect(self, path: Path) -> list[pytest.Item]:
+        """What `pytest.main` does, short of running anything."""
+        options = [
+            *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
+            *("--disable-plugin-autoload", "--assert=plain", "--capture=sys"),
+            *("--import-mode=importlib", f"--rootdir={path.parent}", f"--config-file={_SETTINGS}"),
+            # A student's own conftest.py must not change the public checks.
+            "--noconftest" if self.job.public else f"--confcutdir={self.job.course.suites_dir}",
+        ]
+        for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
+            os.environ.pop(name, None)
+        with contextlib.redirect_stdout(sys.stdout), contextlib.redirect_stderr(sys.stderr):
+            config = _prepareconfig([*options, str(path)], [plugin, self])
+            session = pytest.Session.from_config(config)
+            config._do_configure()
+            config.hook.pytest_sessionstart(session=session)
+            config.hook.pytest_collection(session=session)
+        return session.items
 
     def pytest_configure(self, config: pytest.Config) -> None:
-        course = self._job.course
+        course = self.job.course
         config.stash[plugin.COURSE] = course
         config.stash[plugin.STUDENT] = _Student(self)
-        if not self._job.public:
+        if not self.job.public:
             try:
-                names = plugin.namespace(course.solutions_dir, course, self._job.problem_set)
+                names = plugin.namespace(course.solutions_dir, course, self.job.problem_set)
                 config.stash[plugin.SOLUTION], self.solution = names, vars(names)
             except Exception as error:
                 self.faults.append(f"the solution cannot be imported: {_describe(error)}")
@@ -92,17 +125,6 @@ class Suite:
         if not report.passed:
             last = report.longreprtext.strip().rpartition("\n")[2].removeprefix("E").strip()
             self.faults.append(f"{report.nodeid} cannot be collected: {last}")
-
-    def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        by_name: dict[str, Check] = {}
-        for item in session.items:
-            self._enrol(item, by_name)
-        self.used = True
-        try:
-            self._use(self)
-        except BaseException as error:  # pytest would turn it into an exit code.
-            self.escaped = error
-        return True
 
     def _enrol(self, item: pytest.Item, by_name: dict[str, Check]) -> None:
         marker = item.get_closest_marker("exercise")
@@ -125,7 +147,8 @@ class Suite:
             self.checks[exercise].append(by_name[name])
         echo = not {"capsys", "capfd"}.isdisjoint(item.fixturenames)
         watch = item.get_closest_marker("copy_arguments") is None
-        by_name[name].cases.append(Case(item, item.nodeid, echo, watch))
+        seconds = self.job.seconds(self.job.problem_set.exercises[exercise])
+        by_name[name].cases.append(Case(item, item.nodeid, seconds, echo, watch))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Any:
@@ -136,17 +159,15 @@ class Suite:
         outcome: Any = "failed" if call.excinfo else "passed"
         return pytest.TestReport(item.nodeid, ("", 0, ""), {}, outcome, None, "call")
 
-    def run(self, case: Case, conversation: Conversation, seconds: float) -> None:
+    def run(self, case: Case, conversation: Conversation) -> None:
         """Run one case, and complete the conversation's verdict."""
         self.conversation, self._error, self._called = conversation, None, False
-        seed = zlib.crc32(
-            f"{'' if self._job.public else self._job.course.seed}{case.name}".encode()
-        )
+        seed = zlib.crc32(f"{'' if self.job.public else self.job.course.seed}{case.name}".encode())
         random.seed(seed)
         np.random.seed(seed)
         streams = sys.stdout, sys.stderr  # pytest's capture puts back those that it started with.
         try:
-            with cpu_limit(5 + 2 * seconds):
+            with cpu_limit(5 + 2 * case.seconds):
                 runtestprotocol(case.item, log=False, nextitem=case.item.session)  # type: ignore[arg-type]
         finally:
             sys.stdout, sys.stderr = streams
@@ -156,73 +177,55 @@ class Suite:
             raise self._error
         verdict = conversation.verdict
         if verdict.passed:
-            verdict.outcome, verdict.message = self._judge(conversation)
+            verdict.failure, verdict.message = self._judge(conversation)
+            verdict.raised = type(self._error).__name__ if isinstance(self._error, Raised) else ""
             if isinstance(self._error, Overtime | MemoryError):
                 verdict.fatal, verdict.reusable = True, False
 
-    def _judge(self, conversation: Conversation) -> tuple[Outcome, str]:
+    def _judge(self, conversation: Conversation) -> tuple[FailureKind | None, str]:
         error, asked = self._error, bool(conversation.verdict.steps)
         if isinstance(error, Raised):
-            return Outcome.ERROR, f"raised {_describe(error)}"
+            return FailureKind.RAISED, f"raised {_describe(error)}"
         if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
-            return Outcome.GRADER_FAULT, "it is skipped"
+            return FailureKind.BROKEN_CHECK, "it is skipped"
         if error and not asked:
-            return Outcome.GRADER_FAULT, f"it raised {_describe(error)}"
+            return FailureKind.BROKEN_CHECK, f"it raised {_describe(error)}"
         if isinstance(error, Overtime | MemoryError):
-            return (
-                Outcome.LIMIT,
-                "ran past the time or memory limit, with what it asked of the check",
-            )
+            words = "ran past the time or memory limit, with what it asked of the check"
+            return FailureKind.TIME, words
         if isinstance(error, AssertionError | pytest.fail.Exception):
-            return Outcome.WRONG, str(error)[:2000] or "That does not meet the claim."
+            return FailureKind.WRONG, str(error)[:2000] or "That does not meet the claim."
         if error and not isinstance(error, Halt):
-            return Outcome.WRONG, f"The check could not use that result ({_describe(error)})."
+            return FailureKind.WRONG, f"The check could not use that result ({_describe(error)})."
         if error or not self._called or not asked:
-            return Outcome.GRADER_FAULT, "it never calls the student's code"
+            return FailureKind.BROKEN_CHECK, "it never calls the student's code"
         if conversation.took_its_word:
-            return Outcome.WRONG, (
+            return FailureKind.WRONG, (
                 "An object's own == or bool, always answering alike, is no evidence. A check must "
                 "also see plain data, or see it answer both True and False."
             )
-        return Outcome.PASSED, ""
+        return None, ""
 
 
 def _describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error)[:500]}".removesuffix(": ")
 
 
-def with_suite(job: Job, use: Callable[[Suite], T]) -> T:
-    """Collect the job's checks and call `use`. Suites stay imported, so call it once a process."""
-    course, problem_set = job.course, job.problem_set
-    path = course.public_checks(problem_set) if job.public else course.suite(problem_set)
-    uncached.install(course)
-    returned: list[T] = []
-    streams = sys.stdout, sys.stderr
+class _Uncached(SourceFileLoader):
+    def path_stats(self, path: str) -> NoReturn:
+        raise OSError("Without the source's date, no bytecode is read or written.")
 
-    def use_with_own_streams(suite: Suite) -> None:
-        with contextlib.redirect_stdout(streams[0]), contextlib.redirect_stderr(streams[1]):
-            returned.append(use(suite))
 
-    suite = Suite(job, use_with_own_streams)
-    options = [
-        *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
-        *("--disable-plugin-autoload", "--assert=plain", "--capture=sys"),
-        *("--import-mode=importlib", f"--rootdir={path.parent}", f"--config-file={_SETTINGS}"),
-        # A student's own conftest.py must not change the public checks.
-        "--noconftest" if job.public else f"--confcutdir={course.suites_dir}",
-    ]
-    complaints = io.StringIO()
-    if path.exists():
-        with (
-            contextlib.chdir(course.exercises_dir if course.exercises_dir.is_dir() else "."),
-            contextlib.redirect_stdout(complaints),
-            contextlib.redirect_stderr(complaints),
-        ):
-            pytest.main([*options, str(path)], plugins=[plugin, suite])
-    if suite.escaped:
-        raise suite.escaped
-    if suite.used:
-        return returned[0]
-    reason = complaints.getvalue().strip().rpartition("\n")[2] or "it is missing"
-    suite.faults.append(f"{path} cannot be collected: {reason}")
-    return use(suite)
+def _never_use_bytecode(course: Course) -> None:
+    """Python trusts bytecode whose source has the same size and the same second. A check edited
+    that quickly would be graded as it was, and the result stored as up to date."""
+    folders = (course.suites_dir, course.solutions_dir, course.checks_dir)
+
+    def finder(entry: str) -> FileFinder:
+        path = Path(entry)
+        # In a student's folder, the environment lies below the given files.
+        if path == course.exercises_dir or any(map(path.is_relative_to, folders)):
+            return FileFinder(entry, (_Uncached, SOURCE_SUFFIXES))
+        raise ImportError(entry)
+
+    sys.path_hooks.insert(0, finder)

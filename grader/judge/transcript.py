@@ -5,8 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from grader.checks.show import show
-from grader.judge.answers import Effects, heard, request
-from grader.judge.verdict import Step
+from grader.judge.answers import Effects, Step, heard, request
 from grader.protocol.handles import Remote
 from grader.text import shorten
 

@@ -1,48 +1,55 @@
-"""What came of one check, given everything that the worker said during it."""
+"""What came of one case of a check, given everything that the worker said during it."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
+from grader.judge.answers import ENDLESS, Answer, Step, digest, heard
+from grader.protocol.failures import FailureKind
 from grader.results import Outcome
-
-
-class Step(NamedTuple):
-    """One thing that a check asked of the student's code."""
-
-    label: str
-    request: bytes
-    reply: bytes
-    """Empty if none came."""
-    standalone: bool
-    """A call by name that uses no object of the student's, so it can be repeated alone."""
 
 
 @dataclass(eq=False)
 class Verdict:
-    """It holds nothing of one student's but their answers, so equal answers can share it."""
+    """How a case ended. It holds only a student's answers, so equal answers can share it."""
 
     check: str
-    outcome: Outcome = Outcome.PASSED
+    failure: FailureKind | None = None
     message: str = ""
     steps: list[Step] = field(default_factory=list)
     handed: list[Any] = field(default_factory=list)
     """The functions and objects that the check passed in."""
     objects: set[str] = field(default_factory=set)
     """The labels of the steps that were answered with a handle."""
+    raised: str = ""
+    """The name of the student's exception that ended it."""
     changed_arguments: bool = False
     stood_in: set[str] = field(default_factory=set)
     fatal: bool = False
     """The worker cannot go on."""
     reusable: bool = True
     """False where a clock, and not the answers, decided."""
-    cache: dict[Any, Any] = field(default_factory=dict)
-    """For what is worked out from a verdict, once."""
 
     @property
     def passed(self) -> bool:
-        return self.outcome is Outcome.PASSED
+        return self.failure is None
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.failure.outcome if self.failure else Outcome.PASSED
 
     @property
     def decisive(self) -> list[Step]:
         """The steps whose answers the check was judging when it ended."""
         return self.steps[-1:] if self.steps and self.steps[-1].standalone else self.steps
+
+    @cached_property
+    def answers(self) -> list[Answer]:
+        """What the student's code gave at those steps."""
+        answers = [heard(step.reply) for step in self.decisive]
+        return [*answers[:-1], ENDLESS] if answers and self.failure is FailureKind.TIME else answers
+
+    @cached_property
+    def fingerprint(self) -> str | None:
+        wrong = self.failure is FailureKind.WRONG
+        return digest([(self.check, None), *self.answers]) if wrong else None

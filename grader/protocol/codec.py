@@ -30,6 +30,12 @@ class Malformed(Exception):
     """The bytes are not a message."""
 
 
+class Handle:
+    """Stands for something that stays on the other side."""
+
+    __slots__ = ()
+
+
 class Record(tuple[Any, ...]):
     """A named tuple that has crossed."""
 
@@ -210,7 +216,7 @@ class Codec:
             raise Malformed(f"{type(error).__name__}: {error}") from None
 
     def _reduce(self, value: Any) -> Any:
-        reduced = NotImplemented if hasattr(type(value), "_kind") else _plain(value)
+        reduced = NotImplemented if issubclass(type(value), Handle) else _plain(value)
         return self.to_handle(value) if reduced is NotImplemented else reduced
 
     def _build(self, items: list[Any]) -> Any:

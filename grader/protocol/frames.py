@@ -25,7 +25,9 @@ def write(descriptor: int, data: bytes) -> None:
         done += os.write(descriptor, memoryview(data)[done:])
 
 
-class Reader:
+class FrameReader:
+    """Cuts what arrives on a descriptor into frames."""
+
     def __init__(self, descriptor: int, limit: int = 2**33) -> None:
         self._descriptor, self._limit, self._buffer = descriptor, limit, bytearray()
 

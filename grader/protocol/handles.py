@@ -1,8 +1,4 @@
-"""Functions, objects and exceptions across the boundary. Both sides use the same code.
-
-A request is `["do", operation, arguments, keywords]`. Its answer is `["return", value, ...]` or
-`["raise", lineage, message]`, and until it comes the other side may make requests of its own.
-"""
+"""Functions, objects and exceptions across the boundary. Both sides use the same code."""
 
 import copy
 import operator
@@ -11,7 +7,7 @@ from os import PathLike
 from types import CodeType, FrameType, TracebackType
 from typing import Any
 
-from grader.protocol.codec import TAGS, CannotCross, Codec
+from grader.protocol.codec import TAGS, CannotCross, Codec, Handle
 from grader.protocol.exceptions import is_lineage, lineage, mirror, original
 
 _BINARY = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
@@ -70,8 +66,8 @@ def operations(raised: list[BaseException]) -> Operations:
 Ask = Callable[[str, tuple[Any, ...], dict[str, Any]], Any]
 
 
-class Remote:
-    """Stands for something on the other side, and forwards what is done to it."""
+class Remote(Handle):
+    """A handle that forwards whatever is done to it."""
 
     __slots__ = ("_reference", "_kind", "_ask", "_like")
     _reference: int | str

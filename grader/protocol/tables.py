@@ -12,6 +12,12 @@ _NAMED_DTYPE = re.compile(r"object|str|string|boolean|Float(32|64)|U?Int(8|16|32
 _ZONE = re.compile(r"(?!dateutil/)[A-Za-z][\w/:+-]{0,60}")
 
 
+def is_table(value: Any) -> bool:
+    """Whether this is a pandas frame or series, without importing pandas."""
+    kind = type(value)
+    return kind.__name__ in ("DataFrame", "Series") and kind.__module__.startswith("pandas")
+
+
 def parts(value: Any) -> list[Any] | None:
     """What `build` needs to make `value` again, if it is a pandas value."""
     pandas = sys.modules.get("pandas")

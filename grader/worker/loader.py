@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import ModuleSpec
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from grader.worker.statements import Statement, parse
@@ -161,11 +161,3 @@ def _import_one_by_one(statement: Statement, names: dict[str, Any]) -> None:
                 node.names = [alias]
                 with suppress(Exception):
                     exec(ast.unparse(node), names)
-
-
-def signature(value: Any) -> list[Any]:
-    """The file, line and parameter names of a function, as far as they can be told."""
-    if not isinstance(value, FunctionType):
-        return ["", 0, []]
-    code = value.__code__
-    return [code.co_filename, code.co_firstlineno, list(code.co_varnames[: code.co_argcount])]

@@ -9,22 +9,44 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
 
 from grader.protocol import frames
-from grader.protocol.codec import PLAIN, CannotCross
+from grader.protocol.codec import CannotCross
 from grader.protocol.exceptions import lineage, mirror
+from grader.protocol.failures import OUT_OF_MEMORY
 from grader.protocol.handles import HandleCodec, Remote, operations
-from grader.sandbox.settings import OUT_OF_MEMORY, Settings
+from grader.protocol.messages import (
+    Aside,
+    BeginCheck,
+    Breaches,
+    Definition,
+    Flaw,
+    Load,
+    Loaded,
+    Message,
+    Place,
+    Reached,
+    Refused,
+    Request,
+    Returned,
+    Threw,
+    decode,
+    encode,
+)
+from grader.protocol.tables import is_table
+from grader.sandbox.settings import Settings
 from grader.worker.console import Console, NoScreen
-from grader.worker.loader import Loader, explain, library_imports, signature
+from grader.worker.loader import Loader, explain, library_imports
 from grader.worker.rules import Code
 from grader.worker.state import stateless
 
 _OFTEN_IMPORTED = ("numpy.random", "numpy.typing", "copy", "itertools", "math")
+# After this many top-level statements have each ended a worker, run fewer kinds of statement.
+_CAUTION_STEP = 3
 _CHANGEABLE = (list, dict, set, np.ndarray)
 
 
@@ -58,8 +80,9 @@ class Worker:
         try:
             self._console.install(self._typed)
             self._console.keep(self._settings.output_bytes)
-            self._send(["ready"])
-            self._load(*PLAIN.decode(receive()[0]))
+            frames.write(replies, frames.pack(b""))  # Confined, and ready.
+            if isinstance(load := decode(receive()[0]), Load):
+                self._load(load)
             while True:
                 self._await_answer()
         except MemoryError:
@@ -70,37 +93,36 @@ class Worker:
     def report_and_exit(self, frame: FrameType | None) -> NoReturn:
         """Say where the code was when its time ran out."""
         try:
-            self._send(["stopped"], reversed(list(traceback.walk_stack(frame))))
+            self._send(Refused("its time ran out"), reversed(list(traceback.walk_stack(frame))))
         finally:
             os._exit(0)
 
-    def _load(
-        self, sources: dict[str, str], skip: list[list[Any]], caution: int, again: bool
-    ) -> None:
-        settings = self._settings
+    def _load(self, load: Load) -> None:
+        settings, sources = self._settings, load.sources
         self._files = sources
         self._loader = loader = Loader(
             sources,
             self._given,
             self._imports,
-            {(file, line) for file, line in skip},
-            caution,
-            lambda place: frames.write(self._replies, frames.pack(PLAIN.encode(["at", *place]))),
+            {(place.file, place.line) for place in load.skip},
+            len(load.skip) // _CAUTION_STEP,
+            lambda place: frames.write(self._replies, frames.pack(encode(Reached(Place(*place))))),
         )
         breaches = {}
-        if settings.rules and not again:
+        if settings.rules and not load.again:
             code = Code(list(settings.modules), loader.statements)
             for name, rule in settings.rules.items():
                 if breach := code.breach(name, rule):
-                    breaches[name] = list(breach)
-        self._send(["rules", breaches])
+                    breaches[name] = Flaw(Place(breach.file, breach.line), breach.what)
+        self._send(Breaches(breaches))
         random.seed(0)
         self._modules = loader.load(settings.modules)
         names = {name: value for m in self._modules.values() for name, value in vars(m).items()}
-        found = {name: signature(names[name]) for name in settings.exercises if name in names}
+        found = {name: _definition(names[name]) for name in settings.exercises if name in names}
         spare = [name for name, value in names.items() if callable(value) and name not in found]
         clean = stateless(loader.codes, [*loader.modules, *loader.given_modules])
-        self._send(["loaded", clean, found, loader.flaws[:50], spare[:200]])
+        flaws = [Flaw(Place(file, line), *rest) for file, line, *rest in loader.flaws[:50]]
+        self._send(Loaded(clean, found, flaws, spare[:200]))
 
     def _lookup(self, name: str) -> Any:
         for module in reversed(self._modules.values()):
@@ -114,16 +136,17 @@ class Worker:
         """Serve requests until an answer to one of ours arrives."""
         while True:
             body, side = self._receive()
-            if side:
-                self._begin_check(*PLAIN.decode(side))
-            kind, *fields = self._codec.decode(body)
-            if kind == "return":
-                return fields[0]
-            if kind == "raise":
-                raise mirror(*fields[0])(fields[1])
-            self._perform(*fields)
+            if side and isinstance(begin := decode(side), BeginCheck):
+                self._begin_check(*begin)
+            match decode(body, self._codec):
+                case Returned(value):
+                    return value
+                case Threw(names, text):
+                    raise mirror(*names)(text)
+                case Request(operation, args, kwargs):
+                    self._perform(operation, args, kwargs)
 
-    def _begin_check(self, exercise: str, watch: bool, echo: bool, stand_ins: list[str]) -> None:
+    def _begin_check(self, exercise: str, stand_ins: list[str], watch: bool, echo: bool) -> None:
         self._codec.forget()
         self._raised.clear()
         if echo or self._echo or exercise != self._exercise:
@@ -153,16 +176,16 @@ class Worker:
                 failure = error
             changed = {i: given[i] for i in before if self._codec.encode(given[i]) != before[i]}
             if failure is None:
-                self._send(["return", value, changed])
+                self._send(Returned(value, changed))
             else:
-                answer = ["raise", lineage(type(failure)), explain(failure), changed]
+                answer = Threw(lineage(type(failure)), explain(failure), changed)
                 self._send(answer, traceback.walk_tb(failure.__traceback__))
         except CannotCross as error:
-            self._send(["refused", str(error)])
+            self._send(Refused(str(error)))
 
     def _ask(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         stack = reversed(list(traceback.walk_stack(None))) if operation == "typed" else ()
-        self._send(["do", operation, list(args), kwargs], stack)
+        self._send(Request(operation, list(args), kwargs), stack)
         return self._await_answer()
 
     def _typed(self, method: str, argument: Any) -> Any:
@@ -170,17 +193,17 @@ class Worker:
             raise EOFError("input() was called, and nobody is there to type")
         return self._ask("typed", (method, argument), {})
 
-    def _send(self, message: list[Any], stack: Iterable[tuple[FrameType, int]] = ()) -> None:
-        body = self._codec.encode(message)
+    def _send(self, message: Message, stack: Iterable[tuple[FrameType, int]] = ()) -> None:
+        body = encode(message, self._codec)
         printed = self._console.drain()
-        if self._echo and printed:
-            body = self._codec.encode([*message, ("printed", *printed)])
+        if self._echo and printed and isinstance(message, Request | Returned | Threw):
+            body = encode(message._replace(printed=printed), self._codec)
         places = [
-            [frame.f_code.co_filename, line or 0, frame.f_code.co_name]
+            Place(frame.f_code.co_filename, line or 0, frame.f_code.co_name)
             for frame, line in stack
             if frame.f_code.co_filename in self._files
         ]
-        side = PLAIN.encode(["".join(printed), places[-3:]]) if printed or places else b""
+        side = encode(Aside("".join(printed), places[-3:])) if printed or places else b""
         frames.write(self._replies, frames.pack(body, side))
 
 
@@ -192,5 +215,13 @@ class _Undefined:
         raise NameError(f"name {self._name!r} is not defined")
 
 
+def _definition(value: Any) -> Definition:
+    if not isinstance(value, FunctionType):
+        return Definition(Place("", 0), [])
+    code = value.__code__
+    place = Place(code.co_filename, code.co_firstlineno)
+    return Definition(place, list(code.co_varnames[: code.co_argcount]))
+
+
 def _changeable(value: Any) -> bool:
-    return type(value) in _CHANGEABLE or type(value).__name__ in ("DataFrame", "Series")
+    return type(value) in _CHANGEABLE or is_table(value)

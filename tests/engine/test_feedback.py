@@ -4,14 +4,15 @@ import importlib
 import sys
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from stats_course import by_name, submission
 
 from grader.judge.guard import Overtime, computing_only, cpu_limit
 from grader.judge.lane import Lane
-from grader.judge.memory import Memory
 from grader.judge.pool import grade_one
+from grader.judge.replay import ReplayCache, Turn
 from grader.judge.verdict import Verdict
 
 MEDIAN = "ordered, n = sorted(xs), len(xs)\nreturn (ordered[n // 2] + ordered[(n - 1) // 2]) / 2"
@@ -59,18 +60,14 @@ def test_a_wrong_helper_costs_its_points_once(lane):
 
 
 def test_what_a_stand_in_answered_is_not_replayed_where_none_is_offered():
-    memory, asked = Memory(), []
-
-    def check(offered):
-        def run(exchange):
-            exchange(b"call")
-            exchange(b"7" if offered else b"refused")
-            return Verdict("check")
-
-        return run
-
-    for offered in ([b"mean"], [], [b"mean", b"other"]):
-        memory.run(b"key", offered, lambda sent: asked.append(sent) or b"do mean", check(offered))
+    cache, asked = ReplayCache(), []
+    worker = SimpleNamespace(exchange=lambda sent: asked.append(sent) or b"do mean")
+    for offered in (["mean"], [], ["mean", "other"]):
+        heard = cache.follow(b"key", offered, worker)
+        if not isinstance(heard, Verdict):
+            requests = [b"call", b"7" if offered else b"refused"]
+            turns = heard + [Turn(it, worker.exchange(it)) for it in requests[len(heard) :]]
+            cache.store(b"key", offered, turns, Verdict("check"))
     assert asked[1::2] == [b"7", b"refused", b"7"]
 
 

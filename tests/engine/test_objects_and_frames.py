@@ -16,8 +16,8 @@ from grader.judge.lane import Lane
 from grader.protocol import tables
 from grader.protocol.codec import Codec
 from grader.protocol.exceptions import Raised, mirror
+from grader.protocol.failures import SandboxFault, Stopped
 from grader.protocol.handles import PLAIN_OPERATIONS, HandleCodec
-from grader.sandbox.launch import SandboxFault, Stopped
 from grader.submission import Submission
 
 RELINK = "head.next, done, head = done, head, head.next"

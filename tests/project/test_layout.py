@@ -18,9 +18,8 @@ LAYERS = [
     "release student gradebook",
     "judge exchange",
     "worker",
-    "sandbox",
-    "protocol",
-    "checks intake",
+    "sandbox checks",
+    "protocol intake",
     "course results submission git",
     "errors text saving parallel __init__",
 ]

@@ -94,7 +94,7 @@ def test_any_reply_is_refused_or_can_be_compared_and_shown(data):
         for expected in (0.123, [0.123, 1.0], Fraction(1, 12345), "other text", {"k": 0.123}):
             with pytest.raises(AssertionError):
                 expect(value, expected)
-    assert len(digest([heard(b"\x92\xa6return" + data)])) == 12
+    assert len(digest([heard(b"\x94\xa8Returned" + data + b"\x80\x90")])) == 12
 
 
 @pytest.mark.parametrize(

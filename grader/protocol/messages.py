@@ -1,0 +1,173 @@
+"""Every message between the judge and a worker, and the one place where they are decoded.
+
+A message crosses as a list: its name, then its fields. Decoding holds each field to its
+annotation, so nothing else has to doubt the shape of what a worker sent.
+"""
+
+from collections.abc import Callable
+from types import UnionType
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
+
+from grader.protocol.codec import PLAIN, Codec, Malformed
+
+Brief = Annotated[str, 600]
+"""The number is the length to which a text or list is cut on arrival."""
+
+
+class Place(NamedTuple):
+    """A line of the student's code."""
+
+    file: Brief
+    line: int
+    function: Brief = ""
+
+
+class Flaw(NamedTuple):
+    """A statement that could not run as written, or that breaks a rule."""
+
+    place: Place
+    cause: Brief
+    spoils: Brief | None = None
+
+
+class Definition(NamedTuple):
+    """Where an exercise is answered, and what the student calls its parameters."""
+
+    place: Place
+    parameters: Annotated[list[Brief], 20]
+
+
+class Load(NamedTuple):
+    """Import this submission, leaving out the statements that ended earlier workers."""
+
+    sources: dict[str, str]
+    skip: list[Place]
+    again: bool
+
+
+class Breaches(NamedTuple):
+    """The rules that the code breaks, by exercise. Sent before any of it runs."""
+
+    found: dict[str, Flaw]
+
+
+class Reached(NamedTuple):
+    """The top-level statement that is about to run."""
+
+    place: Place
+
+
+class Loaded(NamedTuple):
+    """What a submission turned out to hold."""
+
+    stateless: bool
+    defined: dict[str, Definition]
+    flaws: Annotated[list[Flaw], 50]
+    other_names: Annotated[list[Brief], 200]
+
+
+class BeginCheck(NamedTuple):
+    """How to answer the requests of the next check. It rides beside the first of them."""
+
+    exercise: str
+    stand_ins: list[str]
+    watch_arguments: bool = False
+    echo: bool = False
+
+
+class Request(NamedTuple):
+    """Do an operation. Until it is answered, the other side may make requests of its own."""
+
+    operation: str
+    args: list[Any]
+    kwargs: dict[str, Any]
+    printed: list[str] = []
+    """Standard output and standard error, if the check is listening."""
+
+
+class Returned(NamedTuple):
+    """A request's value, and the arguments that it changed, by their place."""
+
+    value: Any
+    changed: dict[int, Any] = {}
+    printed: list[str] = []
+
+
+class Threw(NamedTuple):
+    """A request ended in an exception."""
+
+    lineage: list[str]
+    text: Brief
+    changed: dict[int, Any] = {}
+    printed: list[str] = []
+
+
+class Refused(NamedTuple):
+    """A request's value cannot cross."""
+
+    what: Brief
+
+
+class Aside(NamedTuple):
+    """What only feedback uses. It rides beside a message, and decides nothing."""
+
+    output: str
+    places: Annotated[list[Place], 3]
+
+
+Message = (
+    Load | Breaches | Reached | Loaded | BeginCheck | Request | Returned | Threw | Refused | Aside
+)
+
+
+def encode(message: Message, codec: Codec = PLAIN) -> bytes:
+    return codec.encode([type(message).__name__, *message])
+
+
+def decode(data: bytes, codec: Codec = PLAIN) -> Message:
+    """Raises Malformed for anything but a message."""
+    fields = codec.decode(data)
+    if type(fields) is not list or not fields or type(fields[0]) is not str:
+        raise Malformed("not a message")
+    if fields[0] not in _READERS:
+        raise Malformed("an unknown message")
+    message: Message = _READERS[fields[0]](fields[1:])
+    return message
+
+
+def _reader(kind: Any) -> Callable[[Any], Any]:
+    """A function that gives back a value of this type, or raises Malformed."""
+    origin, inner = get_origin(kind), get_args(kind)
+    if kind is Any:
+        return lambda value: value
+    if origin is Annotated:
+        whole = _reader(inner[0])
+        return lambda value: whole(value)[: inner[1]]
+    if origin in (UnionType, Union):
+        present = _reader(inner[0])
+        return lambda value: None if value is None else present(value)
+    if origin is list:
+        item = _reader(inner[0])
+        return lambda value: [item(each) for each in _exactly(list, value)]
+    if origin is dict:
+        key, entry = map(_reader, inner)
+        return lambda value: {key(k): entry(v) for k, v in _exactly(dict, value).items()}
+    if not hasattr(kind, "_fields"):
+        return lambda value: _exactly(kind, value)
+    fields = [_reader(kind.__annotations__[name]) for name in kind._fields]
+
+    def record(value: Any) -> Any:
+        if not issubclass(type(value), list | tuple) or len(value) != len(fields):
+            raise Malformed(f"not a {kind.__name__}")
+        return kind._make([read(each) for read, each in zip(fields, value, strict=True)])
+
+    return record
+
+
+def _exactly(kind: type, value: Any) -> Any:
+    if type(value) is not kind:
+        raise Malformed(f"not a {kind.__name__}")
+    return value
+
+
+_READERS = {kind.__name__: _reader(kind) for kind in get_args(Message)}
