@@ -95,7 +95,8 @@ class KnownMistakes:
             if len(self._outputs) > _MOST_REMEMBERED:
                 self._outputs.clear()
             began = time.process_time()
-            with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(None):
+            given = self._job.course.starter_dir(self._job.problem_set)
+            with warnings.catch_warnings(action="ignore"), contextlib.chdir(given):
                 answers = repeat(steps, handed, names, seconds)
             self._outputs[key] = answers, time.process_time() - began
         return self._outputs[key]

@@ -41,7 +41,7 @@ class ReplayCache:
         self, key: bytes, stand_ins: Sequence[str], worker: WorkerClient
     ) -> Verdict | list[Turn]:
         """Ask what the check would: its verdict, or else the turns up to the first new reply."""
-        history, turns = _after(b"", key), []
+        history, turns = _after(b"", key), list[Turn]()
         while isinstance(known := self._next.get(history), bytes):
             try:
                 reply = worker.exchange(known)

@@ -10,8 +10,8 @@ from grader.intake.names import is_junk
 
 _ENGINE = Path(__file__).parent.parent
 _DECIDING = (
-    "checks course intake judge protocol sandbox worker results.py submission.py text.py".split()
-)
+    "checks course intake judge protocol sandbox source worker results.py submission.py text.py"
+).split()
 
 
 def course_files(course: Course, problem_set: ProblemSet) -> dict[str, bytes]:

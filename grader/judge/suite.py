@@ -80,11 +80,11 @@ class Suite:
         course, problem_set = job.course, job.problem_set
         path = course.public_checks(problem_set) if job.public else course.suite(problem_set)
         _never_use_bytecode(course)
-        if course.exercises_dir.is_dir():
-            os.chdir(course.exercises_dir)
+        self._folder = course.exercises_dir if course.exercises_dir.is_dir() else course.root
         by_name: dict[str, Check] = {}
         try:
-            items = self._collect(path)
+            with contextlib.chdir(self._folder):
+                items = self._collect(path)
         except Exception as error:
             items, reason = [], _describe(error) if path.exists() else "it is missing"
             self.faults.append(f"{path} cannot be collected: {reason}")
@@ -167,7 +167,7 @@ class Suite:
         np.random.seed(seed)
         streams = sys.stdout, sys.stderr  # pytest's capture puts back those that it started with.
         try:
-            with cpu_limit(5 + 2 * case.seconds):
+            with cpu_limit(5 + 2 * case.seconds), contextlib.chdir(self._folder):
                 runtestprotocol(case.item, log=False, nextitem=case.item.session)  # type: ignore[arg-type]
         finally:
             sys.stdout, sys.stderr = streams

@@ -1,23 +1,22 @@
 """Run the public checks on the student's folder: once, or at each save."""
 
-import gc
 import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
+from grader.judge import open_judge
 from grader.judge.job import Job
-from grader.judge.local import with_judge
+from grader.protocol.failures import SandboxFault
 from grader.results import Result
-from grader.sandbox.launch import SandboxFault
 from grader.submission import Submission
 
 if TYPE_CHECKING:
     from grader.intake import Files
     from grader.judge.judge import Judge
 
-T = TypeVar("T")
 _QUIET_MS, _LONGEST_BURST_MS, _POLL_MS = 5, 200, 100
 _LOOK_ANYWAY_MS = 1000
 _MID_SAVE_SECONDS = 0.1
@@ -27,23 +26,22 @@ def public_job(course: Course, problem_set: ProblemSet) -> Job:
     return Job(course, problem_set, public=True, sandbox=False)
 
 
-def with_public_judge(course: Course, problem_set: ProblemSet, use: Callable[["Judge"], T]) -> T:
+@contextmanager
+def public_judge(course: Course, problem_set: ProblemSet) -> Iterator["Judge"]:
     """Once a process, and in its main thread."""
     try:
-        return with_judge(public_job(course, problem_set), use)
+        with open_judge(public_job(course, problem_set)) as judge:
+            yield judge
     except SandboxFault as fault:
         raise UserError(
             f"The checks could not run: {fault}. See that the disk is not full, and try again."
         ) from None
-    finally:
-        gc.enable()  # Even if the judge never got ready.
 
 
 def check_folder(course: Course, problem_set: ProblemSet) -> Result:
     """The public checks on the work as it is saved. Once a process, and in its main thread."""
-    return with_public_judge(
-        course, problem_set, lambda judge: judge.grade(next(_versions(course, problem_set)))
-    )
+    with public_judge(course, problem_set) as judge:
+        return judge.grade(next(_versions(course, problem_set)))
 
 
 def watch_folder(course: Course, problem_set: ProblemSet, show: Callable[[Result], None]) -> None:
@@ -51,15 +49,12 @@ def watch_folder(course: Course, problem_set: ProblemSet, show: Callable[[Result
     from grader.student.folder import course_files
 
     at_start = course_files(course, problem_set)
-
-    def loop(judge: "Judge") -> None:
+    with public_judge(course, problem_set) as judge:
         for submission in _versions(course, problem_set):
             if course_files(course, problem_set) != at_start:
                 raise UserError("The course's own files have changed. Run this command again.")
             show(judge.grade(submission))
             judge.launcher.warm()
-
-    with_public_judge(course, problem_set, loop)
 
 
 def _versions(course: Course, problem_set: ProblemSet) -> Iterator[Submission]:

@@ -14,7 +14,7 @@ from grader.results import Outcome, Result
 from grader.saving import write_atomically, zip_bytes
 from grader.student import git
 from grader.student.bundle import bundle
-from grader.student.check import with_public_judge
+from grader.student.check import public_judge
 from grader.student.receipt import Receipt, hashes
 
 
@@ -49,7 +49,8 @@ def submit(course: Course, problem_set: ProblemSet, state: Path, route: str) -> 
     # Only now, so that neither a slow answer nor a broken check can make the work late.
     sent, result = Intake(course, problem_set).select(files), None
     try:
-        result = with_public_judge(course, problem_set, lambda judge: judge.grade(sent))
+        with public_judge(course, problem_set) as judge:
+            result = judge.grade(sent)
         if failing := [it.name for it in result.exercises if it.outcome is not Outcome.PASSED]:
             warnings.append(f"Not passing yet: {', '.join(failing)}.")
     except (UserError, OSError) as error:

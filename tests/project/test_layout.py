@@ -21,6 +21,7 @@ LAYERS = [
     "sandbox checks",
     "protocol intake",
     "course results submission git",
+    "source",
     "errors text saving parallel __init__",
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}

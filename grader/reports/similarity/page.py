@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from grader.course import ProblemSet
 from grader.gradebook import Gradebook
-from grader.judge.feedback import where
-from grader.judge.link import Place
 from grader.reports.pages import render
 from grader.reports.similarity.ranking import Cluster, Index, Pair
 from grader.reports.similarity.shapes import Block, Reader
@@ -112,7 +110,7 @@ def _excerpts(work: Submission, part: list[Block], looks: dict[str, str]) -> lis
             Line(shorten(text[number], _MAX_WIDTH), marked.get(number, ""))
             for number in numbers[:room]
         ]
-        place = where(work, Place(block.file, block.lines.start + 1))
+        place = work.where(block.file, block.lines.start + 1)
         excerpts.append(Excerpt(place, lines, len(numbers) - len(lines)))
         room -= len(lines)
     return excerpts
