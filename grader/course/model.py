@@ -133,7 +133,7 @@ class ProblemSet:
 
     @property
     def gets_notebook(self) -> bool:
-        """Whether a release offers the same work as a notebook, which needs marked, flat modules."""
+        """Whether a release offers the work as a notebook too, which needs marked, flat modules."""
         flat = all(name.removesuffix(".py").isidentifier() for name in self.modules)
         return flat and not (self.own_starter or self.scripts or self.test_files)
 
