@@ -61,6 +61,8 @@ class Exercise:
     """Which of the set's modules is its script, or its notebook."""
     cell: str = ""
     """Its place in the notebook: checks see the names as they stand after the cell of this id."""
+    bonus: bool = False
+    """Its points add to a score, and not to the maximum."""
     starter_passes: bool = False
     """The author knows that the untouched starter earns points here."""
 
@@ -162,7 +164,8 @@ class ProblemSet:
 
     @property
     def code_points(self) -> float:
-        return sum(exercise.points for exercise in self.exercises.values())
+        """The most that the checks give, without bonus exercises."""
+        return sum(it.points for it in self.exercises.values() if not it.bonus)
 
     @property
     def written_file(self) -> str:
