@@ -1,16 +1,15 @@
-"""Add an exercise's skeleton to a course: everything is worked out before anything is written."""
+"""Add an exercise's skeleton to a course, whole or not at all."""
 
 import ast
 import keyword
 import re
-import shutil
-import symtable
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from importlib.metadata import packages_distributions
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import tomlkit
@@ -20,6 +19,8 @@ from grader.authoring.init import filled
 from grader.course import Course, load_course, stubs
 from grader.errors import UserError
 from grader.results import tidy
+from grader.saving import write_atomically
+from grader.source.names import bound_names
 
 _IMPORT = "from grader.checks import exercise, expect"
 
@@ -57,8 +58,12 @@ def add(
         texts[path] = f"{before}\n\n\n{skeleton}".lstrip("\n")
         line = texts[path].count("\n") - skeleton.count("\n") + 1
         gaps.append(Gap(path, line, "the solution" if part == "solution" else f"a {part} check"))
-    texts |= _stubs(course, set_name, texts)
-    _write_all(texts)
+    with _undone_on_failure(list(texts)):
+        for path, text in texts.items():
+            crlf = path.is_file() and b"\r\n" in path.read_bytes()
+            write_atomically(path, text.replace("\n", "\r\n" if crlf else "\n").encode())
+        edited = load_course(course.root)
+        stubs.write(edited, edited.sets[set_name])
     return gaps
 
 
@@ -117,10 +122,9 @@ def _vet_new_module(course: Course, module: str) -> None:
 def _names(text: str, path: Path) -> set[str]:
     """The names that a module binds at its top level."""
     try:
-        symbols = symtable.symtable(text, str(path), "exec").get_symbols()
+        return set(bound_names(ast.parse(text)))
     except SyntaxError as error:
         raise UserError(f"{path}, line {error.lineno}: {error.msg}. Mend that first.") from None
-    return {it.get_name() for it in symbols if it.is_assigned() or it.is_imported()}
 
 
 def _unused(name: str, taken: set[str]) -> str:
@@ -175,37 +179,12 @@ def _last_body(table: Table) -> list[Any]:
     return _last_body(body[-1][1]) if body and isinstance(body[-1][1], Table) else body
 
 
-def _stubs(course: Course, set_name: str, texts: dict[Path, str]) -> dict[Path, str]:
-    """The set's stubs, made in a copy of the course so that a fault in it changes nothing."""
-    with TemporaryDirectory() as scratch:
-        root = Path(scratch)
-        (root / "solutions").mkdir()
-        for path in (*course.solutions_dir.glob("*.py"), *course.solutions_dir.glob("*.md")):
-            shutil.copyfile(path, root / "solutions" / path.name)
-        _write_all({root / path.relative_to(course.root): text for path, text in texts.items()})
-        try:
-            edited = load_course(root)
-            made = stubs.generate(edited, edited.sets[set_name])
-        except UserError as error:
-            raise UserError(str(error).replace(scratch, str(course.root))) from None
-    return {course.exercises_dir / name: text for name, text in made.items()}
-
-
-def _write_all(texts: dict[Path, str]) -> None:
-    """Write every file, with the line ends that it had, or else put back those written."""
-    before = {path: path.read_bytes() if path.exists() else None for path in texts}
-    written = []
+@contextmanager
+def _undone_on_failure(paths: list[Path]) -> Iterator[None]:
+    before = {path: path.read_bytes() for path in paths if path.is_file()}
     try:
-        for path, text in texts.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            newline = "\r\n" if b"\r\n" in (before[path] or b"") else "\n"
-            with path.open("w", encoding="utf-8", newline=newline) as file:
-                written.append(path)
-                file.write(text)
-    except OSError:
-        for path in written:
-            if (data := before[path]) is None:
-                path.unlink()
-            else:
-                path.write_bytes(data)
+        yield
+    except BaseException:
+        for path in filter(Path.is_file, paths):
+            path.write_bytes(before[path]) if path in before else path.unlink()
         raise

@@ -2,12 +2,7 @@
 
 import click
 
-from grader.cli.context import (
-    Context,
-    jobs_option,
-    no_sandbox_option,
-    optional_set_argument,
-)
+from grader.cli.context import Context, jobs_option, no_sandbox_option, optional_set_argument
 
 
 @click.command()
@@ -35,11 +30,7 @@ def verify(
         job = Job(course, problem_set, sandbox=not no_sandbox, private=(context.state,))
         report = Verifier(job, jobs).verify(seeds)
         problems += len(report.problems)
-        word = (
-            click.style("unsound", fg="red")
-            if report.problems
-            else click.style("sound", fg="green")
-        )
+        word = click.style(*(("unsound", "red") if report.problems else ("sound", "green")))
         click.echo(
             f"{problem_set.name}: {word}. Tried {counted(report.mistakes, 'known mistake')} and "
             f"{counted(report.alternatives, 'alternative')} on {counted(seeds + 1, 'seed')}; the "

@@ -41,6 +41,8 @@ def _checks(course: Course, problem_set: ProblemSet) -> Files:
     if variants(course, problem_set, "mistakes"):
         with closing(Lane(Job(course, problem_set, public=True, sandbox=False))) as lane:
             files[f"checks/{course.public_mistakes(problem_set).name}"] = lane.tabulate_mistakes()
+    workflow = course.read(Path(__file__).with_name("classroom.yml"))
+    files[".github/workflows/classroom.yml"] = workflow.encode()
     return files | {"pytest.ini": settings.PYTEST_INI.encode()}
 
 
@@ -53,14 +55,6 @@ def _set_up(course: Course, problem_set: ProblemSet) -> Files:
     }
 
 
-def _workflow(course: Course, problem_set: ProblemSet) -> Files:
-    """What runs the public checks in a student's repository."""
-    if not course.public_checks(problem_set).is_file():
-        return {}
-    text = course.read(Path(__file__).with_name("classroom.yml"))
-    return {".github/workflows/classroom.yml": text.encode()}
-
-
 CONTENTS: list[Callable[[Course, ProblemSet], Files]] = [
     _stubs,
     Course.given_files,
@@ -68,7 +62,6 @@ CONTENTS: list[Callable[[Course, ProblemSet], Files]] = [
     _set_up,
     _checks,
     _notebook,
-    _workflow,
 ]
 
 

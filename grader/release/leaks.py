@@ -14,7 +14,7 @@ from typing import Any
 from grader.course import Course
 from grader.errors import UserError
 from grader.release.manifest import MAX_BYTES
-from grader.release.withheld import PASSAGE, Secret, course_secrets, public_text, size
+from grader.release.secrets import PASSAGE, Secret, course_secrets, public_text, size
 from grader.text import one_line, shorten
 
 MAX_ZIP_DEPTH = 3

@@ -27,23 +27,14 @@ __pycache__/
 .ipynb_checkpoints/
 .DS_Store
 """
+_PUBLIC_KEYS = "title modules given preload own_starter skip_tests due hours needs core".split()
 # The wheel's own requirements and its `plots` extra bring these.
 _WITH_THE_ENGINE = {"grader", "numpy", "pytest", "matplotlib", "mpl_toolkits"}
 
 
 def course_toml(course: Course, problem_set: ProblemSet) -> str:
     """Only what is named here reaches students: not the seed, the rubrics or another set."""
-    entry: dict[str, object] = {
-        "title": problem_set.title,
-        "modules": problem_set.modules,
-        "given": problem_set.given,
-        "preload": problem_set.preload,
-        "own_starter": problem_set.own_starter,
-        "skip_tests": problem_set.skip_tests,
-        "due": problem_set.due,
-        "hours": problem_set.hours,
-        "needs": problem_set.needs,
-        "core": problem_set.core,
+    entry = {key: getattr(problem_set, key) for key in _PUBLIC_KEYS} | {
         "exercises": {name: _table(it) for name, it in problem_set.exercises.items()},
         "written": {name: _table(it) | {"rubric": []} for name, it in problem_set.written.items()},
     }
