@@ -9,6 +9,7 @@ from pathlib import Path
 from grader.course import Course, ProblemSet
 from grader.course.stubs import definitions
 from grader.course.variants import Variant
+from grader.source.names import bound_names
 from grader.submission import Submission
 
 
@@ -71,12 +72,5 @@ class Splicer:
                     if alias.asname
                 }
                 continue
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [(alias.asname or alias.name).partition(".")[0] for alias in node.names]
-            elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-                names = [node.name]
-            else:
-                found = (each for each in ast.walk(node) if isinstance(each, ast.Name))
-                names = [each.id for each in found if isinstance(each.ctx, ast.Store)]
-            bindings |= dict.fromkeys(names, _text_of(node, text))
+            bindings |= dict.fromkeys(bound_names(node), _text_of(node, text))
         return bindings
