@@ -1,16 +1,11 @@
 """`grade release` and `grade update`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from grader.cli.context import Context, optional_set_argument
-
-if TYPE_CHECKING:
-    from grader.release.update import Update
+from grader.cli.terminal import print_block, warn
 
 
 @click.command()
@@ -29,11 +24,11 @@ def release(context: Context, name: str | None, out: Path, nbgrader: bool) -> No
     course = context.staff_course
     problem_set = course.problem_set(name)
 
-    from grader.cli.terminal import warn
     from grader.course.stubs import stale
     from grader.release.publish import publish
 
-    _report(publish(course, problem_set, out, nbgrader))
+    done = publish(course, problem_set, out, nbgrader)
+    _report(done.news, done.warnings)
     where = out / "release" / problem_set.name if nbgrader else out
     click.echo(f"Released {problem_set.name} to {where}. The search for secrets found none.")
     if nbgrader:
@@ -50,15 +45,13 @@ def update(context: Context, source: Path) -> None:
     from grader.release.update import update_from
 
     done = update_from(source, context.course.root)
-    _report(done)
+    _report(done.news, done.warnings)
     if not (done.news or done.warnings):
         click.echo("This folder is up to date.")
 
 
-def _report(done: Update) -> None:
-    from grader.cli.terminal import print_block, warn
-
-    for line in done.news:
+def _report(news: list[str], warnings: list[str]) -> None:
+    for line in news:
         print_block(line, 0)
-    for line in done.warnings:
+    for line in warnings:
         warn(line)

@@ -1,20 +1,13 @@
 """`grade check`, `grade hint`, `grade submit`, `grade status`, and staff's `grade exchange`."""
 
-from __future__ import annotations
-
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import click
 
-from grader.cli.context import (
-    Context,
-    json_option,
-    optional_set_argument,
-)
-
-if TYPE_CHECKING:
-    from grader.results import Result
+from grader.cli.context import Context, json_option, optional_set_argument
+from grader.cli.terminal import print_json
+from grader.errors import UserError
+from grader.results import Result
 
 
 @click.command()
@@ -36,7 +29,6 @@ def check(
 
     def show(result: Result) -> None:
         from grader.cli.student_screens import print_check, print_watch
-        from grader.cli.terminal import print_json
 
         nonlocal passed
         passed = result.passed
@@ -60,7 +52,6 @@ def check(
 def hint(context: Context, exercise: str | None, name: str | None) -> None:
     """Show one more hint: by default, for the first thing to fix."""
     from grader.cli.student_screens import print_wrapped
-    from grader.errors import UserError
     from grader.student.advice import find_exercise, first_to_fix, take_hint
     from grader.student.check import check_folder
 
