@@ -15,7 +15,7 @@ import distributed
 from grader.errors import UserError
 from grader.judge.job import Job
 from grader.judge.lane import Lane
-from grader.judge.sources import course_files, engine_digest
+from grader.judge.sources import engine_digest
 from grader.results import Result
 from grader.submission import Submission
 
@@ -31,7 +31,7 @@ class Judges(distributed.WorkerPlugin):
     def __init__(self, job: Job) -> None:
         self.name = f"grade-{uuid.uuid4().hex}"
         self._job, self._engine = job, engine_digest()
-        self._files = course_files(job.course, job.problem_set)
+        self._files = job.course.grading_files(job.problem_set)
 
     def setup(self, worker: Any) -> None:
         self._same_engine = engine_digest() == self._engine
