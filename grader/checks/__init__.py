@@ -3,8 +3,9 @@
 import pytest
 
 from grader.checks.compare import expect, number, numbers, parts
+from grader.checks.traits import Trait, vary
 
 exercise = pytest.mark.exercise
 """`@exercise("name", weight=1)` ties a check, or a class of checks, to an exercise."""
 
-__all__ = ["exercise", "expect", "number", "numbers", "parts"]
+__all__ = ["Trait", "exercise", "expect", "number", "numbers", "parts", "vary"]

@@ -20,6 +20,7 @@ import pytest
 
 from grader.checks.agreement import comparison
 from grader.checks.asserts import explain
+from grader.checks.traits import redraw
 from grader.course import Course, ProblemSet, find_course
 from grader.errors import UserError
 
@@ -159,7 +160,8 @@ def rng(request: pytest.FixtureRequest) -> np.random.Generator:
 
 
 def seeded(seed: str, check: str) -> np.random.Generator:
-    digest = hashlib.sha256(f"{seed}/{check}".encode()).digest()
+    salt = asked.salt if (asked := redraw.get()) else ""
+    digest = hashlib.sha256(f"{seed}/{check}{salt}".encode()).digest()
     return np.random.default_rng(int.from_bytes(digest[:16]))
 
 
