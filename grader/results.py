@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 SCHEMA = 1
 
@@ -55,6 +55,23 @@ class CheckResult:
 
 
 @dataclass(frozen=True)
+class Cause:
+    """Why an answer is wrong, as confirmed by running the student's code."""
+
+    kind: Literal["mistake", "input", "part", "edit"]
+    lines: tuple[int, ...]
+    """At most three lines of the student's file."""
+    text: str
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "lines": list(self.lines), "text": self.text}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        return cls(data["kind"], tuple(data["lines"]), data["text"])
+
+
+@dataclass(frozen=True)
 class ExerciseResult:
     """The points and feedback for one exercise."""
 
@@ -74,15 +91,20 @@ class ExerciseResult:
     """Equal for students whose wrong answers were the same."""
     seconds: float = field(default=0, compare=False)
     """Time used of the limit. It differs from run to run, so it is not stored."""
+    cause: Cause | None = None
+    bonus: bool = False
+    """Its points add to the score, and not to the maximum."""
 
     def to_json(self) -> dict[str, Any]:
         stored = {key: value for key, value in vars(self).items() if key != "seconds"}
-        return stored | {"checks": [dict(vars(check)) for check in self.checks]}
+        checks = [dict(vars(check)) for check in self.checks]
+        return stored | {"checks": checks, "cause": self.cause and self.cause.to_json()}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         checks = tuple(CheckResult(**check) for check in data["checks"])
-        return cls(**{**data, "outcome": Outcome(data["outcome"]), "checks": checks})
+        cause = Cause.from_json(data["cause"]) if data.get("cause") else None
+        return cls(**data | {"outcome": Outcome(data["outcome"]), "checks": checks, "cause": cause})
 
 
 @dataclass(frozen=True)
@@ -96,6 +118,8 @@ class Result:
     attention: tuple[str, ...] = ()
     """Why staff should look at this submission."""
     protections: tuple[str, ...] = ()
+    missing_libraries: tuple[str, ...] = ()
+    """Modules that the submission imports and the grading machine lacks."""
 
     @property
     def score(self) -> float:
@@ -103,7 +127,7 @@ class Result:
 
     @property
     def max_score(self) -> float:
-        return tidy(sum(exercise.max_score for exercise in self.exercises))
+        return tidy(sum(it.max_score for it in self.exercises if not it.bonus))
 
     @property
     def passed(self) -> bool:
@@ -124,6 +148,7 @@ class Result:
             "notes": list(self.notes),
             "attention": list(self.attention),
             "protections": list(self.protections),
+            "missing_libraries": list(self.missing_libraries),
         }
 
     @classmethod
@@ -134,4 +159,5 @@ class Result:
             notes=tuple(data["notes"]),
             attention=tuple(data["attention"]),
             protections=tuple(data["protections"]),
+            missing_libraries=tuple(data.get("missing_libraries", ())),
         )

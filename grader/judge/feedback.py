@@ -128,4 +128,5 @@ class Scorer:
             file = self._submission.origins.get(place.file, place.file)
             rest |= {"file": file, "line": None if file.endswith(".ipynb") else place.line}
         name, points = self._exercise.name, self._exercise.points
-        return ExerciseResult(name, score, points, outcome, feedback=printable(words), **rest)
+        rest |= {"feedback": printable(words), "bonus": self._exercise.bonus}
+        return ExerciseResult(name, score, points, outcome, **rest)

@@ -24,6 +24,10 @@ class Job:
     sandbox: bool = True
     private: tuple[Path, ...] = ()
     """Besides the course, what workers must not read: stored data, other submissions."""
+    explain: bool = False
+    """Look for the cause of each failure. That changes no score."""
+    shortcuts: bool = True
+    """Replay checks, and skip second tries that cannot help. That changes no result."""
 
     def settings(self) -> Settings:
         course, problem_set, limits = self.course, self.problem_set, self.course.limits
@@ -59,8 +63,8 @@ class Job:
     def unmarked(self, outcome: Outcome, feedback: str, attention: str) -> Result:
         """A result in which no check ran."""
         exercises = tuple(
-            ExerciseResult(name, 0, exercise.points, outcome, feedback=feedback)
-            for name, exercise in self.problem_set.exercises.items()
+            ExerciseResult(name, 0, it.points, outcome, feedback=feedback, bonus=it.bonus)
+            for name, it in self.problem_set.exercises.items()
         )
         return Result(self.problem_set.name, exercises, attention=(attention,))
 
