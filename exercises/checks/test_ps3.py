@@ -172,10 +172,10 @@ def expect_certificate(answer, T, start, modulus):
     expect(stretch, modulus, rtol=1e-6, what="the stretch that your u attains")
 
 
-def check_states(student, rows, modulus):
+def check_states(student, rows, modulus, gamma=0.8):
     P_pi, r_pi, v = np.array(rows), np.array([1.0, -2.0]), np.array([3.0, 5.0])
-    answer = student.bellman_certificate(P_pi, r_pi, 0.8, v)
-    expect_certificate(answer, lambda x: r_pi + 0.8 * P_pi @ x, v, modulus)
+    answer = student.bellman_certificate(P_pi, r_pi, gamma, v)
+    expect_certificate(answer, lambda x: r_pi + gamma * P_pi @ x, v, modulus)
 
 
 @exercise("bellman_certificate")
@@ -191,11 +191,17 @@ def test_certificate_with_negative_entries(student):
     check_states(student, [[0.5, 0.5], [0.5, -1.0]], 1.2)
 
 
-def check_actions(student, rows, modulus):
+@exercise("bellman_certificate")
+def test_certificate_without_discount(student):
+    """With gamma = 0 the bound is 0, and u must still differ from v."""
+    check_states(student, [[0.3, 0.7], [0.4, 0.6]], 0.0, gamma=0.0)
+
+
+def check_actions(student, rows, modulus, gamma=0.5):
     P, policy = np.array(rows), np.array([[0.5, 0.5], [0.2, 0.8]])
     R, q = np.array([[1.0, 0.0], [-1.0, 2.0]]), np.array([[1.0, 2.0], [3.0, 4.0]])
-    answer = student.action_value_certificate(P, R, policy, 0.5, q)
-    expect_certificate(answer, lambda x: R + 0.5 * P @ (policy * x).sum(axis=1), q, modulus)
+    answer = student.action_value_certificate(P, R, policy, gamma, q)
+    expect_certificate(answer, lambda x: R + gamma * P @ (policy * x).sum(axis=1), q, modulus)
 
 
 @exercise("action_value_certificate")
@@ -209,6 +215,12 @@ def test_certificate_of_a_policy(student):
 def test_action_certificate_with_negative_entries(student):
     """The witness follows the signs of the worst state and action."""
     check_actions(student, [[[0.5, 0.5], [0.4, 0.6]], [[1.0, -2.0], [0.5, 0.5]]], 1.5)
+
+
+@exercise("action_value_certificate")
+def test_action_certificate_without_discount(student):
+    """With gamma = 0 the bound is 0, and u must still differ from q."""
+    check_actions(student, [[[0.3, 0.7], [0.4, 0.6]], [[0.1, 0.9], [0.5, 0.5]]], 0.0, gamma=0.0)
 
 
 @exercise("two_norm_counterexample")

@@ -1,13 +1,47 @@
 """Seeded inputs that the hidden suites share.
 
 Deterministic problems with positive rewards and gamma = 0.9 hide most mistakes, so these have
-unequal probabilities, rewards of every sign and size, and several discounts. Small cases come
-first and use round numbers, because the first one that fails is shown to be worked by hand.
+unequal probabilities, rewards of every sign and size, and several discounts. They are small and
+use round numbers, because one that fails is shown to be worked by hand.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+
+from grader.checks import Trait
+
+SHAPE = Trait(
+    {"there are 2 states and 2 actions": (2, 2), "there are 3 states and 2 actions": (3, 2)},
+    extreme={"there is one state": (1, 3), "there is one action": (4, 1)},
+)
+STATES = Trait(
+    {"there are 2 states": (2, 1), "there are 3 states": (3, 1)},
+    extreme={"there is one state": (1, 1)},
+)
+GAMMA = Trait([0.5, 0.8], extreme=[0.0, 0.99])
+MOVES = {"an action has two or more successors": False, "moves are certain": True}
+CHOICES = {"the policy mixes its actions": False, "the policy takes one action a state": True}
+WHOLE = {"the arrays hold floats": False, "an array holds integers": True}
+SIGNS = {"the numbers have both signs": "mixed", "all the numbers are negative": "negative"}
+NUMBERS = {
+    "whole": WHOLE,
+    "kind": SIGNS,
+    "zeros": {"no reward or value is 0": False, "a reward or value is 0": True},
+}
+"""The traits of rewards and values, for `@vary(**NUMBERS)`."""
+LARGE = NUMBERS | {"kind": Trait(SIGNS, extreme={"the numbers are in the millions": "large"})}
+SCALE = Trait(
+    {"tol is 0.001": (1, 0.001), "tol is 2, and rewards are in the thousands": (2000, 2.0)},
+    extreme={
+        # Below and above any number that one might type, yet far above rounding.
+        "tol is 1e-15, and rewards are tiny": (1e-6, 1e-15),
+        "tol is 1e10, and rewards are huge": (1e13, 1e10),
+        "tol is 0.001, and rewards are in the millions": (1e6, 0.001),
+    },
+)
+"""A size for the rewards, and the `tol` of an iteration."""
 
 
 class MDP(NamedTuple):
@@ -60,3 +94,53 @@ def chain(rng, states, gamma, kind="mixed"):
         P_pi = distributions(rng, states, states)
         if states == 1 or (abs(P_pi.sum(axis=0) - 1).max() > 0.05 and np.ptp(P_pi, axis=0).any()):
             return Chain(P_pi, rewards(rng, states, kind=kind), gamma)
+
+
+@dataclass
+class Draw:
+    """Draws the arrays of one input. Its fields are the traits above."""
+
+    rng: np.random.Generator
+    shape: tuple[int, int] = (2, 2)
+    gamma: float = 0.5
+    kind: str = "mixed"
+    whole: bool = False
+    zeros: bool = False
+    moves: bool = False
+    choices: bool = False
+
+    def numbers(self, *shape):
+        """Rewards or values: halves, unless they are whole. A zero has a number after it."""
+        values = rewards(self.rng, *shape, kind=self.kind)
+        if self.zeros and values.size > 1:
+            values.flat[self.rng.integers(values.size - 1)] = 0
+        return values.astype(int) if self.whole else values / 2
+
+    def _chances(self, certain, *shape):
+        if not certain:
+            return distributions(self.rng, *shape)
+        # Neighbours differ, so that the rows are not all alike.
+        picks = self.rng.integers(shape[-1]) + np.indices(shape[:-1]).sum(axis=0)
+        return np.eye(shape[-1], dtype=int if self.whole else float)[picks % shape[-1]]
+
+    def P(self):
+        return self._chances(self.moves, *self.shape, self.shape[0])
+
+    def R(self):
+        return self.numbers(*self.shape)
+
+    def v(self):
+        return self.numbers(self.shape[0])
+
+    def policy(self):
+        return self._chances(self.choices, *self.shape)
+
+    def P_pi(self):
+        """With certain moves, each state leads to the next, and the last to itself."""
+        states = self.shape[0]
+        if not self.moves:
+            return chain(self.rng, states, self.gamma).P_pi
+        return np.eye(states, dtype=int if self.whole else float)[[*range(1, states), states - 1]]
+
+    def mdp(self):
+        return MDP(self.P(), self.R(), self.gamma)

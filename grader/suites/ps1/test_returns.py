@@ -4,39 +4,22 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from mdps import distributions, mdp, rewards
+from mdps import CHOICES, GAMMA, LARGE, MOVES, NUMBERS, SHAPE, Draw, distributions, rewards
 
-from grader.checks import exercise, expect, number
+from grader.checks import Trait, exercise, expect, number, vary
 from grader.checks.show import describe
 
 pytestmark = pytest.mark.copy_arguments
 
-NOTHING = np.array([])
-# The docstring asks for six digits, which leaves room for an answer found by iteration.
-SIX_DIGITS = {"rtol": 5e-6, "atol": 5e-6}
+FEW = {"there are 3 rewards": 3, "there are 4 rewards": 4}
+ODD = {"there is exactly one reward": 1, "there are 150 rewards": 150}
+PROCESS = {"shape": SHAPE, "moves": MOVES, "choices": CHOICES, **NUMBERS}
+HORIZON = Trait([2, 3], extreme=[1])
 
 
-def table(rng, rows, columns, kind="mixed"):
-    joint = distributions(rng, rows)[:, None] * distributions(rng, rows, columns)
-    return joint, rewards(rng, columns, kind=kind)
-
-
-def process(rng, states, actions, gamma, start, horizon, kind="mixed"):
-    P, R, _ = mdp(rng, states, actions, gamma, kind)
-    return P, R, distributions(rng, states, actions), gamma, start, horizon
-
-
-def ring(states, actions):
-    """Certain moves: action a goes a + 1 states on."""
-    successors = np.arange(states)[:, None] + np.arange(actions) + 1
-    return np.eye(states, dtype=int)[successors % states]
-
-
-def visits(rng, count, steps, gamma, s, horizon, kind="mixed"):
-    """Episodes of which, at every time, some are in `s` and some are not."""
-    states = rng.integers(3, size=(count, steps))
-    states[:3] = np.array([[s], [s], [(s + 1) % 3]])
-    return rng.permuted(states, axis=0), rewards(rng, count, steps, kind=kind), gamma, s, horizon
+def process(rng, horizon, **traits):
+    draw = Draw(rng, **traits)
+    return draw.P(), draw.R(), draw.policy(), draw.gamma, horizon % draw.shape[0], horizon
 
 
 def tidy(distribution):
@@ -59,146 +42,124 @@ def same_distribution(student, solution):
 
 
 @exercise("discounted_return")
-def test_return_of_short_episodes(agree, rng):
+@vary(steps=Trait(FEW, extreme=ODD | {"there are no rewards": 0}), gamma=GAMMA, **LARGE)
+def test_return(agree, rng, steps, gamma, **traits):
     """The first reward counts in full, and each later one gamma times less."""
-    agree([(rewards(rng, 3), 0.5), (rewards(rng, 4, kind="integer"), 0.8)])
-
-
-@exercise("discounted_return")
-def test_return_of_any_episode(agree, rng):
-    """The return is right for any discount and length, even with no rewards."""
-    agree([(rewards(rng, 3, kind="negative"), 0.2), (rewards(rng, 2), 0.0), (NOTHING, 0.9)])
-    agree([(rewards(rng, 150, kind="large"), 0.99)])
+    # A long episode needs a discount under which its end still counts.
+    agree([(Draw(rng, **traits).numbers(steps), gamma if steps < 100 else 0.99)])
 
 
 @exercise("returns_to_go")
-def test_returns_of_short_episodes(agree, rng):
+@vary(steps=Trait(FEW, extreme=ODD), gamma=GAMMA, **LARGE)
+def test_returns_to_go(agree, rng, steps, gamma, **traits):
     """Each return is the next reward plus gamma times the next return."""
-    agree([(rewards(rng, 3), 0.5), (rewards(rng, 5, kind="integer"), 0.7)])
-
-
-@exercise("returns_to_go")
-def test_returns_of_any_episode(agree, rng):
-    """The returns are right for any discount and length."""
-    agree([(rewards(rng, 4, kind="negative"), 0.2), (rewards(rng, 3), 0.0), (rewards(rng, 1), 0.9)])
-    agree([(rewards(rng, 30, kind="large"), 0.99)])
+    agree([(Draw(rng, **traits).numbers(steps), gamma)])
 
 
 @exercise("endless_return")
-def test_prefix_then_cycle(agree, rng):
+@vary(
+    prefix=Trait(
+        {"the prefix has one reward": 1, "the prefix has 3 rewards": 3},
+        extreme={"the prefix is empty": 0},
+    ),
+    cycle=Trait(
+        {"the cycle has 2 rewards": 2, "the cycle has 4 rewards": 4},
+        extreme={"the cycle has one reward": 1},
+    ),
+    gamma=Trait([0.5, 0.8], extreme=[0.0, 0.9999]),
+    **NUMBERS,
+)
+def test_prefix_then_cycle(agree, rng, prefix, cycle, gamma, **traits):
     """The cycle starts when the prefix ends, and never stops."""
-    agree([(rewards(rng, 1), rewards(rng, 2, kind="positive"), 0.5)])
-    agree([(rewards(rng, 2, kind="integer"), rewards(rng, 3, kind="integer"), 0.8)])
-
-
-@exercise("endless_return")
-def test_any_prefix_and_cycle(agree, rng):
-    """The return is exact with no prefix, with a cycle of one, and with gamma 0 or nearly 1."""
-    agree(
-        [
-            (NOTHING, rewards(rng, 3, kind="negative"), 0.2),
-            (rewards(rng, 2), rewards(rng, 2), 0.0),
-            (rewards(rng, 3), rewards(rng, 1), 0.9999),
-        ]
-    )
+    draw = Draw(rng, **traits)
+    agree([(draw.numbers(prefix), draw.numbers(cycle), gamma)])
 
 
 @exercise("rank_policies")
-def test_the_detour_wins(agree, rng):
-    """While the forbidden cell costs something, going round it is best."""
-    cost, prize = rng.integers(2, 10, size=2).tolist()
-    agree([(-cost, prize, 0.5), (-10.0 * cost, -0.5 * prize, 0.99)])
-
-
-@exercise("rank_policies")
-def test_the_ranking_follows_the_rewards(agree, rng):
-    """If the forbidden cell pays, the ranking turns round, at any discount."""
-    bonus, prize = rng.integers(2, 10, size=2).tolist()
-    agree([(bonus, prize, 0.8), (-0.5 * bonus, prize, 0.0)])
+@vary(
+    cell={"the forbidden cell costs something": -1, "the forbidden cell pays": 2.5},
+    target={"the target pays": 1, "the target costs something": -0.5},
+    gamma=GAMMA,
+)
+def test_ranking(agree, rng, cell, target, gamma):
+    """The three returns are right, and the ranking follows them."""
+    first, second = rng.integers(2, 10, size=2).tolist()
+    agree([(cell * first, target * second, gamma)])
 
 
 @exercise("cycle_values")
-def test_values_of_small_rings(agree, rng):
+@vary(steps=Trait(FEW, extreme={"the ring has one state": 1}), gamma=GAMMA, **NUMBERS)
+def test_values_of_rings(agree, rng, steps, gamma, **traits):
     """Each state is worth its reward plus gamma times the value of the next."""
-    agree([(rewards(rng, 3), 0.5), (rewards(rng, 4, kind="integer"), 0.7)], **SIX_DIGITS)
-
-
-@exercise("cycle_values")
-def test_values_of_any_ring(agree, rng):
-    """The values are right for any size of ring and any discount."""
-    agree([(rewards(rng, 3, kind="negative"), 0.2), (rewards(rng, 2), 0.0)], **SIX_DIGITS)
-    agree([(rewards(rng, 1), 0.9), (rewards(rng, 5, kind="positive"), 0.99)], **SIX_DIGITS)
+    # The docstring asks for six digits, which leaves room for an answer found by iteration.
+    agree([(Draw(rng, **traits).numbers(steps), gamma)], rtol=5e-6, atol=5e-6)
 
 
 @exercise("total_expectation")
-def test_square_tables(agree, rng):
+@vary(
+    shape=Trait(
+        {"the table is 2 by 2": (2, 2), "the table is 2 by 3": (2, 3)},
+        extreme={"Y has one value": (1, 2), "X has one value": (3, 1)},
+    ),
+    **LARGE,
+)
+def test_total_expectation(agree, rng, shape, **traits):
     """The mean of the conditional means, each weighted by its chance, is E[X]."""
-    agree([table(rng, 2, 2), table(rng, 3, 3, "integer")])
-
-
-@exercise("total_expectation")
-def test_tables_of_any_shape(agree, rng):
-    """X and Y can take different numbers of values, or just one."""
-    agree([table(rng, 2, 3, "negative"), table(rng, 1, 2), table(rng, 5, 4, "large")])
+    joint = distributions(rng, shape[0])[:, None] * distributions(rng, *shape)
+    agree([(joint, Draw(rng, **traits).numbers(shape[1]))])
 
 
 @exercise("return_distribution")
-def test_every_path_counts(same_distribution, rng):
-    """Each path's return has the product of the chances of its steps, even of very rare ones."""
-    same_distribution(*process(rng, 1, 2, 0.5, 0, 2))
-    same_distribution(*process(rng, 2, 1, 0.5, 1, 3))
-    same_distribution(*process(rng, 2, 2, 0.75, 0, 2, "integer"))
-    rare = np.array([[[0.99999, 0.00001]], [[0, 1]]])
-    same_distribution(rare, rewards(rng, 2, 1), np.ones((2, 1)), 0.5, 0, 2)
+@vary(horizon=HORIZON, gamma=Trait([0.5, 0.75], extreme=[0.0]), **PROCESS)
+def test_every_path_counts(same_distribution, rng, **traits):
+    """Each path's return has the product of the chances of its steps."""
+    same_distribution(*process(rng, **traits))
 
 
 @exercise("return_distribution")
 def test_equal_returns_add_up(same_distribution, rng):
-    """Equal returns add up their chances and close ones do not, for any horizon and discount."""
+    """Equal returns add up their chances, close ones do not, and very rare ones count."""
     # At gamma = 1/2 the rewards (1, 3) and (2, 1) have the same return.
     R = np.array([[1, 2, 3]]) * rng.integers(2, 10)
     same_distribution(np.ones((1, 3, 1)), R, distributions(rng, 1, 3), 0.5, 0, 2)
-    same_distribution(*process(rng, 3, 2, 0.25, 2, 1, "negative"))
-    same_distribution(*process(rng, 2, 2, 0.0, 1, 2))
     close = rng.integers(1, 10) + np.array([[0.1234, 0.1234003]])
     same_distribution(np.ones((1, 2, 1)), close, distributions(rng, 1, 2), 0.5, 0, 1)
+    rare = np.array([[[0.99999, 0.00001]], [[0, 1]]])
+    same_distribution(rare, rewards(rng, 2, 1), np.ones((2, 1)), 0.5, 0, 2)
 
 
 @exercise("return_moments")
-def test_moments_of_random_returns(agree, rng):
+@vary(horizon=HORIZON, gamma=GAMMA, **PROCESS)
+def test_moments(agree, rng, **traits):
     """The mean and the variance weight each return by its chance."""
-    agree([process(rng, 1, 2, 0.5, 0, 2), process(rng, 2, 2, 0.8, 1, 3, "negative")])
-
-
-@exercise("return_moments")
-def test_where_the_spread_comes_from(agree, rng):
-    """The return varies with chance in the policy or in the moves, and not without."""
-    P, R, policy, *rest = process(rng, 3, 2, 0.25, 1, 2, "integer")
-    certain = np.eye(2, dtype=int)[[0, 1, 0]]
-    agree([(P, R, certain, *rest), (ring(3, 2), R, policy, *rest), (ring(3, 2), R, certain, *rest)])
+    agree([process(rng, **traits)])
 
 
 @exercise("estimate_value")
-def test_estimate_from_few_episodes(agree, rng):
+@vary(
+    size=Trait(
+        {"there are 2 episodes of 2 steps": (2, 2), "there are 4 episodes of 3 steps": (4, 3)},
+        extreme={"episodes have one step": (3, 1)},
+    ),
+    gamma=GAMMA,
+    **LARGE,
+)
+def test_estimate(agree, rng, size, gamma, **traits):
     """The estimate is the mean return, and its error is the sample deviation over sqrt(N)."""
-    agree([(rewards(rng, 2, 2), 0.5), (rewards(rng, 3, 3, kind="integer"), 0.8)])
-
-
-@exercise("estimate_value")
-def test_estimate_from_any_episodes(agree, rng):
-    """The estimate is right for any number and length of episodes, and any discount."""
-    agree([(rewards(rng, 3, 2, kind="negative"), 0.2), (rewards(rng, 2, 3), 0.0)])
-    agree([(rewards(rng, 12, 5, kind="large"), 0.99)])
+    agree([(Draw(rng, **traits).numbers(*size), gamma)])
 
 
 @exercise("values_by_arrival")
-def test_returns_start_at_the_visit(agree, rng):
+@vary(
+    size={"there are 3 episodes of 3 steps": (3, 3), "there are 5 episodes of 4 steps": (5, 4)},
+    horizon=Trait([2], extreme=[1, 3]),
+    s=[0, 1],
+    gamma=GAMMA,
+    **NUMBERS,
+)
+def test_returns_start_at_the_visit(agree, rng, size, horizon, s, gamma, **traits):
     """Each entry averages the returns that follow the visits at its own time."""
-    agree([visits(rng, 3, 3, 0.5, 0, 2), visits(rng, 5, 5, 0.8, 1, 3, "integer")])
-
-
-@exercise("values_by_arrival")
-def test_any_horizon(agree, rng):
-    """The horizon can be a single step, or the whole episode."""
-    agree([visits(rng, 3, 3, 0.2, 2, 3, "negative"), visits(rng, 4, 2, 0.9, 1, 1)])
-    agree([visits(rng, 6, 4, 0.0, 0, 2)])
+    # At every time, some episodes are in `s` and some are not.
+    states = rng.integers(3, size=size)
+    states[:3] = np.array([[s], [s], [s + 1]])
+    agree([(rng.permuted(states, axis=0), Draw(rng, **traits).numbers(*size), gamma, s, horizon)])

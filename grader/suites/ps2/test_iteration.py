@@ -2,21 +2,12 @@
 
 import numpy as np
 import pytest
-from mdps import chain, rewards
+from mdps import MOVES, NUMBERS, SCALE, STATES, WHOLE, Draw, rewards
 
-from grader.checks import exercise, numbers
+from grader.checks import Trait, exercise, numbers, vary
 from grader.checks.show import show
 
 pytestmark = pytest.mark.copy_arguments
-
-
-def start(rng, states, gamma, k, kind="mixed"):
-    return *chain(rng, states, gamma, kind), 10 * rewards(rng, states, kind=kind), k
-
-
-def error(rng, states, gamma, k, kind="mixed"):
-    P_pi, delta0, _ = chain(rng, states, gamma, kind)
-    return P_pi, gamma, delta0, k
 
 
 @pytest.fixture
@@ -37,36 +28,27 @@ def converges(student, solution):
 
 
 @exercise("bellman_iterates")
-def test_iterates_of_small_chains(agree, rng):
-    """Row 0 is the start, and each later row is one sweep of the row before."""
-    agree([start(rng, 2, 0.5, 2), start(rng, 3, 0.75, 4, "integer")])
-
-
-@exercise("bellman_iterates")
-def test_any_number_of_iterates(agree, rng):
-    """There are k + 1 rows for every k, even 0, and even once the values have settled."""
-    agree([start(rng, 2, 0.2, 3, "negative"), start(rng, 3, 0.9, 0), start(rng, 1, 0.0, 3)])
+@vary(shape=STATES, k=Trait([2, 4], extreme=[0]), gamma=Trait([0.75], extreme=[0.0]), whole=WHOLE)
+def test_iterates(agree, rng, k, **traits):
+    """Row 0 is the start, and each of the k later rows is one sweep of the row before."""
+    draw = Draw(rng, **traits)
+    agree([(draw.P_pi(), draw.v(), draw.gamma, 10 * draw.v(), k)])
 
 
 @exercise("error_after")
-def test_errors_of_small_chains(agree, rng):
+@vary(shape=STATES, k=Trait([2, 3], extreme=[0, 1, 25]), whole=WHOLE)
+def test_errors(agree, rng, k, **traits):
     """Each sweep multiplies the error by gamma P."""
-    agree([error(rng, 2, 0.5, 2), error(rng, 3, 0.8, 3, "integer")])
-
-
-@exercise("error_after")
-def test_errors_after_any_number_of_sweeps(agree, rng):
-    """The error is right, signs included, after no sweep, one sweep and many."""
-    agree([error(rng, 2, 0.8, 3, "negative"), error(rng, 3, 0.5, 0), error(rng, 5, 0.99, 25)])
-    agree([error(rng, 1, 0.2, 1)])
+    draw = Draw(rng, **traits)
+    agree([(draw.P_pi(), 0.8, draw.v(), k)])
 
 
 @exercise("iterate_bellman")
-def test_iteration_reaches_the_values(converges, rng):
+@vary(shape=STATES, gamma=Trait([0.5, 0.3], extreme=[0.0]), moves=MOVES, scale=SCALE, **NUMBERS)
+def test_iteration_reaches_the_values(converges, rng, scale, **traits):
     """The result is within tol / (1 - gamma) of the true values."""
-    converges(*chain(rng, 2, 0.5, "positive"), 0.001)
-    converges(*chain(rng, 3, 0.6, "integer"), 0.001)
-    converges(*chain(rng, 1, 0.0), 0.001)
+    draw, (size, tol) = Draw(rng, **traits), scale
+    converges(draw.P_pi(), size * draw.v(), draw.gamma, tol)
 
 
 @exercise("iterate_bellman")
@@ -79,15 +61,6 @@ def test_every_change_counts(converges, rng):
     converges(np.array([[0.9, 0.1], [0.1, 0.9]]), np.array([size, -size]), 0.5, 0.01)
     # Only a state in the middle moves much, and the others dilute its change in a mean.
     converges(np.eye(5), np.array([1, 2, 100 * size, 3, 4]), 0.7, 0.1)
-
-
-@exercise("iterate_bellman")
-def test_tolerance_is_obeyed(converges, rng):
-    """`tol` is obeyed as given, whether the values are tiny or huge."""
-    P_pi, r_pi, gamma = chain(rng, 2, 0.5, "positive")
-    # Tiny rewards let tol lie below any threshold that one might type, yet far above rounding.
-    converges(P_pi, r_pi / 1e6, gamma, 1e-15)
-    converges(*chain(rng, 3, 0.4, "large"), 0.001)
 
 
 @exercise("iterate_bellman")

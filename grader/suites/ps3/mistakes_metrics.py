@@ -174,6 +174,11 @@ def heron_terms__stops_on_the_step(x0, eps):
     return _terms_until(x0, lambda terms: len(terms) > 1 and abs(terms[-1] - terms[-2]) < eps)
 
 
+def heron_terms__start_not_tested(x0, eps):
+    """You always take a step before you test. x_0 itself may pass the test: the list ends there."""
+    return [x0, *heron_terms(x0 / 2 + 1 / x0, eps)]
+
+
 def heron_terms__missing_abs(x0, eps):
     """Below sqrt(2), x - 2/x is negative and passes your test at once. Take its absolute value."""
     return _terms_until(x0, lambda terms: terms[-1] - 2 / terms[-1] < eps)

@@ -8,11 +8,20 @@ import math
 
 import numpy as np
 import pytest
-from mdps import chain, distributions, mdp, rewards
+from mdps import GAMMA, SHAPE, STATES, Draw
 
-from grader.checks import exercise, expect, numbers, parts
+from grader.checks import exercise, expect, numbers, parts, vary
 
 pytestmark = pytest.mark.copy_arguments
+
+ROWS = {
+    "sums": {
+        "every row sums to less than 1": 0.5,
+        "the largest row sum is 1": 1,
+        "a row sums to more than 1": 2,
+    },
+    "signed": {"no entry is negative": False, "an entry is negative": True},
+}
 
 
 def _direction(u, v, names):
@@ -34,66 +43,40 @@ def _check_certificate(answer, start, name, linear_part, modulus):
     )
 
 
-def _check_states(student, rng, P_pi, r_pi, gamma):
-    v = rewards(rng, len(r_pi), kind="integer")
-    answer = student.bellman_certificate(P_pi, r_pi, gamma, v)
+def _rescaled(rng, P, sums, signed):
+    """`P` with one row of absolute sum `sums`, not the first, and the others below it.
+
+    With `signed`, that row alone has a negative entry, so that only its own signs attain the bound.
+    """
+    rows = P.reshape(-1, P.shape[-1])
+    scaled = rows * sums * rng.choice([0.5, 0.8], (len(rows), 1))
+    worst = rng.integers(min(1, len(rows) - 1), len(rows))
+    scaled[worst] = rows[worst] * sums
+    if signed:
+        scaled[worst, rows[worst].argmax()] *= -1
+    return scaled.reshape(P.shape)
+
+
+@exercise("bellman_certificate")
+@vary(shape=STATES, gamma=GAMMA, **ROWS)
+def test_certificates(student, rng, sums, signed, shape, gamma):
+    """The bound is the largest absolute row sum of gamma P_pi, and the witness attains it."""
+    draw = Draw(rng, shape, whole=True)
+    P_pi, v = _rescaled(rng, draw.P_pi(), sums, signed), draw.v()
+    answer = student.bellman_certificate(P_pi, draw.v() / 2, gamma, v)
     modulus = gamma * np.linalg.norm(P_pi, np.inf)
     _check_certificate(answer, v, "v", lambda d: gamma * P_pi @ d, modulus)
 
 
-def _check_actions(student, rng, P, R, gamma):
-    policy, q = distributions(rng, *R.shape), rewards(rng, *R.shape, kind="integer")
-    answer = student.action_value_certificate(P, R, policy, gamma, q)
+@exercise("action_value_certificate")
+@vary(shape=SHAPE, gamma=GAMMA, **ROWS)
+def test_action_value_certificates(student, rng, sums, signed, shape, gamma):
+    """On action values too, the bound is the smallest that holds, and the witness attains it."""
+    draw = Draw(rng, shape, whole=True)
+    P, policy, q = _rescaled(rng, draw.P(), sums, signed), draw.policy(), draw.R()
+    answer = student.action_value_certificate(P, draw.R() / 2, policy, gamma, q)
     modulus = gamma * np.abs(P).sum(axis=2).max()
     _check_certificate(answer, q, "q", lambda d: gamma * P @ (policy * d).sum(axis=1), modulus)
-
-
-def _rescaled(rng, model, largest, signed=False):
-    """The model with one row of absolute sum `largest`, not the first, and the others below it.
-
-    With `signed`, that row alone has a negative entry, so that only its own signs attain the bound.
-    """
-    P, reward, gamma = model
-    rows = P.reshape(-1, P.shape[-1])
-    scaled = rows * largest * rng.choice([0.5, 0.8], (len(rows), 1))
-    worst = rng.integers(min(1, len(rows) - 1), len(rows))
-    scaled[worst] = rows[worst] * largest
-    if signed:
-        scaled[worst, rows[worst].argmax()] *= -1
-    return scaled.reshape(P.shape), reward, gamma
-
-
-@exercise("bellman_certificate")
-def test_transition_matrices(student, rng):
-    """The modulus is gamma when rows sum to 1, and less when every row sums to less."""
-    _check_states(student, rng, *chain(rng, 2, 0.5))
-    _check_states(student, rng, *_rescaled(rng, chain(rng, 2, 0.8), 0.5))
-    _check_states(student, rng, *chain(rng, 6, 0.99, "negative"))
-    _check_states(student, rng, *chain(rng, 1, 0.0))
-
-
-@exercise("bellman_certificate")
-def test_any_matrices(student, rng):
-    """The bound holds, and is attained, for any row sums and for negative entries."""
-    _check_states(student, rng, *_rescaled(rng, chain(rng, 2, 0.5), 1, signed=True))
-    _check_states(student, rng, *_rescaled(rng, chain(rng, 3, 0.8), 2, signed=True))
-    _check_states(student, rng, *_rescaled(rng, chain(rng, 4, 0.7), 1.5))
-
-
-@exercise("action_value_certificate", weight=2)
-def test_action_values_of_transitions(student, rng):
-    """On action values too, the modulus is gamma when each P[s, a] sums to 1, and less if less."""
-    _check_actions(student, rng, *mdp(rng, 2, 2, 0.5))
-    _check_actions(student, rng, *_rescaled(rng, mdp(rng, 2, 3, 0.8), 0.5))
-    _check_actions(student, rng, *mdp(rng, 4, 2, 0.99, "negative"))
-    _check_actions(student, rng, *_rescaled(rng, mdp(rng, 1, 2, 0.3), 0.5))
-
-
-@exercise("action_value_certificate")
-def test_action_values_of_any_model(student, rng):
-    """The bound on action values holds, and is attained, for any sums and negative entries."""
-    _check_actions(student, rng, *_rescaled(rng, mdp(rng, 2, 2, 0.8), 0.5, signed=True))
-    _check_actions(student, rng, *_rescaled(rng, mdp(rng, 3, 2, 0.7), 2, signed=True))
 
 
 def _check_expansion(student, states, gamma):

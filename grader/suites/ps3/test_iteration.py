@@ -5,9 +5,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from contraction_cases import affine, differing_vectors, half_sine, heron, named, parabola
+from contraction_cases import VECTORS, affine, differing_vectors, half_sine, heron, named, parabola
+from mdps import GAMMA
 
-from grader.checks import exercise, expect, numbers, parts
+from grader.checks import Trait, exercise, expect, numbers, parts, vary
 
 pytestmark = pytest.mark.copy_arguments
 
@@ -108,31 +109,22 @@ def _check_pair(student, ratio):
 
 
 @exercise("pair_with_ratio")
-def test_moderate_ratios(student, rng):
+@vary(
+    near=Trait(
+        {"the ratio is above a half": (0.6, 0.9), "the ratio is small": (0.01, 0.3)},
+        extreme={"the ratio is near 1": (0.92, 0.98), "the ratio is above 0.999": (0.9992, 0.9998)},
+    )
+)
+def test_ratios(student, rng, near):
     """The pair lies in [1, inf) and is stretched by just the given ratio."""
-    for ratio in (rng.integers(6, 9) / 10, rng.integers(1, 30) / 100):
-        _check_pair(student, float(ratio))
-
-
-@exercise("pair_with_ratio")
-def test_ratios_near_one(student, rng):
-    """There are such pairs for ratios ever closer to 1."""
-    for scale in (100, 10000):
-        _check_pair(student, (scale - int(rng.integers(2, 9))) / scale)
+    _check_pair(student, round(float(rng.uniform(*near)), 4 if near[0] > 0.99 else 2))
 
 
 @exercise("a_priori_bound")
-def test_bounds(agree, rng):
+@vary(n=Trait([2, 3], extreme=[0, 20]), gamma=GAMMA, **VECTORS)
+def test_bounds(agree, rng, n, gamma, **traits):
     """The bound is gamma^n ||x1 - x0|| / (1 - gamma), in the max norm."""
-    x0, x1 = differing_vectors(rng, 4)
-    agree(
-        [
-            (*differing_vectors(rng, 2, sign=1), 0.8, 2),
-            (x0.astype(int), x1.astype(int), 0.25, 0),
-            (x0 * 1e6, x1 * 1e6, 0.99, int(rng.integers(100, 300))),
-            (x0, x1, 0.0, 0),
-        ]
-    )
+    agree([(*differing_vectors(rng, **traits), gamma, n if gamma else 0)])
 
 
 def _steps_case(rng, size, gamma, n):
@@ -143,26 +135,22 @@ def _steps_case(rng, size, gamma, n):
 
 
 @exercise("steps_needed")
-def test_numbers_of_steps(agree, rng):
+@vary(
+    pace={
+        "a few steps are enough": (2, 0.5, 3),
+        "dozens of steps are needed": (3, 0.8, 30),
+        "over a thousand steps are needed": (4, 0.99, 1050),
+    }
+)
+def test_numbers_of_steps(agree, rng, pace):
     """The answer is the first n at which the bound is at most eps."""
-    agree(
-        [
-            _steps_case(rng, 2, 0.5, rng.integers(3, 6)),
-            _steps_case(rng, 3, 0.8, rng.integers(20, 60)),
-            _steps_case(rng, 4, 0.99, rng.integers(1050, 1200)),
-        ]
-    )
+    size, gamma, least = pace
+    agree([_steps_case(rng, size, gamma, least + rng.integers(3))])
 
 
 @exercise("steps_needed")
 def test_few_steps(agree, rng):
     """A start that is good enough needs no step, and gamma = 0 at most one."""
     x0, x1 = differing_vectors(rng, 2)
-    agree(
-        [
-            _steps_case(rng, 2, 0.25, 2),
-            _steps_case(rng, 2, 0.5, -2),
-            (x0, x1, 0.0, 0.1),
-            (x0, x0.copy(), 0.8, 0.1),
-        ]
-    )
+    agree([_steps_case(rng, 2, 0.25, 2), _steps_case(rng, 2, 0.5, -2)])
+    agree([(x0, x1, 0.0, 0.1), (x0, x0.copy(), 0.8, 0.1)])

@@ -5,53 +5,41 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from contraction_cases import differing_vectors, named
+from contraction_cases import VECTORS, differing_vectors, named
 
-from grader.checks import exercise, numbers, parts
+from grader.checks import exercise, numbers, parts, vary
 
 pytestmark = pytest.mark.copy_arguments
 
 
 @exercise("norm_distance")
-def test_p_norm_distances(agree, rng):
+@vary(p=[2, 1, 3, 1.5], **VECTORS | {"size": {"there are 2 entries": 2, "there are 4 entries": 4}})
+def test_p_norm_distances(agree, rng, p, **traits):
     """The p-norm distance is right for whole and fractional p."""
-    x, y = differing_vectors(rng, 4)
-    agree(
-        [
-            (*differing_vectors(rng, 2), 1),
-            (*differing_vectors(rng, 2), 2),
-            (x.astype(int), y.astype(int), 3),
-            (x / 8, y / 8, 1.5),
-        ]
-    )
+    agree([(*differing_vectors(rng, **traits), p)])
 
 
 @exercise("norm_distance")
 def test_max_norm_distances(agree, rng):
     """For p = inf the distance is the largest absolute difference; for a large p it is more."""
     x, y = differing_vectors(rng, 5, sign=1)
-    agree(
-        [
-            (*differing_vectors(rng, 2), math.inf),
-            (x / 100, y / 100, math.inf),
-            (x[:1], x[:1].copy(), math.inf),
-            (x, x + rng.integers(2, 9), 8),
-        ]
-    )
+    agree([(*differing_vectors(rng, 2), math.inf), (x / 100, y / 100, math.inf)])
+    agree([(x[:1], x[:1].copy(), math.inf), (x, x + rng.integers(2, 9), 8)])
 
 
 @exercise("discrete_distance")
-def test_discrete_distances(agree, rng):
+@vary(
+    change={
+        "every entry differs": [2, 3, 1],
+        "the vectors are equal": [0, 0, 0],
+        "the differences cancel": [0, 2, -2],
+        "the only difference is tiny": [0, 0, 1e-15],
+    }
+)
+def test_discrete_distances(agree, rng, change):
     """Equal vectors are 0 apart and all others 1, however large or small the difference."""
-    a, b, c = rng.choice(np.arange(1.0, 10), 3, replace=False)
-    agree(
-        [
-            (np.array([a, -b, c, 0]), np.array([a, -b, c, 0])),
-            (np.array([a, b]), np.array([a + 2, b + 3])),
-            (np.array([a, b, c]), np.array([a, c, b])),
-            (np.array([a, 0]), np.array([a, 1e-15])),
-        ]
-    )
+    x = rng.integers(1, 10, size=3) * np.array([1.0, -1, 0])
+    agree([(x, x + change)])
 
 
 def _check_broken(student, text, d, points):
@@ -136,17 +124,17 @@ def test_late_tails(agree, rng):
 
 
 @exercise("heron_terms")
-def test_first_terms(agree, rng):
+@vary(
+    case={
+        "x0 is above the root": lambda x: (x, Fraction(1, 2)),
+        "x0 is below the root": lambda x: (1 / x, Fraction(1, 10)),
+        "x0 itself passes the test": lambda x: (Fraction(7, 5), 1 / (3 * x)),
+        "a tail is exactly eps wide": lambda x: (x, x - 2 / x),
+    }
+)
+def test_first_terms(agree, rng, case):
     """The terms run from x0 to the first one whose tail is narrower than eps."""
-    start = Fraction(int(rng.integers(3, 9)))
-    agree(
-        [
-            (start, Fraction(1, 2)),
-            (1 / start, Fraction(1, 10)),
-            (Fraction(7, 5), Fraction(1, 20)),
-            (start, start - 2 / start),
-        ]
-    )
+    agree([case(Fraction(int(rng.integers(3, 9))))])
 
 
 @exercise("heron_terms")

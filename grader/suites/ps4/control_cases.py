@@ -4,10 +4,6 @@ import numpy as np
 from mdps import MDP, distributions, rewards
 
 
-def random_policy(rng, states, actions):
-    return distributions(rng, states, actions)
-
-
 def sparse(rng, states, actions, gamma, kind="mixed"):
     """Two successors an action, and good and bad states: where an action leads matters most."""
     P = np.zeros((states, actions, states))
@@ -38,18 +34,29 @@ def offers(rng):
     return MDP(P, R, 0.5)
 
 
-def corridor(rng, states, copies=1):
+def corridor(rng, states, copies=1, gamma=0.5):
     """Stay for nothing, or pay a little to walk towards a prize in the last state.
 
     From a policy that stays, news of the prize travels one state a round. Each action is there
-    `copies` times. Moves are certain and all numbers are exact in binary, so that rounding
-    neither splits a tie nor keeps a tight stopping test from passing.
+    `copies` times. At gamma = 0.5 all numbers are exact in binary, so that rounding neither splits
+    a tie nor keeps a tight stopping test from passing.
     """
     here = np.arange(states)
     P = np.eye(states)[np.stack([here, np.minimum(here + 1, states - 1)], axis=1)]
     R = np.stack([np.zeros(states), -rng.integers(1, 10, size=states) / 128], axis=1)
-    R[-1, 0] = rng.integers(1, 10) * 2**states
-    return MDP(np.repeat(P, copies, axis=1), np.repeat(R, copies, axis=1), 0.5)
+    R[-1, 0] = rng.integers(1, 10) * round(gamma**-states)
+    return MDP(np.repeat(P, copies, axis=1), np.repeat(R, copies, axis=1), gamma)
+
+
+def income_or_lump_sum(rng):
+    """States 0 and 1 may stay for an income, or leave with a lump sum that is worth as much.
+
+    Sweeps from zero always value the income a little too low, and the lump sum exactly. So a loop
+    that allows no margin leaves, finds a tie, stays, and leaves again, whichever tied action it
+    prefers. All numbers are exact in binary: an exact evaluation sees the ties on every machine.
+    """
+    R = rng.integers(1, 10) * np.array([[1.0, 2], [2, 1], [0, -1]])
+    return MDP(np.eye(3)[[[0, 2], [2, 1], [2, 2]]], R, 0.5)
 
 
 def small_gain_first(rng):

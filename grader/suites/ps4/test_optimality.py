@@ -5,157 +5,142 @@ import pytest
 from control_cases import (
     corridor,
     episode,
+    income_or_lump_sum,
     islands,
     now_or_later,
     offers,
-    random_policy,
     small_gain_first,
     sparse,
     with_dominated_action,
 )
 from gridworld import GRID_2X2, grid_world
-from mdps import mdp, rewards
+from mdps import (
+    CHOICES,
+    GAMMA,
+    MOVES,
+    NUMBERS,
+    SCALE,
+    SHAPE,
+    SIGNS,
+    WHOLE,
+    Draw,
+    distributions,
+    mdp,
+    rewards,
+)
 from optimal import PRECISION, as_policy, expect_greedy, marks, planted
 
-from grader.checks import exercise, expect, number, numbers, parts
+from grader.checks import Trait, exercise, expect, number, numbers, parts, vary
 from grader.checks.show import show
 
 pytestmark = pytest.mark.copy_arguments
 
 HUGE = 1e12
 """Negative numbers of this size are below any finite stand-in for minus infinity in common use."""
+SIZE = Trait({"the numbers are small": 1}, extreme={"the numbers are below -1e12": HUGE})
+MODEL = {"shape": SHAPE, "moves": MOVES, **NUMBERS}
+QUICK = Trait([0.5, 0.3], extreme=[0.0])
 
 
-def with_policy(rng, problem):
-    P, R, gamma = problem
-    return P, R, random_policy(rng, *R.shape), gamma
-
-
-def with_values(rng, problem, kind="mixed", scale=1):
-    P, R, gamma = problem
-    return P, R * scale, rewards(rng, len(R), kind=kind) * scale, gamma
+def sized(array, size):
+    return array if size == 1 else -size * (abs(array) + 1)
 
 
 @exercise("evaluate_policy")
-def test_values_of_stochastic_policies(agree, rng):
-    """The values solve v = r_pi + gamma P_pi v for a policy that mixes its actions."""
-    problems = [mdp(rng, 2, 2, 0.5), mdp(rng, 3, 2, 0.8, "negative"), mdp(rng, 1, 3, 0.99)]
-    agree([with_policy(rng, problem) for problem in problems], **PRECISION)
-
-
-@exercise("evaluate_policy")
-def test_values_with_integer_inputs(agree, rng):
-    """Integer rewards and policies give the right values, also when gamma is 0."""
-    P, R, gamma = mdp(rng, 4, 3, 0.7, "integer")
-    chosen = np.eye(3, dtype=int)[rng.permutation(4) % 3]
-    agree([(P, R, chosen, gamma), with_policy(rng, mdp(rng, 2, 3, 0))], **PRECISION)
+@vary(shape=SHAPE, gamma=GAMMA, choices=CHOICES, whole=WHOLE)
+def test_values_of_policies(agree, rng, **traits):
+    """The values solve v = r_pi + gamma P_pi v."""
+    draw = Draw(rng, **traits)
+    agree([(draw.P(), draw.R(), draw.policy(), draw.gamma)], **PRECISION)
 
 
 @exercise("compare_policies")
-def test_one_policy_dominates(agree, rng):
-    """A policy that is ahead somewhere and behind nowhere is better, even if some values tie."""
-    v = rewards(rng, 2)
-    agree([(v + [0, 2], v, 0.01), (v - [3, 0], v, 0.01), (v + [4, -1], v, 0.01)])
-
-
-@exercise("compare_policies")
-def test_crossing_values_are_incomparable(agree, rng):
-    """Policies that are each ahead somewhere cannot be ranked, whatever their totals."""
-    v = rewards(rng, 3, kind="negative")
-    agree([(v + [-9, 0, 1], v, 0.5), (v - 1, v, 0.5), (v + [0, 0, 1e-5], v, 1e-6)])
-
-
-@exercise("compare_policies")
-def test_differences_within_the_tolerance(agree, rng):
-    """A difference of at most `tol` puts neither policy ahead."""
-    v = rewards(rng, 3, kind="large")
-    agree([(v + [0.25, -0.25, 0], v, 0.25), (v + [-0.125, 1, 1], v, 0.25)])
+@vary(
+    lead=Trait(
+        {
+            "the first policy is ahead, and level elsewhere": ([0, 2, 0], 0.01),
+            "the second policy is ahead, and level elsewhere": ([-3, 0, 0], 0.01),
+            "each policy is ahead somewhere": ([-9, 0, 1], 0.5),
+            "the second policy is ahead everywhere": ([-1, -1, -1], 0.5),
+        },
+        extreme={
+            "a lead is tiny, but above tol": ([0, 0, 1e-5], 1e-6),
+            "the leads are exactly tol": ([0.25, -0.25, 0], 0.25),
+            "one policy's only lead is below tol": ([-0.125, 1, 1], 0.25),
+        },
+    )
+)
+def test_comparisons(agree, rng, lead):
+    """A policy is better if it is ahead by more than `tol` somewhere, and behind nowhere."""
+    v = 100 * rewards(rng, 3)
+    agree([(v + lead[0], v, lead[1])])
 
 
 @exercise("greedy_gap")
-def test_gap_of_mixed_policies(agree, rng):
+@vary(shape=SHAPE, kind=SIGNS, whole=WHOLE)
+def test_gaps(agree, rng, **traits):
     """The gap is the best action value minus the policy's average, state by state."""
-    agree([(rewards(rng, *shape), random_policy(rng, *shape)) for shape in [(2, 2), (4, 3)]])
-
-
-@exercise("greedy_gap")
-def test_gap_with_negative_and_integer_values(agree, rng):
-    """The gap is right when every action value is negative, or an integer."""
-    q, whole = rewards(rng, 2, 3, kind="negative"), rewards(rng, 5, 4, kind="integer")
-    agree([(q, random_policy(rng, 2, 3)), (whole, random_policy(rng, 5, 4))])
-
-
-def expect_greedy_policies(student, tables):
-    for q in tables:
-        expect_greedy(student.greedy_policy(q), q, slack=1e-9)
+    draw = Draw(rng, **traits)
+    agree([(draw.R(), draw.policy())])
 
 
 @exercise("greedy_policy")
-def test_greedy_picks_the_largest(student, rng):
-    """Each state takes its own best action, even if its lead is small."""
-    q = rewards(rng, 2, 3, kind="positive")
-    close = 1 + 1e-4 * rewards(rng, 3, 3)
-    expect_greedy_policies(student, [q, rewards(rng, 12, 4), close, rewards(rng, 2, 1)])
-
-
-@exercise("greedy_policy")
-def test_greedy_with_negative_values(student, rng):
-    """The best action is found when all action values are negative, even hugely so."""
-    q = rewards(rng, 1, 3, kind="negative")
-    both = np.concatenate([q, q[:, ::-1], np.roll(q, 1)])
-    expect_greedy_policies(student, [both, np.concatenate([both, both * HUGE])])
-
-
-@exercise("greedy_policy")
-def test_greedy_with_ties(student, rng):
-    """Where actions tie, the probabilities still sum to 1 and go only to the best."""
-    tables = [rewards(rng, S, 1, kind="integer") + marks(rng, S, 4, 3) for S in (2, 9)]
-    expect_greedy_policies(student, [tables[0] * 1.0, tables[1]])
-
-
-def expect_improvements(student, solution, cases):
-    for P, R, policy, gamma in cases:
-        v = solution.evaluate_policy(P, R, policy, gamma)
-        got = student.improve_policy(P, R, policy, gamma)
-        expect_greedy(got, R + gamma * P @ v, slack=1e-5, what="the new policy")
+@vary(
+    shape=Trait({"there are 3 actions": (3, 3)}, extreme={"there is one action": (2, 1)}),
+    lead={"the best action leads by far": 1, "the best action leads by little": 1e-4},
+    ties={"no actions tie": 1, "actions tie": 2},
+    level={"the values are positive": 4, "all the values are negative": -4},
+    whole=WHOLE,
+    size=SIZE,
+)
+def test_greedy_picks_the_largest(student, rng, shape, lead, ties, level, whole, size):
+    """The probabilities of each state sum to 1, and go only to its best actions."""
+    # Each action is the best in one state.
+    ranks = np.minimum((rng.permutation(shape[0])[:, None] + np.arange(shape[1])) % 3, 3 - ties)
+    q = sized(level + lead * ranks + rng.integers(2, size=(shape[0], 1)), size)
+    q = np.rint(q / lead).astype(int) if whole else q / 2
+    expect_greedy(student.greedy_policy(q), q, slack=1e-9)
 
 
 @exercise("improve_policy")
-def test_improvement_is_greedy(student, solution, rng):
+@vary(
+    problem={
+        "there are 2 states": lambda rng: mdp(rng, 2, 2, 0.5),
+        "the future counts for little": lambda rng: sparse(rng, 20, 4, 0.2),
+        "all the rewards are negative": lambda rng: sparse(rng, 8, 3, 0.8, "negative"),
+        "there is one state": lambda rng: mdp(rng, 1, 3, 0.0),
+    }
+)
+def test_improvement_is_greedy(improves, rng, problem):
     """The new policy is greedy for the action values of the old one."""
-    problems = [mdp(rng, 2, 2, 0.5), sparse(rng, 24, 4, 0.2), sparse(rng, 12, 3, 0.8, "negative")]
-    expect_improvements(student, solution, [with_policy(rng, problem) for problem in problems])
+    P, R, gamma = problem(rng)
+    improves(P, R, distributions(rng, *R.shape), gamma)
 
 
 @exercise("improve_policy")
-def test_improvement_is_one_step(student, solution, rng):
+def test_improvement_is_one_step(improves, rng):
     """One step of improvement looks one move ahead, and no further."""
     P, R, gamma = corridor(rng, 4)
-    waiting = (P, R, np.eye(2, dtype=int)[[0, 0, 0, 0]], gamma)
-    expect_improvements(student, solution, [waiting, with_policy(rng, sparse(rng, 24, 5, 0.3))])
+    improves(P, R, np.eye(2, dtype=int)[[0, 0, 0, 0]], gamma)
+    P, R, gamma = sparse(rng, 20, 5, 0.3)
+    improves(P, R, distributions(rng, *R.shape), gamma)
+
+
+@pytest.fixture
+def improves(student, solution):
+    def judge(P, R, policy, gamma):
+        q = R + gamma * P @ solution.evaluate_policy(P, R, policy, gamma)
+        expect_greedy(student.improve_policy(P, R, policy, gamma), q, 1e-5, "the new policy")
+
+    return judge
 
 
 @exercise("optimality_backup")
-def test_backup_of_small_mdps(agree, rng):
+@vary(gamma=GAMMA, size=SIZE, **MODEL)
+def test_backup(agree, rng, size, **traits):
     """f(v) is the best of R + gamma P v in each state."""
-    problems = [mdp(rng, 2, 2, 0.5, "positive"), mdp(rng, 3, 2, 0.8), mdp(rng, 6, 3, 0.99)]
-    agree([with_values(rng, problem) for problem in problems])
-
-
-@exercise("optimality_backup")
-def test_backup_with_negative_rewards(agree, rng):
-    """The backup is right when every action value is negative, even hugely so."""
-    small, large = mdp(rng, 2, 3, 0.6, "negative"), mdp(rng, 3, 3, 0.7, "negative")
-    agree([with_values(rng, small, "negative"), with_values(rng, large, "negative", HUGE)])
-
-
-@exercise("optimality_backup")
-def test_backup_with_unusual_inputs(agree, rng):
-    """Integer inputs, a single state, gamma = 0 and a target that goes on paying all work."""
-    whole = with_values(rng, mdp(rng, 4, 2, 0.75, "integer"), "integer")
-    others = [islands(rewards(rng, 1, 3), 0.3), mdp(rng, 2, 1, 0)]
-    grid = with_values(rng, (*grid_world(GRID_2X2), 0.8), "positive")
-    agree([whole, grid, *(with_values(rng, problem) for problem in others)])
+    draw = Draw(rng, **traits)
+    agree([(draw.P(), sized(draw.R(), size), sized(draw.v(), size), draw.gamma)])
 
 
 def sandwich_case(rng, states, actions, gamma, kind):
@@ -170,130 +155,128 @@ def sandwich_case(rng, states, actions, gamma, kind):
 
 
 @exercise("sandwich_bounds")
-def test_bounds_use_the_two_greedy_policies(agree, rng):
+@vary(
+    shape={"there are 2 states": (2, 2), "there are 12 states": (12, 4)},
+    gamma=[0.5, 0.2],
+    kind=SIGNS,
+)
+def test_bounds_use_the_two_greedy_policies(agree, rng, shape, gamma, kind):
     """The lower bound follows the greedy policy of v2, and the upper bound that of v1."""
-    agree([sandwich_case(rng, 2, 2, 0.5, "mixed"), sandwich_case(rng, 20, 4, 0.2, "integer")])
+    agree([sandwich_case(rng, *shape, gamma, kind)])
 
 
-@exercise("sandwich_bounds")
-def test_bounds_with_negative_values(agree, rng):
-    """The bounds are right when the values are negative."""
-    agree([sandwich_case(rng, 12, 3, 0.8, "negative")])
+@pytest.fixture
+def solves(student, solution):
+    """Judge `(v, policy)`: of value iteration if there is a `tol`, or else of policy iteration."""
 
-
-def expect_solved(got, v_star, problem, error):
-    """`got` is (v, policy), with v within `error` of v* and a policy greedy for such a v."""
-    P, R, gamma = problem
-    v, policy = parts(got, 2)
-    v = numbers(v, v_star.shape, what="the value vector")
-    # The relative part allows for rounding, here and in v* itself.
-    errors = abs(v - v_star) - 1e-13 * abs(v_star).max() / (1 - gamma)
-    state = errors.argmax()
-    assert errors[state] <= error, (
-        f"The optimal values are {show(v_star)}. In state {state} the result is off by "
-        f"{errors[state]:.3g}, and at most {error:.3g} is allowed."
-    )
-    expect_greedy(policy, R + gamma * P @ v_star, slack=2 * error + 1e-9)
-
-
-def expect_value_iteration(student, solution, cases):
-    for (P, R, gamma), tol in cases:
+    def judge(problem, tol=None, values=True):
+        P, R, gamma = problem
         v_star, _ = solution.policy_iteration(P, R, gamma)
-        got = student.value_iteration(P, R, gamma, tol)
-        # Returning the last iterate but one, or sweeping in place, also meets this bound.
-        expect_solved(got, v_star, (P, R, gamma), tol / (1 - gamma))
+        if tol:
+            # Returning the last iterate but one, or sweeping in place, also meets this bound.
+            got, error = student.value_iteration(P, R, gamma, tol), tol / (1 - gamma)
+        else:
+            got, error = student.policy_iteration(P, R, gamma), 1e-6 * max(1, abs(v_star).max())
+        v, policy = parts(got, 2)
+        v = numbers(v, v_star.shape, what="the value vector")
+        # The relative part allows for rounding, here and in v* itself.
+        errors = abs(v - v_star) - 1e-13 * abs(v_star).max() / (1 - gamma)
+        state = errors.argmax()
+        assert errors[state] <= error or not values, (
+            f"The optimal values are {show(v_star)}. In state {state} the result is off by "
+            f"{errors[state]:.3g}, and at most {error:.3g} is allowed."
+        )
+        expect_greedy(policy, R + gamma * P @ v_star, slack=2 * error + 1e-9)
 
-
-@exercise("value_iteration", weight=2)
-def test_value_iteration_finds_the_optimum(student, solution, rng):
-    """Value iteration returns v* and an optimal policy."""
-    grid = (*grid_world(GRID_2X2, forbidden=-rng.integers(1, 9)), 0.5)
-    problems = [episode(rng, 0.5), sparse(rng, 9, 3, 0.6), grid, mdp(rng, 2, 3, 0, "integer")]
-    problems.append(offers(rng))
-    expect_value_iteration(student, solution, [(problem, 1e-6) for problem in problems])
-
-
-@exercise("value_iteration")
-def test_value_iteration_when_values_fall(student, solution, rng):
-    """With negative rewards the values fall, and the sweeps go on until all have settled."""
-    P, R, gamma = mdp(rng, 3, 3, 0.4, "negative")
-    uneven = rewards(rng, 4, 2, kind="negative") * [[1e-3], [1e-3], [1e-3], [1]]
-    rising = rewards(rng, 2, 2, kind="positive") * [[-1e-3], [1]]
-    cases = [(islands(uneven, 0.75), 1e-5), (islands(rising, 0.5), 1e-6)]
-    expect_value_iteration(student, solution, [*cases, ((P, R * HUGE, gamma), 100.0)])
+    return judge
 
 
 @exercise("value_iteration")
-def test_value_iteration_meets_its_tolerance(student, solution, rng):
+@vary(gamma=QUICK, scale=SCALE, size=SIZE, **MODEL)
+def test_value_iteration_finds_the_optimum(solves, rng, scale, size, **traits):
+    """Value iteration returns v*, as closely as `tol` promises, and an optimal policy."""
+    draw = Draw(rng, **traits)
+    solves((draw.P(), sized(scale[0] * draw.R(), size), draw.gamma), scale[1] * size**0.5)
+
+
+@exercise("value_iteration")
+@vary(
+    problem={
+        "the episode ends": lambda rng: episode(rng, 0.5),
+        "a target goes on paying": lambda rng: (*grid_world(GRID_2X2, -rng.integers(1, 9)), 0.5),
+        "waiting pays in only one state": offers,
+        "one value falls far more than the others": lambda rng: islands(
+            rewards(rng, 4, 2, kind="negative") * [[1e-3], [1e-3], [1e-3], [1]], 0.6
+        ),
+        "one value falls while another rises a little": lambda rng: islands(
+            rewards(rng, 2, 2, kind="positive") * [[0.01], [-1]], 0.5
+        ),
+        "one value rises while another falls a little": lambda rng: islands(
+            rewards(rng, 2, 2, kind="positive") * [[-1e-3], [1]], 0.5
+        ),
+    }
+)
+def test_value_iteration_settles_every_state(solves, rng, problem):
+    """The sweeps go on until every value has settled, and the policy looks ahead."""
+    solves(problem(rng), 1e-4)
+
+
+@exercise("value_iteration")
+def test_value_iteration_takes_its_time(solves, solution, rng):
     """The result is as close as `tol` promises, even if that takes over a thousand sweeps."""
-    whole, slow = mdp(rng, 3, 2, 0.3, "integer"), mdp(rng, 2, 2, 0.99, "positive")
+    slow = mdp(rng, 2, 2, 0.99, "positive")
     # A little over 1000 sweeps: the change in a sweep starts near the mean reward.
     mean_reward = 0.01 * solution.policy_iteration(*slow)[0].min()
-    tol = float(f"{3e-5 * mean_reward:.2g}")
-    mixed = islands(rewards(rng, 2, 2, kind="positive") * [[0.01], [-1]], 0.5)
-    tiny = whole._replace(R=1e-6 * whole.R)
-    cases = [(tiny, 1e-13), (mixed, 1e-4), (whole, 1e-3), (slow, tol)]
-    expect_value_iteration(student, solution, cases)
-
-
-def expect_policy_iteration(student, solution, problems):
-    for P, R, gamma in problems:
-        v_star, _ = solution.policy_iteration(P, R, gamma)
-        error = 1e-6 * max(1, abs(v_star).max())
-        expect_solved(student.policy_iteration(P, R, gamma), v_star, (P, R, gamma), error)
+    solves(slow, float(f"{3e-5 * mean_reward:.2g}"))
 
 
 @exercise("policy_iteration")
-def test_policy_iteration_finds_the_optimum(student, solution, rng):
+@vary(gamma=Trait([0.5, 0.7], extreme=[0.0, 0.99]), size=SIZE, shape=SHAPE, kind=SIGNS, whole=WHOLE)
+def test_policy_iteration_finds_the_optimum(solves, rng, size, **traits):
     """Policy iteration returns v* and an optimal policy."""
-    problems = [mdp(rng, 2, 2, 0.5), sparse(rng, 10, 3, 0.7), mdp(rng, 2, 3, 0.99, "integer")]
-    expect_policy_iteration(student, solution, [*problems, offers(rng)])
-
-
-@exercise("policy_iteration")
-def test_policy_iteration_with_negative_rewards(student, solution, rng):
-    """The optimum is found when all rewards are negative, even hugely so, and when gamma is 0."""
+    draw = Draw(rng, **traits)
     # The huge values are exact in binary, so that rounding defeats no absolute stopping test.
-    huge = islands(HUGE * rewards(rng, 8, 4, kind="negative"), 0.5)
-    problems = [sparse(rng, 8, 4, 0.6, "negative"), huge, mdp(rng, 1, 3, 0)]
-    expect_policy_iteration(student, solution, problems)
+    solves(draw.mdp() if size == 1 else islands(sized(rewards(rng, 4, 4), size), 0.5))
 
 
 @exercise("policy_iteration")
-def test_policy_iteration_goes_on_to_the_end(student, solution, rng):
-    """The rounds go on until nothing improves, even if one improves a single state a little."""
-    problems = [
-        corridor(rng, 4),
-        *map(with_dominated_action, [corridor(rng, 13), small_gain_first(rng)]),
-    ]
-    expect_policy_iteration(student, solution, problems)
+@vary(
+    problem={
+        "waiting pays in only one state": offers,
+        "a prize is 3 moves away": lambda rng: corridor(rng, 4),
+        "a small gain opens the way to a large one": lambda rng: with_dominated_action(
+            small_gain_first(rng)
+        ),
+        "more than 20 rounds are needed": lambda rng: with_dominated_action(
+            corridor(rng, 24, gamma=0.625)
+        ),
+    }
+)
+def test_policy_iteration_goes_on_to_the_end(solves, rng, problem):
+    """The rounds go on until the policy is optimal, even if one round gains very little."""
+    solves(problem(rng), values=False)
 
 
 @exercise("policy_iteration")
-def test_policy_iteration_ends_with_ties(student, solution, rng):
-    """The loop ends when several actions are equally good."""
-    # With so many copies, a loop that waits for a random tie-break to repeat never gets lucky.
-    problems = [corridor(rng, 2, copies=2), corridor(rng, 8, copies=16)]
-    expect_policy_iteration(student, solution, problems)
-
-
-def with_action_values(rng, problem, kind):
-    P, R, gamma = problem
-    return P, R, rewards(rng, *R.shape, kind=kind), gamma
+@vary(
+    problem={
+        "an action has an exact copy": lambda rng: corridor(rng, 2, copies=2),
+        # So many, that a loop which waits for a random tie-break to repeat never gets lucky.
+        "an action has 15 exact copies": lambda rng: corridor(rng, 6, copies=16),
+        "an income ties with a lump sum": income_or_lump_sum,
+    }
+)
+def test_policy_iteration_ends_with_ties(solves, rng, problem):
+    """The loop ends, with an optimal policy, when several actions are equally good."""
+    solves(problem(rng), values=False)
 
 
 @exercise("q_optimality_backup")
-def test_q_backup_of_small_mdps(agree, rng):
+@vary(gamma=GAMMA, **MODEL)
+def test_q_backup(agree, rng, **traits):
     """F(q) averages, over next states, the best action value in each."""
-    problems = [mdp(rng, 2, 2, 0.5), mdp(rng, 5, 3, 0.8), mdp(rng, 1, 2, 0)]
-    agree([with_action_values(rng, problem, "mixed") for problem in problems])
-
-
-@exercise("q_optimality_backup")
-def test_q_backup_with_negative_and_integer_values(agree, rng):
-    """F(q) is right when the action values are all negative, or integers."""
-    negative = with_action_values(rng, mdp(rng, 4, 4, 0.99), "negative")
-    agree([negative, with_action_values(rng, mdp(rng, 3, 4, 0.75, "integer"), "integer")])
+    draw = Draw(rng, **traits)
+    agree([(draw.P(), draw.R(), draw.R(), draw.gamma)])
 
 
 def expect_dominance(student, solution, problems):
@@ -333,7 +316,7 @@ def tied_problems(rng, *settings):
 @exercise("optimal_actions")
 def test_all_optimal_actions_are_marked(student, rng):
     """Every action that attains v* is marked, also where rounding splits the tie."""
-    settings = ((2, 3, 2), 0.5, {}), ((14, 4, 3), 0.7, {})
+    settings = ((2, 3, 2), 0.5, {}), ((10, 4, 3), 0.7, {})
     for problem, optimal in [*tied_problems(rng, *settings), now_or_later(rng)]:
         expect(student.optimal_actions(*problem), optimal)
 
@@ -364,7 +347,7 @@ def expect_full_support(student, rng, *settings):
 @exercise("stochastic_optimal_policy")
 def test_policy_mixes_the_optimal_actions(student, rng):
     """The policy gives every optimal action a share, and the others nothing."""
-    expect_full_support(student, rng, ((2, 3, 2), 0.5, {}), ((14, 5, 4), 0.6, {}))
+    expect_full_support(student, rng, ((2, 3, 2), 0.5, {}), ((6, 5, 4), 0.6, {}))
 
 
 @exercise("stochastic_optimal_policy")

@@ -4,20 +4,29 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from gridworld import GRID_2X2, GRID_3X3, GRID_5X5, grid_world
+from gridworld import GRID_3X3, GRID_5X5, grid_world
 from mdp_solver import is_optimal, solve_mdp
-from mdps import distributions, rewards
+from mdps import GAMMA, LARGE, SHAPE, STATES, Draw, distributions
 from optimal import PRECISION, expect_greedy, marks, planted
 
-from grader.checks import exercise, expect, number, numbers, parts
+from grader.checks import Trait, exercise, expect, number, numbers, parts, vary
 from grader.checks.show import show
 
 pytestmark = pytest.mark.copy_arguments
 
+SHIFT = Trait(
+    {"beta is positive": (3, 9), "beta is negative": (-9, -3)},
+    extreme={
+        "beta is 0.01": (0.01, 0.01),
+        "beta is -0.02": (-0.02, -0.02),
+        "beta is large": (-99, -50),
+    },
+)
+
 
 def pick(rng, low, high):
     """A round number between the two."""
-    return round(float(rng.uniform(low, high)), 1)
+    return round(float(rng.uniform(low, high)), 1) if low < high else low
 
 
 def optimal_q(P, R, gamma):
@@ -26,18 +35,10 @@ def optimal_q(P, R, gamma):
 
 
 @exercise("affine_optimal_values")
-def test_scale_and_shift(agree, rng):
+@vary(shape=STATES, alpha=[3, 0.5], beta=Trait([4, -2.5], extreme=[0.0]), gamma=GAMMA, **LARGE)
+def test_scale_and_shift(agree, rng, alpha, beta, gamma, **traits):
     """Values scale by alpha and rise by the discounted sum of the shifts."""
-    small = (rewards(rng, 2), 3.0, float(rng.integers(2, 9)), 0.75)
-    agree([small, (rewards(rng, 4, kind="negative"), pick(rng, 0.2, 0.8), -2.5, 0.99)])
-
-
-@exercise("affine_optimal_values")
-def test_unusual_inputs(agree, rng):
-    """Integer values, large values, no shift and gamma = 0 all work."""
-    whole = (rewards(rng, 3, kind="integer"), 2, -1, 0.7)
-    large = (rewards(rng, 1, kind="large"), pick(rng, 2, 5), 0.0, 0.5)
-    agree([whole, large, (rewards(rng, 2), pick(rng, 2, 5), pick(rng, 1, 3), 0)])
+    agree([(Draw(rng, **traits).v(), alpha, beta, gamma)])
 
 
 def expect_changes(student, rng, before, after, gamma, gap=1.0):
@@ -64,8 +65,19 @@ def test_sets_that_gain_or_lose_an_action(student, rng):
     expect_changes(student, rng, before[order], after[order], 0.6, gap=2e-3)
 
 
-def expect_invariance(student, rng, optimal, alpha, beta, gamma, **options):
-    P, R, _ = planted(rng, optimal, gamma, **options)
+@exercise("invariance_evidence")
+@vary(
+    shape=SHAPE,
+    ties={"no actions tie": 1, "actions tie": 2},
+    gap={"worse actions are far worse": 1.0, "an action is only a little worse": 4e-3},
+    alpha=[2.0, 0.5],
+    beta=Trait([3.0, -2.5], extreme=[0.0]),
+    gamma=GAMMA,
+)
+def test_tables_solve_both_problems(student, rng, shape, ties, gap, alpha, beta, gamma):
+    """The two tables are Q* before and after the change, and all their best actions are marked."""
+    optimal = marks(rng, *shape, min(ties, shape[1]))
+    P, R, _ = planted(rng, optimal, gamma, gap=gap)
     before, after, marked = parts(student.invariance_evidence(P, R, alpha, beta, gamma), 3)
     # Each optimality equation has one solution, so solving it is the way to verify a table.
     expect(before, optimal_q(P, R, gamma), what="`q_before`", **PRECISION)
@@ -73,54 +85,36 @@ def expect_invariance(student, rng, optimal, alpha, beta, gamma, **options):
     expect(marked, optimal, what="`optimal`")
 
 
-@exercise("invariance_evidence")
-def test_tables_solve_both_problems(student, rng):
-    """The two tables are Q* before and after the change, and share their best actions."""
-    expect_invariance(student, rng, marks(rng, 2, 2, 1), 2.0, float(rng.integers(2, 9)), 0.5)
-    expect_invariance(student, rng, marks(rng, 4, 3, 1), 0.5, pick(rng, -9, -1), 0.99)
-
-
-@exercise("invariance_evidence")
-def test_ties_are_kept(student, rng):
-    """Every tied action is marked, and none that is a little worse."""
-    alpha, beta = pick(rng, 2, 9), pick(rng, -9, -1)
-    expect_invariance(student, rng, marks(rng, 5, 4, 3), alpha, beta, 0.7, gap=2e-3)
-    expect_invariance(student, rng, marks(rng, 1, 3, 2), alpha, 0.0, 0)
-
-
 @exercise("detour_cost")
-def test_cost_when_moves_are_free(agree, rng):
-    """A detour costs the target's rewards that it misses, discounted."""
-    agree([(2, 2, float(rng.integers(2, 9)), 0.0, 0.5), (5, 4, pick(rng, 1, 9), 0.0, 0.99)])
+@vary(
+    steps=Trait([2, 5], extreme=[1]),
+    extra=Trait([2, 3], extreme=[0]),
+    other={"the other moves pay nothing": 0.0, "the other moves cost something": -1.5},
+    gamma=GAMMA,
+)
+def test_cost_of_a_detour(agree, rng, steps, extra, other, gamma):
+    """A detour costs the target's rewards that it misses, less what its extra moves pay."""
+    agree([(steps if gamma else 1, extra, pick(rng, 3, 9), other, gamma)])
 
 
-@exercise("detour_cost")
-def test_cost_when_moves_pay(agree, rng):
-    """What the extra moves pay is set against the cost; no detour, or gamma = 0, works too."""
-    target, other = pick(rng, 3, 9), pick(rng, -2, -1)
-    agree([(3, 2, target, other, 0.8), (1, 3, other, target, 0), (4, 0, target, other, 0.6)])
-
-
-def expect_harmless_penalty(student, grid, penalty, gamma):
-    P, R = grid_world(grid)
+@exercise("step_penalty_evidence")
+@vary(
+    grid={
+        "the grid is one row": [".T"],
+        "two moves are equally good": ["..", ".T"],
+        "a forbidden cell is in the way": [".#T", "..."],
+    },
+    size=Trait({"the penalty is small": (0.2, 5)}, extreme={"the penalty is large": (10, 90)}),
+    gamma=Trait([0.4], extreme=[0.0, 0.99]),
+)
+def test_step_penalty(student, rng, grid, size, gamma):
+    """Every reward and every value falls, and one policy is optimal before and after."""
+    (P, R), penalty = grid_world(grid), pick(rng, *size)
     new_R, new_v, policy = parts(student.step_penalty_evidence(grid, penalty, gamma), 3)
     q = optimal_q(P, R - penalty, gamma)
     expect(new_R, R - penalty, what="`new_R`")
     expect(new_v, q.max(axis=1), what="`new_v`", **PRECISION)
     expect_greedy(policy, q, slack=1e-6)
-
-
-@exercise("step_penalty_evidence")
-def test_penalty_on_small_grids(student, rng):
-    """Every reward and every value falls, and one policy is optimal before and after."""
-    expect_harmless_penalty(student, [".T"], float(rng.integers(2, 9)), 0.5)
-    expect_harmless_penalty(student, list(GRID_2X2), pick(rng, 0.2, 0.8), 0.99)
-
-
-@exercise("step_penalty_evidence")
-def test_large_penalty_buys_no_short_cut(student, rng):
-    """Even a large penalty does not send the agent through a forbidden cell."""
-    expect_harmless_penalty(student, [".#T", "..."], pick(rng, 10, 90), 0.4)
 
 
 def expect_sweep(student, grid, gammas, forbidden):
@@ -253,31 +247,24 @@ def test_negative_scale_when_actions_move_alike(student, rng):
     expect_negative_scale(student, forks(5), pick(rng, -9, -2), 0.0, 0.98)
 
 
-def expect_partial_shift(student, rng, states, actions, beta, gamma):
-    P, shifted = (
-        distributions(rng, states, actions, states),
-        marks(rng, states, actions, actions - 1),
-    )
+@exercise("partial_shift_counterexample")
+@vary(
+    shape={"there is one state": (1, 2), "there are 3 states and 3 actions": (3, 3)},
+    shift=SHIFT,
+    gamma=GAMMA,
+)
+def test_partial_shift(student, rng, shape, shift, gamma):
+    """Shifting only the marked rewards overturns the example, whichever way they move."""
+    P, shifted, beta = Draw(rng, shape).P(), marks(rng, *shape, shape[1] - 1), pick(rng, *shift)
     R = as_rewards(student.partial_shift_counterexample(P, shifted, beta, gamma), shifted.shape)
     expect_overturned(P, R, R + beta * shifted, gamma)
 
 
-@exercise("partial_shift_counterexample")
-def test_partial_shift_of_either_sign(student, rng):
-    """Shifting only the marked rewards overturns the example, whichever way they move."""
-    expect_partial_shift(student, rng, 1, 2, float(rng.integers(3, 9)), 0.5)
-    expect_partial_shift(student, rng, 2, 3, -float(rng.integers(3, 9)), 0.8)
-
-
-@exercise("partial_shift_counterexample")
-def test_partial_shift_of_any_size(student, rng):
-    """The example fits the size of the shift, tiny or large."""
-    expect_partial_shift(student, rng, 3, 3, 0.01, 0.7)
-    expect_partial_shift(student, rng, 4, 2, pick(rng, -99, -50), 0.99)
-    expect_partial_shift(student, rng, 2, 4, -0.02, 0)
-
-
-def expect_terminal_shift(student, beta, gamma):
+@exercise("terminal_shift_counterexample")
+@vary(shift=SHIFT, gamma=Trait([0.5, 0.8], extreme=[0.1, 0.99]))
+def test_terminal_shift(student, rng, shift, gamma):
+    """A bonus, or a penalty, that stops with the episode overturns the example."""
+    beta = pick(rng, *shift)
     P, R = parts(student.terminal_shift_counterexample(beta, gamma), 2)
     P, R = numbers(P, (2, 2, 2), what="`P`"), as_rewards(R, (2, 2))
     assert P.min() >= 0 and abs(P.sum(axis=2) - 1).max() < 1e-6, (
@@ -286,19 +273,3 @@ def expect_terminal_shift(student, beta, gamma):
     expect(P[1], np.array([[0.0, 1.0], [0.0, 1.0]]), what="the terminal state's `P[1]`")
     expect(R[1], np.zeros(2), what="the terminal state's `R[1]`")
     expect_overturned(P, R, R + [[beta], [0]], gamma)
-
-
-# No one MDP of this shape is overturned by both a bonus and a penalty, so each check has both.
-@exercise("terminal_shift_counterexample")
-def test_terminal_shift_of_either_sign(student, rng):
-    """A bonus, or a penalty, that stops with the episode overturns the example."""
-    expect_terminal_shift(student, float(rng.integers(5, 9)), 0.5)
-    expect_terminal_shift(student, -float(rng.integers(5, 9)), 0.8)
-
-
-@exercise("terminal_shift_counterexample")
-def test_terminal_shift_of_any_size(student, rng):
-    """The example fits the shift and the discount, tiny or large."""
-    expect_terminal_shift(student, 0.01, 0.1)
-    expect_terminal_shift(student, pick(rng, -99, -50), 0.99)
-    expect_terminal_shift(student, -0.02, pick(rng, 0.2, 0.4))
