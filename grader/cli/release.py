@@ -38,16 +38,25 @@ def release(context: Context, name: str | None, out: Path, nbgrader: bool) -> No
 
 
 @click.command()
-@click.argument("source", metavar="NEW_FOLDER_OR_ZIP", type=click.Path(exists=True, path_type=Path))
+@click.argument(
+    "source",
+    metavar="[NEW_FOLDER_OR_ZIP]",
+    required=False,
+    type=click.Path(exists=True, path_type=Path),
+)
 @click.pass_obj
-def update(context: Context, source: Path) -> None:
-    """Take a corrected release into this folder, keeping your answers."""
+def update(context: Context, source: Path | None) -> None:
+    """Take a corrected release into this folder, keeping your answers.
+
+    With no argument, make the last update again in a file that an editor has saved over it.
+    """
     from grader.release.update import update_from
 
     done = update_from(source, context.course.root)
     _report(done.news, done.warnings)
     if not (done.news or done.warnings):
-        click.echo("This folder is up to date.")
+        advice = "" if source else " To take in a newer release, name its folder or zip."
+        click.echo(f"This folder is up to date.{advice}")
 
 
 def _report(news: list[str], warnings: list[str]) -> None:

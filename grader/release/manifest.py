@@ -3,8 +3,11 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection
+import zipfile
+import zlib
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from grader.errors import UserError
 
@@ -66,3 +69,54 @@ def read_manifest(data: bytes, where: object) -> Manifest:
     except (ValueError, KeyError, TypeError, RecursionError):
         pass
     raise UserError(f"{MANIFEST} in {where} is damaged. Copy it from the release that it came in.")
+
+
+def read_if_there(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def read_release(source: Path) -> dict[str, bytes]:
+    """The release in a folder or a zip, or in the one folder that either holds."""
+    if source.is_dir():
+        found = [*source.glob(MANIFEST)] or [*source.glob(f"*/{MANIFEST}")]
+        root = source / _only_root(source, [it.relative_to(source).as_posix() for it in found])
+        return _verified(source, lambda path: read_if_there(root / path))
+    try:
+        with zipfile.ZipFile(source) as archive:
+            if sum(entry.file_size for entry in archive.filelist) > 2 * MAX_BYTES:
+                raise UserError(f"{source} is too large for a release. Download it again.")
+            names = set(archive.namelist())
+            top = _only_root(source, [name for name in names if name.endswith(MANIFEST)])
+            return _verified(
+                source, lambda it: archive.read(top + it) if top + it in names else None
+            )
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        raise UserError(
+            f"{source} is not a whole zip. Download it again, and name the zip or its folder."
+        ) from None
+
+
+def _only_root(source: Path, manifests: list[str]) -> str:
+    if len(manifests) != 1:
+        fault = "several releases" if manifests else f"no release, as it has no {MANIFEST}"
+        raise UserError(f"{source} holds {fault}. Name the folder or zip that staff gave you.")
+    return manifests[0].removesuffix(MANIFEST)
+
+
+def _verified(source: Path, read: Callable[[str], bytes | None]) -> dict[str, bytes]:
+    files = {MANIFEST: read(MANIFEST) or b""}
+    manifest = read_manifest(files[MANIFEST], source)
+    for path in manifest.files:
+        # Either copy will do: the new folder may have been worked in, and nbgrader drops one.
+        own = path.removeprefix(STARTER)
+        copies = (manifest.original(path, read(it)) for it in (own, STARTER + own))
+        data = next((it for it in copies if it is not None), None)
+        if data is None:
+            raise UserError(
+                f"{path} in {source} is missing or changed. Download the release again."
+            )
+        files[path] = data
+    return files

@@ -1,22 +1,33 @@
 """Write a release into a folder that may already hold a student's work, and lose none of it."""
 
 import tomllib
-import zipfile
-import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
 from grader.errors import UserError
-from grader.release.manifest import MANIFEST, MAX_BYTES, STARTER, Manifest, read_manifest
+from grader.release.manifest import (
+    MANIFEST,
+    STARTER,
+    Manifest,
+    read_if_there,
+    read_manifest,
+    read_release,
+)
 from grader.release.merge import merge
+from grader.release.work_copies import EARLIER, copies, held_back_fixes, version_behind
 from grader.saving import write_atomically
 
 BACKUPS = ".release/backup"
 # Intake reads no file with this ending, so a fresh stub is never graded in place of the work.
 ASIDE = ".new"
+REINSTALL = "`grade` or its libraries changed. Run `python install.py` again."
+_IF_OPEN = (
+    "If {0} is open, its tab still shows the old version. Save it there (choose Overwrite, if "
+    "asked), run `grade update` once more, and then choose File, Reload Notebook from Disk."
+)
 
 
 @dataclass
@@ -33,37 +44,67 @@ class Update:
     """What the student has to look at."""
 
 
-def update(folder: Path, files: Mapping[str, bytes]) -> Update:
-    """Bring `folder` up to the release `files`. After an interruption it can be run again."""
+def update(folder: Path, files: Mapping[str, bytes], in_use: bool = False) -> Update:
+    """Bring `folder` up to the release `files`. After an interruption it can be run again.
+
+    A folder that is `in_use` keeps its earlier starters, as an editor may save over the update.
+    """
     new = read_manifest(files[MANIFEST], "the new release")
     old = _installed(folder, new.set)
     plan = Update(fresh=not old.files)
     # The starter copies and the manifest come last: until then, the old release is the base.
     for path in sorted(new.files, key=lambda it: it.startswith(STARTER)):
-        _plan_file(plan, folder, path, files[path], old, path in new.editable)
+        if path in new.editable and path in old.files:
+            _plan_work(plan, folder, path, files[path], old, in_use)
+        else:
+            _plan_file(plan, folder, path, files[path], old, path in new.editable)
     for path in sorted(old.files.keys() - new.files.keys()):
-        if old.original(path, _read(folder / path)) is not None:
+        if old.original(path, read_if_there(folder / path)) is not None:
             plan.removals.append(path)
             plan.news += [f"Removed {path}"] * _is_visible(path)
-    if _read(folder / MANIFEST) != files[MANIFEST]:
+    if read_if_there(folder / MANIFEST) != files[MANIFEST]:
         plan.writes[MANIFEST] = files[MANIFEST]
     if not plan.fresh and "requirements.txt" in plan.writes:
-        plan.warnings.append("`grade` or its libraries changed. Run `python install.py` again.")
+        plan.warnings.append(REINSTALL)
     _carry_out(plan, folder)
     return plan
 
 
-def update_from(source: Path, folder: Path) -> Update:
+def update_from(source: Path | None, folder: Path) -> Update:
+    """With no `source`, the last update is made again wherever an editor has saved over it."""
+    if source is None:
+        if not (data := read_if_there(folder / MANIFEST)):
+            raise UserError(f"{folder} has no {MANIFEST}. Name the folder or zip from the staff.")
+        manifest, plan = read_manifest(data, folder), Update(fresh=False)
+        for path in manifest.editable:
+            if starter := manifest.original(path, read_if_there(folder / STARTER / path)):
+                _plan_work(plan, folder, path, starter, manifest, in_use=True)
+        _carry_out(plan, folder)
+        return plan
     if source.resolve() == folder.resolve():
         raise UserError(
             f"{source} is the folder being updated. Run this in the folder that holds your work, "
             "and name the new folder or zip."
         )
-    return update(folder, read_release(source))
+    return update(folder, read_release(source), in_use=True)
+
+
+def lost_update_warnings(folder: Path) -> list[str]:
+    """For each file that was open during an update, and has since been saved without it."""
+    if not (folder / EARLIER).is_dir() or not (data := read_if_there(folder / MANIFEST)):
+        return []
+    manifest = read_manifest(data, folder)
+    return [
+        f"{copy} was saved without the last update. Save it, run `grade update`, and open it again."
+        for path in manifest.editable
+        if (starter := read_if_there(folder / STARTER / path))
+        for copy, mine in copies(folder, path, starter, manifest).items()
+        if version_behind(folder, path, starter, mine) != starter
+    ]
 
 
 def _installed(folder: Path, name: str) -> Manifest:
-    if (data := _read(folder / MANIFEST)) is not None:
+    if (data := read_if_there(folder / MANIFEST)) is not None:
         manifest = read_manifest(data, folder)
         if manifest.set != name:
             raise UserError(
@@ -71,7 +112,7 @@ def _installed(folder: Path, name: str) -> Manifest:
                 "Each problem set needs a folder of its own."
             )
         return manifest
-    if (data := _read(folder / "course.toml")) is not None:
+    if (data := read_if_there(folder / "course.toml")) is not None:
         with suppress(ValueError):
             table = tomllib.loads(data.decode("utf-8-sig"))
             if table.get("student_copy") and name in table.get("sets", ()):
@@ -80,10 +121,35 @@ def _installed(folder: Path, name: str) -> Manifest:
     return Manifest(name, {}, [])
 
 
+def _plan_work(
+    plan: Update, folder: Path, path: str, new: bytes, old: Manifest, in_use: bool
+) -> None:
+    """A file that students edit, under each name that they have given it."""
+    starter = read_if_there(folder / STARTER / path)
+    starter = starter if starter == new else old.original(path, starter)
+    if not starter or not (found := copies(folder, path, starter, old)):
+        return _plan_file(plan, folder, path, new, old, editable=True)
+    if in_use and starter != new:
+        kept = (f"{EARLIER}/{number}/{path}" for number in count(1))
+        plan.writes[next(it for it in kept if not (folder / it).exists())] = starter
+    for copy, mine in found.items():
+        base = version_behind(folder, path, starter, mine)
+        if base == new or new in (mine, mine.replace(b"\r\n", b"\n")):
+            continue
+        if base in (mine, mine.replace(b"\r\n", b"\n")):
+            plan.writes[copy] = new
+            plan.news.append(f"Updated {copy}")
+        else:
+            _plan_merge(plan, folder, copy, base, mine, new)
+        if in_use and copy.endswith(".ipynb") and copy in plan.writes:
+            again = f"If {copy} is open, choose File, Reload Notebook from Disk."
+            plan.warnings.append(_IF_OPEN.format(copy) if starter != new else again)
+
+
 def _plan_file(
     plan: Update, folder: Path, path: str, data: bytes, old: Manifest, editable: bool
 ) -> None:
-    mine = _read(folder / path)
+    mine = read_if_there(folder / path)
     if mine is not None and data in (mine, mine.replace(b"\r\n", b"\n")):
         return
     if mine is None or old.original(path, mine) is not None or not _is_visible(path):
@@ -93,9 +159,7 @@ def _plan_file(
     elif old.original(path, data) is not None:
         return  # Only the student has changed it.
     elif editable or path not in old.files:
-        starter = _read(folder / STARTER / path)
-        base = starter if starter == data else old.original(path, starter)
-        _plan_merge(plan, folder, path, base, mine, data)
+        _plan_merge(plan, folder, path, None, mine, data)
     else:
         plan.writes[path], plan.backups[path] = data, mine
         plan.warnings.append(f"Replaced {path}, which you had changed: grading uses staff's copy.")
@@ -108,15 +172,16 @@ def _plan_merge(
     if merged and merged.data != mine:
         plan.writes[path], plan.backups[path] = merged.data, mine
         plan.news.append(f"Updated {path}, and kept your answers")
-        if path.endswith(".ipynb"):
-            plan.warnings.append(f"If {path} is open, close it without saving and open it again.")
     if merged and not merged.held_back:
         return
-    aside = path + ASIDE
-    if (earlier := _read(folder / aside)) not in (None, new):
+    aside, parts = path + ASIDE, merged.held_back if merged else []
+    if base and parts and path.endswith(".ipynb"):
+        parts, new = held_back_fixes(parts, base, new)
+        aside = f"{path.removesuffix('.ipynb')}-fixes{ASIDE}"
+    if (earlier := read_if_there(folder / aside)) not in (None, new):
         plan.backups[aside] = earlier or b""
     plan.writes[aside] = new
-    what = f"{', '.join(merged.held_back)} in {path}" if merged else path
+    what = f"{', '.join(parts)} in {path}" if parts else path
     plan.warnings.append(
         f"Left {what} as you had it: the new version could not be taken in safely. "
         f"Compare it with {aside}, and copy over what you need."
@@ -137,54 +202,3 @@ def _carry_out(plan: Update, folder: Path) -> None:
 
 def _is_visible(path: str) -> bool:
     return not path.startswith(".release/")
-
-
-def _read(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
-
-
-def read_release(source: Path) -> dict[str, bytes]:
-    """The release in a folder or a zip, or in the one folder that either holds."""
-    if source.is_dir():
-        found = [*source.glob(MANIFEST)] or [*source.glob(f"*/{MANIFEST}")]
-        root = source / _only_root(source, [it.relative_to(source).as_posix() for it in found])
-        return _verified(source, lambda path: _read(root / path))
-    try:
-        with zipfile.ZipFile(source) as archive:
-            if sum(entry.file_size for entry in archive.filelist) > 2 * MAX_BYTES:
-                raise UserError(f"{source} is too large for a release. Download it again.")
-            names = set(archive.namelist())
-            top = _only_root(source, [name for name in names if name.endswith(MANIFEST)])
-            return _verified(
-                source, lambda it: archive.read(top + it) if top + it in names else None
-            )
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-        raise UserError(
-            f"{source} is not a whole zip. Download it again, and name the zip or its folder."
-        ) from None
-
-
-def _only_root(source: Path, manifests: list[str]) -> str:
-    if len(manifests) != 1:
-        fault = "several releases" if manifests else f"no release, as it has no {MANIFEST}"
-        raise UserError(f"{source} holds {fault}. Name the folder or zip that staff gave you.")
-    return manifests[0].removesuffix(MANIFEST)
-
-
-def _verified(source: Path, read: Callable[[str], bytes | None]) -> dict[str, bytes]:
-    files = {MANIFEST: read(MANIFEST) or b""}
-    manifest = read_manifest(files[MANIFEST], source)
-    for path in manifest.files:
-        # Either copy will do: the new folder may have been worked in, and nbgrader drops one.
-        own = path.removeprefix(STARTER)
-        copies = (manifest.original(path, read(it)) for it in (own, STARTER + own))
-        data = next((it for it in copies if it is not None), None)
-        if data is None:
-            raise UserError(
-                f"{path} in {source} is missing or changed. Download the release again."
-            )
-        files[path] = data
-    return files

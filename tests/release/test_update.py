@@ -10,8 +10,8 @@ from grader.course import load_course, stubs
 from grader.errors import UserError
 from grader.intake import Intake
 from grader.release import update as updating
-from grader.release.manifest import MANIFEST, sealed
-from grader.release.update import read_release, update
+from grader.release.manifest import MANIFEST, read_release, sealed
+from grader.release.update import lost_update_warnings, update, update_from
 from grader.saving import zip_bytes
 
 STUB = b'def f(x):\n    """Old."""\n    raise NotImplementedError()\n'
@@ -88,6 +88,35 @@ def test_a_full_disk_loses_nothing_and_a_second_try_finishes(folder, monkeypatch
     assert files == SECOND | {"m.py": answered(FIXED)}
 
 
+def book(*cells):
+    cells = [{"cell_type": "code", "id": key, "metadata": {}, "source": it} for key, it in cells]
+    return json.dumps({"nbformat": 4, "nbformat_minor": 5, "cells": cells}).encode()
+
+
+@pytest.mark.parametrize("name", ["m.py", "n.ipynb", "my n (1).ipynb"])
+def test_an_editor_that_saves_over_updates_loses_neither_them_nor_the_work(tmp_path, name):
+    path = "m.py" if name == "m.py" else "n.ipynb"
+
+    def version(first, second, answer="raise NotImplementedError()"):
+        cells = [f"def f():\n    {answer}\n", f"def g():\n    {first}\n"]
+        cells += [f"def h():\n    {second}\n"]
+        return "".join(cells).encode() if name == "m.py" else book(*zip("fgh", cells, strict=True))
+
+    update(tmp_path, sealed("ps", {path: version("'a'", "'b'")}, [path]))
+    (tmp_path / path).rename(tmp_path / name)
+    for fixes in ("'A'", "'b'"), ("'A'", "'B'"):
+        update(tmp_path, sealed("ps", {path: version(*fixes)}, [path]), in_use=True)
+        assert (tmp_path / name).read_bytes() == version(*fixes)
+        assert not lost_update_warnings(tmp_path)
+    write_files(tmp_path, {name: version("'a'", "'b'", "return 42")})
+    assert name in lost_update_warnings(tmp_path)[0]
+    update_from(None, tmp_path)
+    text = (tmp_path / name).read_text()
+    assert "'A'" in text and "'B'" in text and "return 42" in text
+    assert not lost_update_warnings(tmp_path) and not update_from(None, tmp_path).news
+    assert [it.name for it in tmp_path.glob("[!.]*")] == [name]
+
+
 def test_another_set_or_a_course_is_refused(folder, root):
     with pytest.raises(UserError, match="holds ps, and the release is other"):
         update(folder, sealed("other", {}, []))
@@ -133,7 +162,7 @@ def test_a_bad_download_is_named(tmp_path, data, message):
 def test_a_student_takes_a_fix_without_the_staff_extra(released, root, edit, build, tmp_path):
     folder = write_files(tmp_path / "work", released)
     for name in ("prices.py", "till.ipynb"):
-        edit(name, "raise NotImplementedError()", "return net * (1 + rate)", folder)
+        edit(name, "  raise NotImplementedError()", "  return net * (1 + rate)", folder)
     edit("till_written.md", "YOUR ANSWER HERE", "To be fair.", folder)
     edit("till.ipynb", "The name of the cheapest", "My note on the cheapest", folder)
     edit("solutions/prices.py", "The price with tax.", "The price, tax included.")
@@ -144,7 +173,9 @@ def test_a_student_takes_a_fix_without_the_staff_extra(released, root, edit, bui
     code = f"import sys; sys.modules.update(dict.fromkeys({blocked})); import grader.__main__ as m"
     command = [sys.executable, "-c", f"{code}; m.main()", "update", tmp_path / "fix.zip"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
-    assert "Left answer-cheapest in till.ipynb as you had it" in done.stderr
+    assert "Left the cell of `cheapest` in till.ipynb as you had it" in done.stderr
+    fixes = (folder / "till-fixes.new").read_text(encoding="utf-8")
+    assert '\n-     """The name of the cheapest item."""\n+     """The key of the' in fixes
     for name in ("prices.py", "till.ipynb"):
         text = (folder / name).read_text(encoding="utf-8")
         assert "tax included" in text and "return net * (1 + rate)" in text
