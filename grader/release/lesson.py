@@ -4,17 +4,21 @@ import mimetypes
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
+from grader.release import readme
+from grader.release.readme import LESSON
 
-LESSON = "lesson.md"
+_MARK = re.compile(r"<!--\s*(?:exercise|(question))\s*:\s*`?([\w-]+)`?\s*-->", re.IGNORECASE)
 _HTML_PICTURE = re.compile(r"""<img\b[^>]*?\bsrc\s*=\s*["']([^"']+)""", re.IGNORECASE)
 _ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]+:|//|#", re.IGNORECASE)
 
@@ -38,6 +42,16 @@ class LessonPage:
         return {name: self.text.encode()} | pictures
 
 
+class LessonPart(NamedTuple):
+    """Some prose, the place of an exercise or a question, or the code of a picture cell."""
+
+    kind: Literal["text", "exercise", "question", "picture"]
+    name: str
+    """The exercise or question, or the heading that the prose is under."""
+    text: str
+    lines: range
+
+
 def read_lesson(course: Course, problem_set: ProblemSet) -> LessonPage | None:
     path = course.lesson(problem_set)
     return _read_page(course, path) if path.is_file() else None
@@ -45,8 +59,9 @@ def read_lesson(course: Course, problem_set: ProblemSet) -> LessonPage | None:
 
 def lesson_files(course: Course, problem_set: ProblemSet) -> dict[str, bytes]:
     """The set's lesson, and the pages that are no set's lesson, such as a glossary."""
-    lesson = read_lesson(course, problem_set)
-    files = lesson.files(LESSON) if lesson else {}
+    files = {}
+    if lesson := read_lesson(course, problem_set):
+        files = replace(lesson, text=_for_modules(course, problem_set, lesson.text)).files(LESSON)
     for path in sorted(course.lesson(problem_set).parent.glob("[!.]*.md")):
         if path.stem not in course.sets:
             taken = path.name.lower() in (LESSON, "readme.md")
@@ -97,20 +112,58 @@ def relinked(text: str, old: str, new: str) -> str:
     return re.sub(link, lambda found: found[1] + new, text)
 
 
-def sections(text: str) -> Iterator[tuple[str, str]]:
-    """Each `#` or `##` heading with its section, which can be shown by itself."""
+def lesson_parts(text: str, where: object) -> list[LessonPart]:
+    """The lesson in order, cut at each `#` or `##` heading, each mark and each picture cell."""
     state: dict[str, dict[str, dict[str, str]]] = {}
-    tokens = _Markdown().parse(text, state)
-    headings = {0: ""} | {
-        token.map[0]: inner.content
-        for token, inner in pairwise(tokens)
-        if token.type == "heading_open" and token.tag <= "h2" and token.map and not token.level
-    }
-    lines = text.split("\n")
-    for start, end in pairwise([*headings, len(lines)]):
+    lines, parts = text.split("\n"), []
+    heading, start = "", 0
+
+    def end_text(end: int) -> None:
         section = "\n".join(lines[start:end]).strip("\n")
+        # Each part is shown by itself, so it needs the targets of its own links.
         for label, reference in state.get("references", {}).items():
             if f"[{label}]" in section.upper() and f"[{label}]:" not in section.upper():
                 section += f"\n\n[{label}]: <{reference['href']}>"
         if section.strip():
-            yield headings[start], section
+            parts.append(LessonPart("text", heading, section, range(start, end)))
+
+    for token, inner in pairwise([*_Markdown().parse(text, state), None]):
+        if not (token and token.map):
+            continue
+        if token.type == "heading_open" and token.tag <= "h2" and inner and not token.level:
+            end_text(token.map[0])
+            heading, start = inner.content, token.map[0]
+        elif part := _special_part(token, range(*token.map), where):
+            end_text(part.lines.start)
+            parts.append(part)
+            start = part.lines.stop
+    end_text(len(lines))
+    return parts
+
+
+def _special_part(token: Token, lines: range, where: object) -> LessonPart | None:
+    if token.type == "fence" and token.info.lower().split() == ["python", "picture"]:
+        part, alone = LessonPart("picture", "", token.content.rstrip(), lines), True
+    else:
+        html = (it.content for it in token.children or [token] if it.type.startswith("html"))
+        if not (mark := _MARK.search("".join(html))):
+            return None
+        part = LessonPart("question" if mark[1] else "exercise", mark[2], "", lines)
+        alone = token.content.strip() == mark[0]
+    if token.level or not alone:
+        raise UserError(
+            f"{where}, line {lines.start + 1}: the {part.kind} must stand by itself, "
+            "outside any paragraph, list or quotation. Put an empty line before and after it."
+        )
+    return part
+
+
+def _for_modules(course: Course, problem_set: ProblemSet, text: str) -> str:
+    """The lesson with directions in place of its marks."""
+    lines = text.split("\n")
+    for part in reversed(lesson_parts(text, course.lesson(problem_set))):
+        if part.kind == "picture":
+            lines.insert(part.lines.stop, "\n*`grade pictures` draws this with your functions.*\n")
+        elif part.kind != "text" and part.name in (*problem_set.exercises, *problem_set.written):
+            lines[part.lines.start : part.lines.stop] = [readme.direction(problem_set, part.name)]
+    return "\n".join(lines)

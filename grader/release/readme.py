@@ -4,13 +4,18 @@ import re
 from zoneinfo import ZoneInfo
 
 from grader.course import Course, ProblemSet
-from grader.release.lesson import LESSON
+from grader.results import tidy
+from grader.text import counted
 
+LESSON = "lesson.md"
+PICTURE = "%%picture"
+"""The first line of a picture cell. Intake passes over cell magics."""
 _ROUTES = {
     "zip": "writes a zip for you to upload",
     "git": "commits your work and pushes it",
     "exchange": "copies your work to the course's shared folder",
 }
+_REPLACE = "Replace each `raise NotImplementedError()` with your answer."
 _README = """\
 # {title}
 
@@ -40,10 +45,11 @@ If `python` is not found, use `python3` (macOS, Linux) or `py` (Windows). The sc
 
 Keep the names and arguments of the exercises. You may add functions of your own. Grading uses
 other inputs than any that you see here, and its own copy of each file that you are given.
-
+"""
+_NOTEBOOK = """
 ## The notebook
 
-`{notebook}` holds the same problem set. Work there or in the files above, not in both.
+{about}
 
 ```
 python install.py --notebook
@@ -53,6 +59,19 @@ jupyter lab {notebook}
 Switch `.venv` on before the second line. In VS Code or PyCharm, open the notebook and choose
 `.venv` as its kernel. Keep it in this folder, and save it before you hand in.
 """
+_COLAB = "\nIn Colab, open the notebook, upload the set's zip as a file, and run the first cell.\n"
+# Grading takes the first branch, since intake passes over imports of `grader`.
+_SET_UP = """\
+# Run this cell first, and again after each restart. In Colab, first upload {name}.zip under Files.
+try:
+    from grader.student.notebook import check
+except ImportError:
+    import glob, sys
+    sys.path += ["{name}", *(path + "/{name}" for path in glob.glob("*.zip"))]
+    import install  # Not found? Then {name}.zip is missing: upload it, and run this cell again.
+    install.into_kernel("{name}")
+    from grader.student.notebook import check
+%start {name}"""
 
 
 def points(amount: float) -> str:
@@ -71,6 +90,21 @@ def with_points(questions: str, problem_set: ProblemSet) -> str:
     return questions
 
 
+def worth(problem_set: ProblemSet, name: str) -> str:
+    """The points of an exercise or question, and whether it is core where the set says."""
+    part = problem_set.exercises.get(name) or problem_set.written[name]
+    rank = ", core" if name in problem_set.core else ", extra" if problem_set.core else ""
+    return points(part.points) + (", bonus" if getattr(part, "bonus", False) else rank)
+
+
+def direction(problem_set: ProblemSet, name: str) -> str:
+    """What a mark in the lesson becomes, for a student who works in the modules."""
+    files = problem_set.modules if name in problem_set.exercises else (problem_set.written_file,)
+    what = "Exercise" if name in problem_set.exercises else "Written question"
+    where = " or ".join(f"`{it}`" for it in files)
+    return f"\n> **{what}:** `{name}` in {where} ({worth(problem_set, name)}).\n"
+
+
 def _code(names: tuple[str, ...]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
@@ -84,26 +118,35 @@ def _facts(course: Course, problem_set: ProblemSet) -> str:
     if problem_set.due:
         due = problem_set.due.astimezone(ZoneInfo(course.timezone))
         facts += f". Due {due:%Y-%m-%d at %H:%M} ({course.timezone})"
-    return f"{facts}."
+    items = [
+        (problem_set.hours, f"**Time:** about {counted(tidy(problem_set.hours or 0), 'hour')}"),
+        (problem_set.needs, f"**You need:** {'; '.join(problem_set.needs)}"),
+        (problem_set.core, f"**Core:** {_code(problem_set.core)}. The others are extra practice"),
+    ]
+    listed = "".join(f"\n- {text.rstrip('.')}." for present, text in items if present)
+    return f"{facts}.\n{listed}".rstrip()
 
 
 def readme_text(course: Course, problem_set: ProblemSet) -> str:
-    checks = course.public_checks(problem_set).is_file()
+    checks = course.public_checks(problem_set).exists()
+    lesson = course.lesson(problem_set)
+    pictures = lesson.is_file() and re.search(r"python +picture", course.read(lesson), re.I)
     hints = any(it.hints for it in problem_set.exercises.values())
+    scripts = tuple(it for it in problem_set.modules if it not in problem_set.notebooks)
+    written = any(not it.file for it in problem_set.written.values())
+    debug = checks and not problem_set.notebooks
     files = [
-        (course.lesson(problem_set).is_file(), (LESSON,), "Read it first."),
-        (True, problem_set.modules, "Replace each `raise NotImplementedError()` with your answer."),
-        (
-            problem_set.written,
-            (problem_set.written_file,),
-            "Write your answers under the questions.",
-        ),
+        (lesson.is_file(), (LESSON,), "Read it first."),
+        (scripts, scripts, "Write your answers here." if problem_set.own_starter else _REPLACE),
+        (problem_set.notebooks, problem_set.notebooks, "Answer in the cells, and save."),
+        (written, (problem_set.written_file,), "Write your answers under the questions."),
         (problem_set.given, problem_set.given, "Yours to use. Leave them as they are."),
     ]
     commands = [
         (checks, ("grade check",), "Runs the public checks, and shows what to fix first."),
         (checks, ("grade check --watch",), "Does so again each time you save."),
-        (checks, ("pytest",), "Runs the same checks in a way that your debugger can follow."),
+        (debug, ("pytest",), "Runs the same checks in a way that your debugger can follow."),
+        (pictures, ("grade pictures",), "Draws the lesson's pictures with your functions."),
         (hints, ("grade hint",), "Shows the next hint."),
         (True, ("grade submit",), f"Hands in: it {_ROUTES[course.submit.route]}."),
         (True, ("grade status",), "Says whether your work has changed since you handed in."),
@@ -117,13 +160,19 @@ def readme_text(course: Course, problem_set: ProblemSet) -> str:
         "\n".join(f"| {_code(names)} | {text} |" for present, names, text in rows if present)
         for rows in (files, commands)
     )
-    return _README.format(
+    text = _README.format(
         title=title(problem_set),
         facts=_facts(course, problem_set),
         files=files_table,
         commands=commands_table,
-        notebook=problem_set.notebook_file,
     )
+    if problem_set.gets_notebook:
+        notebook = problem_set.notebook_file
+        about = f"`{notebook}` holds the same set. Work there or in the files above, not in both."
+        return text + _NOTEBOOK.format(about=about, notebook=notebook) + _COLAB
+    for notebook in problem_set.notebooks[:1]:
+        text += _NOTEBOOK.format(about="`grade check` reads it as it is saved.", notebook=notebook)
+    return text
 
 
 def notebook_guide(course: Course, problem_set: ProblemSet) -> str:
@@ -133,14 +182,20 @@ def notebook_guide(course: Course, problem_set: ProblemSet) -> str:
         f"# {title(problem_set)}\n\n{_facts(course, problem_set)}\n\n"
         "Run the cells from the top. In each exercise, replace `raise NotImplementedError()` with "
         f"your answer.{checking if course.public_checks(problem_set).is_file() else ''} "
-        "You may add cells of your own.\n\n"
+        "You may add cells of your own. After a restart of the kernel, run the first code cell "
+        "again: it brings back the answers that you saved.\n\n"
         f"This notebook takes the place of {_code(problem_set.modules + written)}. "
         "Your functions are defined right here, so leave out any line that would import them."
     )
 
 
+def notebook_set_up(problem_set: ProblemSet) -> str:
+    return _SET_UP.format(name=problem_set.name)
+
+
 def notebook_ending(course: Course) -> str:
     return (
-        "## Hand in\n\nSave this notebook. Then, in a terminal in its folder, type "
-        f"`grade submit`. It {_ROUTES[course.submit.route]}."
+        "## Hand in\n\nSave this notebook. Then run `%grade submit` in a new cell, or "
+        f"`grade submit` in a terminal. It {_ROUTES[course.submit.route]}.\n\n"
+        "In Colab, choose File, Download, .ipynb instead, and hand in that file."
     )
