@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo learn test lint bench windows
 
 demo: .venv/has-base
 	$(BIN)/python -m benchmarks.demo
+
+learn:
+	$(PYTHON) learn.py
 
 test: .venv/has-dev
 	$(BIN)/pytest -q -n auto --dist loadscope

@@ -1,11 +1,12 @@
 """`grade check`, `grade hint`, `grade submit`, `grade status`, and staff's `grade exchange`."""
 
+import sys
 from contextlib import suppress
 
 import click
 
 from grader.cli.context import Context, json_option, optional_set_argument
-from grader.cli.terminal import print_json
+from grader.cli.terminal import print_block, print_json
 from grader.errors import UserError
 from grader.results import Result
 
@@ -65,6 +66,40 @@ def hint(context: Context, exercise: str | None, name: str | None) -> None:
             return
         exercise = failing.name
     print_wrapped(take_hint(context.state, *find_exercise(course, exercise, name)))
+
+
+@click.command()
+@optional_set_argument
+@click.option("--open/--no-open", "show", default=True, help="Open the page in your browser.")
+@click.pass_obj
+def pictures(context: Context, name: str | None, show: bool) -> None:
+    """Draw the lesson's pictures with your own functions, on one web page."""
+    import webbrowser
+
+    from grader.cli.student_screens import print_wrapped
+    from grader.saving import write_atomically
+    from grader.student.pictures import pictures_page
+
+    problem_set = context.course.problem_set(name)
+    page, drawings = pictures_page(context.course, problem_set)
+    # Not beside the work, or it would be handed in with it.
+    path = context.state / f"{problem_set.name}-pictures.html"
+    write_atomically(path, page.encode(errors="backslashreplace"))
+    for note in dict.fromkeys(it.note for it in drawings if it.note):
+        print_wrapped(note)
+    click.echo(f"Drew {sum(not it.note for it in drawings)} of {len(drawings)} pictures: {path}")
+    if show and sys.stdout.isatty():
+        webbrowser.open(path.as_uri())
+
+
+@click.command()
+@click.argument("names", metavar="EXERCISE...", nargs=-1, required=True)
+@click.pass_obj
+def reuse(context: Context, names: tuple[str, ...]) -> None:
+    """Print your own answers from earlier sets, with their helpers, to paste into this one."""
+    from grader.student.learning import earlier_work
+
+    print_block(earlier_work(context.course, list(names)), 0)
 
 
 @click.command()

@@ -14,6 +14,7 @@ from grader.cli.terminal import status_line
 from grader.course import Course, ProblemSet
 from grader.results import Outcome, Result
 from grader.student.advice import explain, first_to_fix
+from grader.student.state import staff_course_path
 from grader.text import one_line, printable
 
 if TYPE_CHECKING:
@@ -65,7 +66,10 @@ def print_check(
     if result.passed:
         written = " Write your written answers too." if problem_set.written else ""
         print_wrapped(f"\nAll public checks pass. Grading uses other inputs as well.{written}")
-        click.echo(f"To hand in: grade submit{f' {problem_set.name}' if several else ''}")
+        if staff_course_path(course):
+            click.echo("For the hidden checks: grade verdict")
+        else:
+            click.echo(f"To hand in: grade submit{f' {problem_set.name}' if several else ''}")
 
 
 def print_watch(course: Course, problem_set: ProblemSet, result: Result, name: str | None) -> None:

@@ -21,7 +21,8 @@ def explain(exercise: Exercise, result: Result) -> str:
     """Paragraphs of plain text on how one exercise went."""
     by_name = {it.name: it for it in result.exercises}
     own = by_name[exercise.name]
-    paragraphs = [own.feedback, _printed(own.output)]
+    cause = own.cause.text if own.cause and own.cause.text not in own.feedback else ""
+    paragraphs = [own.feedback, cause, _printed(own.output)]
     if own.outcome is Outcome.PASSED:
         paragraphs[0] = "\n".join(f"Passed: {check.claim}" for check in own.checks)
     elif own.outcome is Outcome.GRADER_FAULT:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from grader.course import Course, ProblemSet
@@ -23,7 +24,7 @@ _MID_SAVE_SECONDS = 0.1
 
 
 def public_job(course: Course, problem_set: ProblemSet) -> Job:
-    return Job(course, problem_set, public=True, sandbox=False)
+    return Job(course, problem_set, public=True, sandbox=False, explain=True)
 
 
 @contextmanager
@@ -41,7 +42,7 @@ def public_judge(course: Course, problem_set: ProblemSet) -> Iterator["Judge"]:
 def check_folder(course: Course, problem_set: ProblemSet) -> Result:
     """The public checks on the work as it is saved. Once a process, and in its main thread."""
     with public_judge(course, problem_set) as judge:
-        return judge.grade(next(_versions(course, problem_set)))
+        return _checked(course, problem_set, judge, next(_versions(course, problem_set)))
 
 
 def watch_folder(course: Course, problem_set: ProblemSet, show: Callable[[Result], None]) -> None:
@@ -53,8 +54,16 @@ def watch_folder(course: Course, problem_set: ProblemSet, show: Callable[[Result
         for submission in _versions(course, problem_set):
             if course_files(course, problem_set) != at_start:
                 raise UserError("The course's own files have changed. Run this command again.")
-            show(judge.grade(submission))
+            show(_checked(course, problem_set, judge, submission))
             judge.launcher.warm()
+
+
+def _checked(course: Course, problem_set: ProblemSet, judge: "Judge", work: Submission) -> Result:
+    from grader.student.folder import folder_warnings
+
+    result = judge.grade(work)
+    warnings = folder_warnings(course, problem_set, work)
+    return replace(result, notes=(*result.notes, *warnings))
 
 
 def _versions(course: Course, problem_set: ProblemSet) -> Iterator[Submission]:

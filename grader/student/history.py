@@ -7,26 +7,29 @@ import __future__
 
 import ast
 import dis
-import inspect
+import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
-from types import CodeType, ModuleType
+from types import CodeType
 from typing import Any, NamedTuple
 
 from grader.source.names import bound_names
 from grader.source.notebook import plain_python
-from grader.source.scan import clean
+from grader.source.scan import clean, definitions, mask
 
 _FLAGS = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-_REPLACING = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_IMPORTS = (ast.Import, ast.ImportFrom)
+_REPLACING = (*_DEFINITIONS, *_IMPORTS, ast.Assign, ast.AnnAssign)
+# As in `df area(w, h):`, where the slip is in the very word that makes it a definition.
+_BROKEN_START = re.compile(r"^(?!(?:if|while|with)\b)(?:\w+ +)?(\w+) *(?:\(.*: *$|=)", re.M)
 
 
 class _Executed(NamedTuple):
     cell: int
     node: ast.stmt
     lines: dict[int, str]
-    functions: list[CodeType]
     binds: set[str]
     alters: set[str]
     hands_over: set[str]
@@ -37,67 +40,97 @@ class _Executed(NamedTuple):
 
 
 class History:
-    def __init__(self, cells: Iterable[str], names: Mapping[str, Any]) -> None:
-        """`cells` are in the order in which they ran, and `names` is the kernel's namespace."""
+    """Cells in the order in which they ran."""
+
+    def __init__(
+        self,
+        cells: Iterable[str],
+        names: Collection[str] | None = None,
+        stopped: Mapping[int, int] | None = None,
+    ) -> None:
+        """`names` are those that still exist. `stopped` has the line at which a cell failed."""
         self._names = names
-        self._statements = [
-            statement for number, cell in enumerate(cells) for statement in _parse(number, cell)
-        ]
+        self._statements: list[_Executed] = []
+        self._failed: dict[str, int] = {}
+        """For a name, the cell that was the last to try to set it, and failed."""
+        for number, cell in enumerate(cells):
+            stop = (stopped or {}).get(number)
+            for statement in (parsed := _parse(number, cell)):
+                if stop is None or max(statement.lines) + 1 < stop:
+                    self._statements.append(statement)
+                    everything = _imports_all(statement.node)
+                    for name in list(self._failed if everything else statement.binds):
+                        self._failed.pop(name, None)
+                elif not isinstance(statement.node, _IMPORTS):
+                    self._failed |= dict.fromkeys(statement.binds, number)
+            if stop and not parsed:
+                masked = mask(clean(cell))
+                meant = [it.name for it in definitions(masked)] + _BROKEN_START.findall(masked)
+                self._failed |= dict.fromkeys(meant, number)
 
     def defines(self, name: str) -> bool:
         """Whether a cell made it, and not an import or a magic."""
         last = [it.node for it in self._statements if name in it.binds][-1:]
-        return bool(last) and not isinstance(last[0], ast.Import | ast.ImportFrom)
+        return bool(last) and not isinstance(last[0], _IMPORTS)
+
+    def bound(self, definitions: bool = False) -> set[str]:
+        """Every name that is set, or only the functions, classes and imports."""
+        kinds = _DEFINITIONS + _IMPORTS if definitions else ast.stmt
+        return {name for it in self._statements if isinstance(it.node, kinds) for name in it.binds}
+
+    def forget(self, names: set[str]) -> None:
+        """Drop the statements that would change any of these."""
+        changing = (it.binds | it.alters | it.hands_over for it in self._statements)
+        pairs = zip(self._statements, changing, strict=True)
+        self._statements = [it for it, changed in pairs if not changed & names]
+
+    def failed_to_define(self, name: str) -> tuple[str, int] | None:
+        """It, or a function that it uses, if its newest version is in a cell that failed."""
+        kept = [self._statements[index] for index in self._behind([name])]
+        used = set[str]().union(*(it.reads_now | it.reads_later for it in kept))
+        for each in (name, *sorted(used & self.bound(definitions=True))):
+            if each in self._failed:
+                return each, self._failed[each]
+        return None
 
     def cells_behind(self, names: Iterable[str]) -> dict[int, str]:
         """The cells that are needed, by number, with the lines that are not left empty."""
-        end = len(self._statements)
-        kept = {index for index, it in enumerate(self._statements) if _imports_all(it.node)}
-        wanted = [(name, end) for name in names]
-        while wanted:
-            for index in set(self._makers(*wanted.pop())) - kept:
-                kept.add(index)
-                wanted += [(name, index) for name in self._statements[index].reads_now]
-                wanted += [(name, end) for name in self._statements[index].reads_later]
         cells: dict[int, dict[int, str]] = {}
-        for index in sorted(kept):
+        for index in sorted(self._behind(names)):
             cells.setdefault(self._statements[index].cell, {}).update(self._statements[index].lines)
         return {
             number: "\n".join(lines.get(line, "") for line in range(max(lines) + 1))
             for number, lines in cells.items()
         }
 
-    def _makers(self, name: str, before: int) -> Iterator[int]:
-        """The statements that made `name` what it was at some point, latest first."""
-        never_ran: set[int] = set()
-        if before == len(self._statements):
-            if name not in self._names:
-                return
-            never_ran = self._never_ran(name)
-        value = self._names.get(name)
+    def _behind(self, names: Iterable[str]) -> set[int]:
+        end, constant = len(self._statements), self.bound(definitions=True)
+        kept = {index for index, it in enumerate(self._statements) if _imports_all(it.node)}
+        wanted = [(name, end) for name in names]
+        while wanted:
+            name, before = wanted.pop()
+            if before == end and self._names is not None and name not in self._names:
+                continue
+            for index in set(self._makers(name, before, name in constant)) - kept:
+                kept.add(index)
+                wanted += [(name, index) for name in self._statements[index].reads_now]
+                wanted += [(name, end) for name in self._statements[index].reads_later]
+        return kept
+
+    def _makers(self, name: str, before: int, constant: bool) -> Iterator[int]:
+        """The statements that made `name` what it was at some point, latest first.
+
+        A call such as `plt.plot(f)` is not taken to change a module or a function.
+        """
         for index in reversed(range(before)):
             statement = self._statements[index]
-            handed = name in statement.hands_over and not callable(value)
-            if (handed or name in statement.alters) and not isinstance(value, ModuleType):
+            is_call = isinstance(statement.node, ast.Expr | ast.For | ast.While | ast.With)
+            if name in statement.alters | statement.hands_over and not (constant and is_call):
                 yield index
-            if name in statement.binds and index not in never_ran:
+            if name in statement.binds:
                 yield index
                 if isinstance(statement.node, _REPLACING):
                     return
-
-    def _never_ran(self, name: str) -> set[int]:
-        """A cell that failed is in the history too, so the last `def` may not be the live one."""
-        if not inspect.isfunction(live := self._names[name]):
-            return set()
-        later: set[int] = set()
-        for index, statement in reversed(list(enumerate(self._statements))):
-            if name in statement.binds:
-                if not isinstance(statement.node, ast.FunctionDef) or statement.node.decorator_list:
-                    break
-                if _essence(live.__code__) in map(_essence, statement.functions):
-                    return later
-                later.add(index)
-        return set()
 
 
 def _quietly(source: str | ast.Module, flags: int = 0) -> Any:
@@ -119,8 +152,7 @@ def _parse(number: int, cell: str) -> list[_Executed]:
 def _statement(cell: int, node: ast.stmt, lines: list[str]) -> _Executed:
     code = _quietly(ast.Module([node], []))
     first = min(it.lineno for it in (node, *getattr(node, "decorator_list", ())))
-    inner = list(_inner_code(code))
-    later = _names(inner, "LOAD_GLOBAL", "LOAD_NAME")
+    later = _names(list(_inner_code(code)), "LOAD_GLOBAL", "LOAD_NAME")
     is_function = isinstance(node, ast.FunctionDef)
     call = node.value if isinstance(node, ast.Expr) else None
     arguments = call.args if isinstance(call, ast.Call) else []
@@ -128,7 +160,6 @@ def _statement(cell: int, node: ast.stmt, lines: list[str]) -> _Executed:
         cell,
         node,
         {line: lines[line] for line in range(first - 1, node.end_lineno or first)},
-        inner,
         binds=set(bound_names(node)),
         alters=set(_altered(node)),
         hands_over={it.id for it in arguments if isinstance(it, ast.Name)},
@@ -142,12 +173,6 @@ def _inner_code(code: CodeType) -> Iterator[CodeType]:
         if isinstance(constant, CodeType):
             yield constant
             yield from _inner_code(constant)
-
-
-def _essence(code: CodeType) -> object:
-    """What two compilations of one text share, wherever in a cell it stood."""
-    constants = [_essence(it) if isinstance(it, CodeType) else repr(it) for it in code.co_consts]
-    return code.co_code, code.co_names, code.co_varnames, constants
 
 
 def _names(codes: list[CodeType], *operations: str) -> set[str]:

@@ -1,23 +1,28 @@
-"""A notebook's check cells: `check("name")`, and the magic `%hint`."""
+"""What a notebook's cells call: `check("name")`, and the magics that come with it."""
 
 import atexit
+import os
+import re
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from grader.course import Course, Exercise, ProblemSet, find_course
+from grader.course import Course, ProblemSet, find_course
 from grader.errors import UserError
-from grader.intake import Files, Intake
-from grader.intake.candidates import from_cells
-from grader.intake.selection import find_helpers
 from grader.judge.lane import Lane
+from grader.release import installer
+from grader.release.update import lost_update_warnings
 from grader.results import Outcome, Result
-from grader.source.notebook import Cell
+from grader.student import learning, state
 from grader.student.advice import explain, find_exercise, take_hint
 from grader.student.check import public_job
-from grader.student.folder import course_files, read_work
-from grader.student.history import History
+from grader.student.folder import course_files, folder_warnings, select_work
+from grader.student.pictures import draw
+from grader.student.session import KernelSession
 from grader.submission import Submission
 from grader.text import counted, printable
 
@@ -62,83 +67,119 @@ _judges = _Judges()
 
 def check(name: str, set_name: str | None = None) -> None:
     """Run an exercise's public checks on its definition as it is now in this kernel."""
-    shell = _shell()
+    if not _magics:
+        raise UserError("`check` is for a notebook's cells. In a terminal, run `grade check`.")
+    session = _magics.session
     with _quiet_errors():
-        course = _course(shell)
+        course = _magics.course()
         problem_set, exercise = find_exercise(course, getattr(name, "__name__", name), set_name)
-        _offer_hints(shell, course, problem_set, exercise)
-        name = exercise.name
-        if name not in shell.user_ns:
-            raise UserError(f"`{name}` is not defined yet. Run its cell, then this one again.")
-        work = _work(shell, course, problem_set, name)
+        name = _magics.checked_last = exercise.name
+        if problem_set.gets_notebook:
+            work = replace(session.work(course, problem_set, name), notes=())
+        else:
+            work = select_work(course, problem_set)
+            work = replace(work, notes=("This checks your files as they are saved.", *work.notes))
         result = _judges.grade(course, problem_set, work, [name])
         own = next(it for it in result.exercises if it.name == name)
-        earlier = [it for it in exercise.builds_on if it in shell.user_ns]
+        earlier = [it for it in exercise.builds_on if it in session.shell.user_ns]
         if earlier and own.outcome in (Outcome.WRONG, Outcome.ERROR):
             others = _judges.grade(course, problem_set, work, earlier).exercises
             result = Result(result.assignment, (*others, own), result.notes)
+        notes = [*result.notes, *folder_warnings(course, problem_set, work)]
     passed = own.outcome is Outcome.PASSED
     heading = f"`{name}` passes its {counted(len(own.checks), 'public check')}." if passed else ""
-    text = "\n\n".join(filter(None, [heading, explain(exercise, result), *result.notes]))
-    print(printable(text.replace(f"{problem_set.notebook_file}, cell ", "the cell run as number ")))
+    text = "\n\n".join(filter(None, [heading, explain(exercise, result), *notes]))
+    print(printable(session.relabelled(text, problem_set) if problem_set.gets_notebook else text))
     if not passed:
         offer = f" For a hint, run `%hint {name}` in a cell." if exercise.hints else ""
         raise CheckFailed(f"`{name}` does not pass yet.{offer}")
-
-
-def _shell() -> Any:
-    with suppress(ImportError):
-        from IPython.core.getipython import get_ipython
-
-        if shell := get_ipython():  # type: ignore[no-untyped-call,unused-ignore]
-            return shell
-    raise UserError("`check` is for a notebook's cells. In a terminal, run `grade check`.")
 
 
 @contextmanager
 def _quiet_errors() -> Iterator[None]:
     try:
         yield
-    except (UserError, OSError) as error:
+    except (UserError, OSError, installer.InstallError) as error:
         raise CheckFailed(printable(str(error))) from None
 
 
-def _course(shell: Any) -> Course:
-    """A cell may have changed directory, into the set's folder or out of it."""
-    for start in (Path.cwd(), Path(shell.starting_dir)):
-        if any((folder / "course.toml").is_file() for folder in (start, *start.parents)):
-            return find_course(start)
-    raise UserError(
-        f"There is no course.toml in {Path.cwd()} or above it. "
-        "Keep this notebook in the problem set's folder, and open it there."
-    )
+class _Magics:
+    """Magics and not functions, since grading passes over magics."""
 
+    def __init__(self, shell: Any) -> None:
+        self.session, self.checked_last = KernelSession(shell), ""
+        for magic in (self.start, self.hint, self.reuse, self.grade):
+            shell.register_magic_function(_quiet_errors()(magic), "line")
+        shell.register_magic_function(_quiet_errors()(self.picture), "cell")
+        self._shell, self._homes = shell, [Path(shell.starting_dir)]
 
-def _offer_hints(shell: Any, course: Course, problem_set: ProblemSet, last: Exercise) -> None:
-    """A magic and not a function, since grading passes over magics."""
+    def course(self) -> Course:
+        """A cell may have changed directory, into the set's folder or out of it."""
+        for start in (Path.cwd(), *self._homes):
+            if any((folder / "course.toml").is_file() for folder in (start, *start.parents)):
+                return find_course(start)
+        raise UserError(
+            f"There is no course.toml in {Path.cwd()} or above it. "
+            "Keep this notebook in the problem set's folder, and open it there."
+        )
 
-    def hint(line: str) -> None:
+    def start(self, line: str) -> None:
+        """Find the set's folder, and bring back what the saved notebook defines."""
+        name, course = line.strip(), None
+        with suppress(UserError):
+            course = self.course()
+        if not (course and course.student_copy and name in course.sets):
+            installer.into_kernel(name, self._homes[-1], installed=True)
+            course = self.course()
+        self._homes.insert(0, course.root)
+        if str(course.root) not in sys.path:
+            sys.path.append(str(course.root))
+        lines = [*self.session.restore(course, course.problem_set(name)), "Ready."]
+        if state.staff_course_path(course):
+            lines.append(learning.directions("%grade"))
+        print(printable("\n".join([*lines, *lost_update_warnings(course.root)])))
+
+    def hint(self, line: str) -> None:
         """Show one more hint for an exercise: by default, the one checked last."""
-        with _quiet_errors():
-            found = find_exercise(course, line.strip(" \"'") or last.name, problem_set.name)
-            print(printable(take_hint(course.root / ".grade", *found)))
+        if not (name := line.strip(" \"'") or self.checked_last):
+            raise UserError("Name an exercise: %hint NAME")
+        course = self.course()
+        print(printable(take_hint(course.root / ".grade", *find_exercise(course, name, None))))
 
-    shell.register_magic_function(hint)
+    def reuse(self, line: str) -> None:
+        """Fill this cell with your own answers from earlier sets."""
+        code = learning.earlier_work(self.course(), line.replace(",", " ").split())
+        alone = self._shell.history_manager.input_hist_raw[-1].strip().count("\n") == 0
+        self._shell.set_next_input(code, replace=alone)
+        print(f"Your code is in {'this cell' if alone else 'a new cell below'} now. Run it.")
+
+    def grade(self, line: str) -> None:
+        """Run a `grade` command on the saved files, as in a terminal."""
+        words = [it.strip("\"'") for it in re.findall(r""""[^"]*"|'[^']*'|\S+""", line)]
+        with subprocess.Popen(
+            [sys.executable, "-P", "-m", "grader", "--course", self.course().root, *words],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            env=os.environ | {"PYTHONIOENCODING": "utf-8"},
+        ) as process:
+            try:
+                for text in process.stdout or ():
+                    print(text, end="")
+            except KeyboardInterrupt:
+                process.kill()
+
+    def picture(self, line: str, cell: str) -> None:
+        """Draw with your own functions. Nothing in this cell is graded, or seen by other cells."""
+        from IPython.display import display
+
+        exercises = {name for it in self.course().sets.values() for name in it.exercises}
+        drawing = draw(cell, self._shell.user_ns, exercises)
+        print(drawing.printed + drawing.note, end="")
+        for view in drawing.views:
+            display(view, raw=True)  # type: ignore[no-untyped-call,unused-ignore]
 
 
-def _work(shell: Any, course: Course, problem_set: ProblemSet, name: str) -> Submission:
-    saved = read_work(course, problem_set).contents
-    scripts = {path: data for path, data in saved.items() if path.endswith(".py")}
-    history = History(shell.history_manager.input_hist_raw, shell.user_ns)
-    home = getattr(shell.user_ns[name], "__module__", None)
-    if f"{home}.py" in problem_set.modules or (home == "__main__" and not history.defines(name)):
-        # The answer is kept in the module, and came here by an import or by `%run`.
-        return Intake(course, problem_set).select(Files(scripts))
-    # Checks may call on any exercise, not only the one that they score.
-    needed = history.cells_behind(problem_set.exercises)
-    numbers = range(1, max(needed, default=0) + 1)
-    cells = [Cell("code", needed.get(number, ""), None) for number in numbers]
-    module = problem_set.modules[0]
-    sources = {module: from_cells(module, cells, problem_set, {}).text}
-    helpers, _ = find_helpers(scripts, "", problem_set)
-    return Submission(sources | helpers, {module: problem_set.notebook_file})
+_ipython = sys.modules.get("IPython")
+_magics = _Magics(shell) if _ipython and (shell := _ipython.get_ipython()) else None

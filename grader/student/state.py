@@ -4,10 +4,13 @@ import json
 from pathlib import Path
 from typing import Any
 
+from grader.course import Course
 from grader.errors import UserError
 from grader.saving import write_atomically
 
 FORMAT = 1
+LEARNING = ".grade/learning.json"
+"""In a folder that `grade learn` made: where the whole course is. Its secrets stay there."""
 
 
 def load(path: Path) -> dict[str, Any] | None:
@@ -29,3 +32,9 @@ def damaged(path: Path) -> UserError:
 
 def save(path: Path, record: dict[str, Any]) -> None:
     write_atomically(path, json.dumps({"format": FORMAT} | record, indent=1).encode())
+
+
+def staff_course_path(course: Course) -> Path | None:
+    """Where the whole course is, if `grade learn` made this folder."""
+    record = load(course.root / LEARNING)
+    return Path(str(record.get("course"))) if record else None

@@ -22,9 +22,22 @@ CELLS = {
     "define volume": VOLUME,
     "builds on": 'check("volume")',
     "define right": f"%%time\n{AREA}{SCRATCH}",
-    "syntax error": "def area(w, h:\n    return 0",
-    "fails first": f"1 / 0\n{AREA_STUB}",
     "right": 'check("area")',
+    "syntax error": "def area(w, h:\n    return 0",
+    "under a syntax error": 'check("area")',
+    "built on a syntax error": 'check("volume")',
+    "mended": f"K = 1\n{AREA.replace('w * h', 'w * h * K')}1 / 0",
+    "never assigned": "\n\nassert False\nK = 2",
+    "after a failed assignment": 'check("area")',
+    "fails first": f"1 / 0\n{AREA_STUB}",
+    "under a failure": 'check("area")',
+    "mended again": AREA,
+    "misspelt def": AREA.replace("def", "deff"),
+    "under a misspelt def": 'check("area")',
+    "foreign": "import yaml\ndef area(w, h):\n    return yaml.safe_load(str(w * h))",
+    "with a foreign library": 'check("area")',
+    "picture": "%%picture\narea, own = area(2, 3), 1\nprint(area)",
+    "after a picture": "print(area(1, 2), 'own' in globals())",
     "define with state": "import tools\nT = {}\nT['k'] = 1\n"
     "def area(w, h):\n    return tools.times(w, h) * T['k']",
     "with state": 'check("volume")',
@@ -63,7 +76,21 @@ def test_one_session(session):
     assert "builds on `area`" in printed("builds on")
     assert "endless loop" in printed("loop") and "line 2: while True" in printed("loop")
     assert "not implemented" in printed("stub again")
-    for name in ("right", "with state", "from the module", "elsewhere"):
+    for name in ("under a syntax error", "built on a syntax error", "under a misspelt def"):
+        assert "the cell that defines `area` stopped with SyntaxError" in raised(name)[0]
+        assert not printed(name)
+    number = list(CELLS).index("fails first") + 1
+    assert f"ZeroDivisionError (the cell run as number {number})" in raised("under a failure")[0]
+    assert f"number {list(CELLS).index('loop') + 1}, line 2" in printed("loop")
+    assert "imports `yaml`, which this course does not" in printed("with a foreign library")
+    assert (printed("picture"), printed("after a picture")) == ("6\n", "2 False\n")
+    for name in (
+        "right",
+        "after a failed assignment",
+        "with state",
+        "from the module",
+        "elsewhere",
+    ):
         # nbgrader takes an error, standard error or a value as less than full marks.
         assert {(it.output_type, it.get("name")) for it in outputs[name]} == {("stream", "stdout")}
         assert "passes its 1 public check" in printed(name)
