@@ -134,8 +134,8 @@ HARMLESS = {
         None,
     ),
     "tabs with spaces": (
-        {"end": "def mean(xs):\n    total = sum(xs)\n\treturn total / len(xs)"},
-        None,
+        {"mean": None, "end": "def mean(xs):\n    total = sum(xs)\n\treturn total / len(xs)"},
+        "tabs",
     ),
     "list for array": ({"centre": "return [x - mean(xs) for x in xs]"}, None),
     "0-d array for float": ({"mean": "return np.array(np.mean(xs))"}, None),

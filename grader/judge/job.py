@@ -31,10 +31,16 @@ class Job:
 
     def settings(self) -> Settings:
         course, problem_set, limits = self.course, self.problem_set, self.course.limits
+        unloaded = {*problem_set.scripts, *problem_set.notebooks}
+        modules = tuple(name for name in problem_set.modules if name not in unloaded)
         # Public checks get none, so that a student learns of a lost import.
-        stubs = {} if self.public else {n: course.exercises_dir / n for n in problem_set.modules}
+        stubs = (
+            {}
+            if self.public
+            else {name: course.starter_dir(problem_set) / name for name in modules}
+        )
         return Settings(
-            modules=problem_set.modules,
+            modules=modules,
             given=course.given_files(problem_set),
             stubs={name: course.read(path) for name, path in stubs.items() if path.is_file()},
             exercises=tuple(problem_set.exercises),

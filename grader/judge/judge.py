@@ -1,6 +1,7 @@
 """Grade one submission: decide what to try for each exercise, and gather the results."""
 
 from collections.abc import Collection
+from contextlib import closing, suppress
 from dataclasses import replace
 from importlib import import_module
 
@@ -82,9 +83,10 @@ class Judge:
                     f"the solution does not pass {verdict.check}: {verdict.message}"
                 )
 
-    def _client(self, submission: Submission) -> WorkerClient:
+    def _client(self, submission: Submission, forgiving: bool = False) -> WorkerClient:
         limits = self._job.course.limits
-        return WorkerClient(self.launcher, submission, limits.cpu_seconds, limits.output_kb << 10)
+        seconds, output = limits.cpu_seconds, limits.output_kb << 10
+        return WorkerClient(self.launcher, submission, seconds, output, forgiving)
 
     def grade(self, submission: Submission, only: Collection[str] | None = None) -> Result:
         """Grade every exercise, or `only` some. Raises SandboxFault if the machine fails us."""
@@ -117,6 +119,17 @@ class Judge:
         for name, exercise in self._job.problem_set.exercises.items():
             if only is None or name in only:
                 results[name] = self._exercise(worker, exercise, results, attention)
+        failed = [name for name, it in results.items() if it.score < it.max_score]
+        if failed and contents.can_forgive:
+            worker.close()
+            with closing(self._client(worker.submission, True)) as second, suppress(Stopped):
+                second.open()
+                for name in failed:
+                    exercise = self._job.problem_set.exercises[name]
+                    if (better := self._exercise(second, exercise, results, [])).score > results[
+                        name
+                    ].score:
+                        results[name] = better
         flaws = sorted(set(contents.flaws), key=lambda flaw: flaw.place)
         notes = tuple(skipped(worker.submission, flaw) for flaw in flaws[:10])
         return Result(self._job.problem_set.name, tuple(results.values()), notes, tuple(attention))

@@ -3,33 +3,48 @@
 from contextlib import suppress
 
 from grader.protocol.codec import Malformed
-from grader.protocol.failures import Stopped
+from grader.protocol.failures import FailureKind, SandboxFault, Stopped
 from grader.protocol.messages import (
     Aside,
     Breaches,
     Flaw,
     Load,
     Loaded,
+    Message,
     Place,
     Reached,
+    Refused,
     decode,
     encode,
 )
 from grader.sandbox.launch import Launcher, Process
 from grader.submission import Submission
 
-_MOST_LOADS = 9
+# After this many top-level statements have each ended a worker, fewer kinds of statement run. In
+# an author's notebook each answer is such a statement, so more of them may fail.
+_CAUTION_STEP, _CAUTION_STEP_IN_A_NOTEBOOK = 3, 10
+_MOST_CAUTION = 3
+# Each top-level statement has the time limit. A load that has used this many starts no other.
+_LIMITS_IN_A_LOAD = 2
 
 
 class WorkerClient:
     """Sends one submission's worker requests, and keeps what it says of itself."""
 
     def __init__(
-        self, launcher: Launcher, submission: Submission, seconds: float, output_limit: int
+        self,
+        launcher: Launcher,
+        submission: Submission,
+        seconds: float,
+        output_limit: int,
+        forgiving: bool = False,
     ) -> None:
-        self._launcher, self.submission = launcher, submission
+        self._launcher, self.submission, self.forgiving = launcher, submission, forgiving
         self._seconds, self._output_limit = seconds, output_limit
         self._process: Process | None = None
+        self._stops = {name: Place(*place) for name, place in submission.places.items()}
+        self._run_to: dict[str, int] = {}
+        """The line that each notebook has reached in this worker."""
         self._fatal: list[Flaw] = []
         self._opening, self._loaded = b"", False
         self.contents = Loaded(False, {}, [], [])
@@ -39,42 +54,75 @@ class WorkerClient:
         self.output = ""
         self.places: list[Place] = []
         """Where in the student's code the last reply came from, innermost last."""
+        self.raised_name = ""
+        """The name or module that the last reply's exception was about."""
 
     @property
     def alive(self) -> bool:
         return self._process is not None
 
-    def open(self) -> Process:
-        """The worker, loaded. Raises Stopped if no loading of the submission ends well."""
-        while self._process is None:
-            process, self.places = self._launcher.launch(), []
+    def open(self, exercise: str = "") -> Process:
+        """The worker, loaded up to an exercise's place. Raises Stopped if no loading ends well."""
+        file, line, _ = self._stops.get(exercise, Place("", 0))
+        if self._run_to.get(file, 0) > line:
+            self.close()
+        step = _CAUTION_STEP_IN_A_NOTEBOOK if line else _CAUTION_STEP
+        while not self._process or self._run_to.get(file, 0) < line:
+            self.places = []
             try:
-                self._load(process)
-                self._process, self.used = process, False
+                self._load(exercise if line else "", len(self._fatal) // step)
+                self._run_to[file] = line
             except Stopped as stop:
-                process.close()
-                if not self.places or len(self._fatal) >= _MOST_LOADS:
+                self.close()
+                if not self.places or len(self._fatal) >= _MOST_CAUTION * step:
                     raise
                 self._fatal.append(Flaw(self.places[0], f"it {stop.cause}"))
         return self._process
 
-    def _load(self, process: Process) -> None:
-        process.allow(self._seconds)
-        skip = [flaw.place for flaw in self._fatal]
-        process.send(encode(Load(self.submission.sources, skip, self._loaded)))
-        try:
-            if not isinstance(rules := decode(process.receive()[0]), Breaches):
+    def _load(self, upto: str, caution: int) -> None:
+        load, work, fresh = Load({}, upto=upto), self.submission, not self._process
+        if not self._process:
+            skip = [flaw.place for flaw in self._fatal]
+            how = skip, caution, self._loaded, self.forgiving, upto
+            load = Load(work.sources, work.files, self._stops, *how)
+            self._process, self._run_to, self.used = self._launcher.launch(), {}, False
+        self._process.allow(self._seconds)
+        self._process.send(encode(load))
+        # No code of the student's has run before a worker's first message, so that one is true.
+        if isinstance(message := self._next(self._process), Refused) and fresh:
+            self.close()
+            raise SandboxFault(f"the submission could not be written to disk: {message.what}")
+        loaded = self._follow(self._process, message)
+        flaws = dict.fromkeys([*self._fatal, *self.contents.flaws, *loaded.flaws])
+        self.contents, self._loaded = loaded._replace(flaws=list(flaws)), True
+
+    def _follow(self, process: Process, message: Message) -> Loaded:
+        """Time each statement, and keep in `places` the one to blame if the worker ends."""
+        spent, total = dict[Place, float](), 0.0
+        while not isinstance(message, Loaded):
+            if isinstance(message, Breaches):
+                self.breaches = message.found | self.breaches
+            elif isinstance(message, Reached):
+                total += (used := process.audit())
+                for place in self.places:
+                    spent[place] = spent.get(place, 0) + used
+                if total > _LIMITS_IN_A_LOAD * self._seconds:
+                    self.places = sorted(spent, key=spent.__getitem__)[-1:]
+                    raise Stopped(FailureKind.TIME, "was the slowest part of too slow a load")
+                self.places = [message.place] if message.place.file else []
+                process.allow(self._seconds)
+            else:
                 raise Stopped.garbled()
-            while isinstance(message := decode(process.receive()[0]), Reached):
-                self.places = [message.place]
+            message = self._next(process)
+        process.audit()
+        return message
+
+    @staticmethod
+    def _next(process: Process) -> Message:
+        try:
+            return decode(process.receive()[0])
         except Malformed:
             raise Stopped.garbled() from None
-        if not isinstance(message, Loaded):
-            raise Stopped.garbled()
-        process.audit()
-        if not self._loaded:
-            self.contents = message._replace(flaws=self._fatal + message.flaws)
-            self.breaches, self._loaded = rules.found, True
 
     def begin_check(self, opening: bytes) -> None:
         self._opening = opening
@@ -93,11 +141,11 @@ class WorkerClient:
         return reply
 
     def _hear(self, side: bytes) -> None:
-        self.places = []
+        self.places, self.raised_name = [], ""
         if side:
             with suppress(Malformed):  # It only adorns the feedback.
                 if isinstance(aside := decode(side), Aside):
-                    self.places = aside.places
+                    self.places, self.raised_name = aside.places, aside.name
                     self.output = (self.output + aside.output)[: self._output_limit]
 
     def close(self) -> None:

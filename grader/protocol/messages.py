@@ -41,8 +41,15 @@ class Load(NamedTuple):
     """Import this submission, leaving out the statements that ended earlier workers."""
 
     sources: dict[str, str]
-    skip: list[Place]
-    again: bool
+    files: dict[str, bytes] = {}
+    places: dict[str, Place] = {}
+    skip: list[Place] = []
+    caution: int = 0
+    """At 1 only definitions and assignments run, and at 2 only assignments that call nothing."""
+    again: bool = False
+    forgiving: bool = False
+    upto: str = ""
+    """An exercise to run its notebook on to. Of a worker's later loads, only this is read."""
 
 
 class Breaches(NamedTuple):
@@ -64,6 +71,10 @@ class Loaded(NamedTuple):
     defined: dict[str, Definition]
     flaws: Annotated[list[Flaw], 50]
     other_names: Annotated[list[Brief], 200]
+    can_forgive: bool = False
+    """Whether a forgiving load could go otherwise."""
+    missing: Annotated[list[Brief], 20] = []
+    """The top-level modules that it imports and that cannot be found."""
 
 
 class BeginCheck(NamedTuple):
@@ -113,6 +124,8 @@ class Aside(NamedTuple):
 
     output: str
     places: Annotated[list[Place], 3]
+    name: Brief = ""
+    """The name or module that a NameError or ImportError was about."""
 
 
 Message = (

@@ -4,8 +4,10 @@ Each pattern here either cannot fail once it has begun or looks a bounded way ah
 every scan linear.
 """
 
+import codecs
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -28,6 +30,7 @@ CONTINUATION = re.compile(r"[)\]}<=>|]|(?:else|elif|except|finally)\b")
 _STRING_OR_COMMENT = "|".join([r"\#[^\n]*", *map(_string, ['"' * 3, "'" * 3, '"', "'"])])
 _MASKED = re.compile(_STRING_OR_COMMENT, re.DOTALL)
 _END = "\n."  # Put after a text, it is masked only if a string is still open there.
+_CODING = re.compile(rb"(?:[ \t]*(?:#.*)?\r?\n)??[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
 _DEFINES = re.compile(r"(?:async[ \t]+)?(?:def|class)[ \t]+(\w+)|(\w+) ?= ?(?=lambda\b)")
 _NEVER_IN_BRACKETS = re.compile(r"(?:async def|def|class|import) ")
 # These start with a newline, and not `^`, because a search for a literal is many times faster.
@@ -60,6 +63,30 @@ class Span(NamedTuple):
         signature = _SIGNATURE_END.search(self.code) if is_function else None
         body = self.code[signature.end() :] if signature else self.code.partition(":")[2]
         return list(filter(None, map(str.strip, body.split("\n"))))
+
+
+def decode(data: bytes) -> str:
+    """A module's text: UTF-8, or what its coding line says. A stray byte costs only itself.
+
+    Raises LookupError if that line names no encoding of text.
+    """
+    return clean(data.decode(_encoding(data) or "utf-8-sig", errors="replace"))
+
+
+def encode(text: str) -> bytes:
+    """The bytes that Python would read as this text."""
+    with suppress(LookupError):
+        return text.encode(_encoding(text[:500].encode()) or "utf-8", errors="replace")
+    return text.encode()
+
+
+def _encoding(data: bytes) -> str | None:
+    if not (declared := _CODING.match(data[:500])):
+        return None
+    name = codecs.lookup(declared[1].decode()).name
+    if name in ("idna", "punycode", "undefined"):  # Not for files; the first two are quadratic.
+        raise LookupError(name)
+    return name
 
 
 def clean(text: str) -> str:

@@ -1,22 +1,43 @@
-"""Import a submission from memory, one top-level statement at a time."""
+"""Import a submission as Python does, except that a bad top-level statement costs only itself."""
 
 import ast
 import builtins
 import os
+import random
 import re
 import sys
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dis import opmap
 from importlib import import_module
-from importlib.machinery import ModuleSpec
-from types import CodeType, ModuleType
+from importlib.util import find_spec
+from inspect import CO_COROUTINE
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from grader.worker.statements import Statement, parse
+from grader.protocol.messages import (
+    Breaches,
+    Definition,
+    Flaw,
+    Load,
+    Loaded,
+    Message,
+    Place,
+    Reached,
+    Refused,
+)
+from grader.sandbox.settings import Settings
+from grader.source import scan
+from grader.worker import folder, forgiving
+from grader.worker.rules import Code
+from grader.worker.state import stateless
+from grader.worker.statements import Slip, Statement, compiled, parse
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
-_BUILTIN_FUNCTIONS = {name for name, value in vars(builtins).items() if callable(value)}
-Place = tuple[str, int]
+_CALLS = [code for name, code in opmap.items() if name.startswith("CALL") and code < 256]
+_INNER_IMPORT = re.compile(r"\n[ \t]+(?:import|from) ")
+_ANNOTATED = re.compile(r"\w+ *:")
 
 
 def explain(error: BaseException) -> str:
@@ -26,131 +47,306 @@ def explain(error: BaseException) -> str:
         return ""
 
 
-def library_imports(file: str, stubs: dict[str, str]) -> list[Statement]:
-    """A stub's imports, but for those of the set's other modules, whose order is the student's."""
-    return [
-        statement._replace(line=0)
-        for statement in parse(stubs[file], file)[0]
-        if statement.text.startswith(("import ", "from "))
-        and not any(f"{name}.py" in stubs for name in statement.code.co_names)
-    ]
-
-
 class Loader:
-    """A finder and loader, for `sys.meta_path`, of the student's files and the given helpers."""
+    """Runs the student's files, and finds names in them. It is made in the warm parent.
 
-    def __init__(
-        self,
-        sources: dict[str, str],
-        given: dict[str, CodeType],
-        imports: dict[str, list[Statement]],
-        skip: set[Place],
-        caution: int,
-        announce: Callable[[Place], None],
-    ) -> None:
-        """`skip` holds statements that ended an earlier worker. After many such, `caution` 1 runs
-        only definitions and assignments, and 2 only those assignments that call nothing."""
-        self.sources, self._given, self._skip, self._caution = sources, given, skip, caution
-        self._imports, self._announce = imports, announce
-        self._running: list[Place] = []
-        self._parsed: dict[str, list[Statement]] = {}
+    The files that are graded go on past a failure. A helper that fails raises at its import, as in
+    Python, unless the load is forgiving.
+    """
+
+    def __init__(self, settings: Settings, send: Callable[[Message], None]) -> None:
+        self._settings, self._send = settings, send
+        self._given = {
+            file: compile(data, file, "exec", dont_inherit=True)
+            for file, data in settings.given.items()
+            if file.endswith(".py")
+        }
+        self._known = {file: compiled(text, file) for file, text in settings.stubs.items()}
+        siblings = {folder.module_name(file) for file in settings.modules}
+        self._imports = {
+            file: forgiving.starter_imports(known.values(), siblings)
+            for file, known in self._known.items()
+        }
+        self.sources: dict[str, str] = {}
+        """The text of each of the student's own files, by the name that its code bears."""
         self.modules: list[ModuleType] = []
+        """Every module that holds the student's code."""
+        self.graded: dict[str, ModuleType] = {}
+        """By file, those in which answers are looked for."""
+        self.exercise = ""
+        """The one being checked."""
         self.given_modules: list[ModuleType] = []
-        self.codes: list[CodeType] = []
-        self.flaws: list[list[Any]] = []
-        """File, line, what happened, and the definition that it spoils."""
+        self.builtins = vars(builtins)
+        """The built-in names that the student's code sees."""
+        self._parsed: dict[str, tuple[list[Statement], list[Slip]]] = {}
+        self._unrun: dict[str, deque[Statement]] = {}
+        self._codes: list[CodeType] = []
+        self._flaws: list[Flaw] = []
+        self._running: list[Place] = []
+        self._escaped: tuple[BaseException, Flaw] | None = None
+        self._missing: set[str] = set()
+        self._begun = self._loading = self._can_forgive = False
+
+    def load(self, load: Load) -> Loaded | Refused:
+        """The first `Load` brings the submission. Each runs a notebook on to `load.upto`."""
+        self._loading = True
+        if not self._begun:
+            self._begun, self._load, self.sources = True, load, load.sources
+            try:
+                self._unpack()
+            except OSError as error:
+                return Refused(explain(error))
+            self._send(Reached(Place("", 0)))
+            self._import_all()
+        if load.upto:
+            self._run_notebook(*self._load.places[load.upto][:2])
+        self._loading = False
+        return self._report()
+
+    def namespace(self, name: str, exercise: str | None = None) -> dict[str, Any]:
+        """The globals that hold, or would hold, a name for the exercise being checked."""
+        places = self._load.places
+        place = places.get(exercise or self.exercise)
+        if place and place.line:
+            return vars(self.graded[place.file]) if place.file in self.graded else {}
+        spaces = [vars(it) for file, it in self.graded.items() if file in self._settings.modules]
+        if place := places.get(name, place):
+            spaces += [vars(self.graded[place.file])] if place.file in self.graded else []
+        return next((it for it in reversed(spaces) if name in it), spaces[0] if spaces else {})
+
+    def lookup(self, name: str) -> Any:
+        """A name of the student's, or else one of the set's modules. Raises NameError."""
+        with suppress(KeyError):
+            return self.namespace(name)[name]
+        if f"{name}.py" in self._settings.modules and name in sys.modules:
+            return sys.modules[name]
+        raise NameError(f"name {name!r} is not defined", name=name)
 
     def statements(self, file: str) -> list[Statement]:
+        """Those of one of the student's files, if there is such a file."""
         if file not in self.sources or file in self._given:
             return []
         if file not in self._parsed:
-            own, flaws = parse(self.sources[file], file)
-            kept = {statement.code.co_names for statement in own}
-            lost = [it for it in self._imports.get(file, ()) if it.code.co_names not in kept]
-            self._parsed[file] = lost + own
-            self.flaws += [[file, line, f"SyntaxError: {text}", name] for line, text, name in flaws]
-        return self._parsed[file]
+            text = self.sources[file]
+            mended = text if "/" in file else forgiving.absolute_imports(text)
+            self._can_forgive |= mended != text
+            if self._load.forgiving:
+                own, slips = parse(mended, file, forgiving=True)
+                lost = [it.statement._replace(line=0) for it in self._imports.get(file, ())]
+                self._parsed[file] = lost + own, slips
+            else:
+                self._parsed[file] = parse(text, file, known=self._known.get(file))
+        return self._parsed[file][0]
 
-    def load(self, files: tuple[str, ...]) -> dict[str, ModuleType]:
-        """Import the set's modules. One that is absent is the first: a notebook holds them all."""
-        sys.meta_path.insert(0, self)
-        present = [file[:-3] for file in files if file in self.sources]
-        for name in present:
-            sys.modules.pop(name, None)
-        self._absent = {file[:-3] for file in files if file not in self.sources}
-        self._first = present[0]
-        loaded = {name: import_module(name) for name in present}
-        self._announce = lambda place: None
-        return {file[:-3]: loaded.get(file[:-3], loaded[self._first]) for file in files}
+    def _unpack(self) -> None:
+        load, given = self._load, self._settings.given
+        files = load.files | {file: scan.encode(text) for file, text in load.sources.items()}
+        for file in [*files, *given]:
+            name = folder.module_name(file) if file.endswith(".py") else ""
+            if file in given or file in self._settings.modules:
+                folder.forget_library(name.partition(".")[0])
+            elif name in sys.stdlib_module_names:
+                self._can_forgive = True
+                if load.forgiving:
+                    del files[file]
+                else:
+                    folder.forget_library(name)
+        folder.unpack([*given.items(), *files.items()])
+        folder.import_from_here(self._execute)
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        stem = name.replace(".", "/")
-        for file in (f"{stem}/__init__.py", f"{stem}.py"):
-            if file in self._given or file in self.sources:
-                package = file.endswith("__init__.py")
-                return ModuleSpec(name, self, origin=file, is_package=package)  # type: ignore[arg-type]
-        folder = any(file.startswith(f"{stem}/") for file in (*self.sources, *self._given))
-        if folder or name in self._absent:
-            return ModuleSpec(name, self, is_package=folder)  # type: ignore[arg-type]
-        return None
+    def _import_all(self) -> None:
+        load, settings = self._load, self._settings
+        if settings.rules and not load.again:
+            files = [*settings.modules, *(place.file for place in load.places.values())]
+            code, breaches = Code(files, self.statements), {}
+            for name, rule in settings.rules.items():
+                if breach := code.breach(name, rule):
+                    breaches[name] = Flaw(Place(breach.file, breach.line), breach.what)
+            self._send(Breaches(breaches))
+        random.seed(0)
+        if any(scan.CELL_PATTERN.match(text) for text in self.sources.values()):
+            self.builtins.update(display=_display, __run__=self._run_magic)
+        for file in settings.modules:
+            if file in self.sources:
+                self._import(file)
+        lent = {name: place.file for name, place in load.places.items() if not place.line}
+        for file in dict.fromkeys(lent.values()):
+            self._import(file)
+        # Where the answers lie in several files, each calls the others that are graded.
+        for name in settings.exercises if lent else ():
+            if name in (home := self.namespace(name)):
+                for module in self.graded.values():
+                    vars(module)[name] = home[name]
 
-    def create_module(self, spec: ModuleSpec) -> ModuleType | None:
-        return sys.modules.get(self._first) if spec.name in self._absent else None
+    def _import(self, file: str) -> None:
+        name = folder.module_name(file)
+        if file in self._settings.modules:
+            try:
+                import_module(name)
+            except MemoryError:
+                raise
+            except BaseException as error:  # In its package's `__init__.py`.
+                self._note(error, Place(file, 1), None)
+        if file not in self.graded:
+            self._execute(file, self._new_module(file, name))
 
-    def exec_module(self, module: ModuleType) -> None:
-        file = module.__spec__.origin if module.__spec__ else None
-        if file is None or module in self.modules:
-            return
+    def _new_module(self, file: str, name: str) -> ModuleType:
+        module = ModuleType(name)
         module.__file__ = os.path.abspath(file)
+        sys.modules.setdefault(name, module)
+        return module
+
+    def _execute(self, file: str, module: ModuleType) -> None:
+        """Run the whole of a file in the folder."""
+        names = vars(module)
         if file in self._given:
             self.given_modules.append(module)
-            self.codes.append(self._given[file])
-            exec(self._given[file], vars(module))
+            self._codes.append(self._given[file])
+            exec(self._given[file], names)
             return
-        names = vars(module)
-        names["__submitted__"] = True
-        self.modules.append(module)
-        defined = {}
-        for statement in self.statements(file):
-            if (file, statement.line) not in self._skip and self._worth_running(statement):
-                self._run(file, statement, names)
-            if statement.name in names:
+        modules = self._settings.modules
+        graded = file in modules or any(it.file == file for it in self._load.places.values())
+        if graded and not self.graded:
+            # A notebook holds all of a set's modules, and a student may have merged them too.
+            absent = (folder.module_name(it) for it in modules if it not in self.sources)
+            sys.modules.update({name: module for name in absent if "." not in name})
+        if graded:
+            self.graded.setdefault(file, module)
+        strict = not graded and not self._load.forgiving
+        statements, defined = self._begin(file, module, strict), {}
+        for statement in statements:
+            self._run(file, statement, names, strict)
+            if statement.name and callable(names.get(statement.name)):
                 defined[statement.name] = names[statement.name]
-        # A scratch line such as `area = area(3)` or `sum = 0` must not cost a function above it.
-        names.update({name: was for name, was in defined.items() if not callable(names.get(name))})
-        for name in names.keys() & _BUILTIN_FUNCTIONS:
-            call = re.compile(rf"(?<![\w.]){name}\(")
-            if not callable(names[name]):
-                if any(each.name and call.search(each.text) for each in self.statements(file)):
-                    del names[name]
+        lost = forgiving.overwritten(statements, names, defined, self._settings.exercises)
+        for name in lost if self._load.forgiving else ():
+            names[name] = defined[name] if name in defined else self.builtins[name]
+        self._can_forgive = (
+            self._can_forgive
+            or bool(lost)
+            or any(it.is_lost(statements, names) for it in self._imports.get(file, ()))
+            or forgiving.has_unknown_annotation(statements, names)
+        )
 
-    def _worth_running(self, statement: Statement) -> bool:
-        return not self._caution or all(map(self._cautious, ast.parse(statement.text).body))
+    def _begin(self, file: str, module: ModuleType, strict: bool = False) -> list[Statement]:
+        """Make a module ready for a file's statements."""
+        if file not in self.sources:
+            with open(file, "rb") as stream:
+                self.sources[file] = scan.decode(stream.read())
+        statements, names = self.statements(file), vars(module)
+        for line, message, name, in_indentation in self._parsed[file][1]:
+            flaw = Flaw(Place(file, line), f"SyntaxError: {message}", name)
+            self._can_forgive |= strict or in_indentation
+            if strict:
+                self._escaped = SyntaxError(message, (file, line, 0, "")), flaw
+                raise self._escaped[0]
+            self._flaws.append(flaw)
+        names.update(__submitted__=True, __builtins__=self.builtins)
+        self.modules.append(module)
+        self._foresee_imports(statements)
+        return statements
 
-    def _cautious(self, node: ast.stmt) -> bool:
-        if isinstance(node, ast.Assign | ast.AnnAssign):
-            return self._caution == 1 or not any(isinstance(n, ast.Call) for n in ast.walk(node))
-        return isinstance(node, _DEFINITIONS)
+    def _foresee_imports(self, statements: list[Statement]) -> None:
+        """An import in a function runs only when that is called, after the load is reported."""
+        texts = [it.text for it in statements if it.name and _INNER_IMPORT.search(it.text)]
+        if texts:
+            paths = (*self.sources, *self._load.files)
+            own = {part.removesuffix(".py") for path in paths for part in path.split("/")}
+            wanted = scan.imported(scan.mask("".join(texts))) - {""}
+            self._can_forgive |= bool(wanted & own)
+            self._missing |= {it for it in wanted - own - sys.modules.keys() if not find_spec(it)}
 
-    def _run(self, file: str, statement: Statement, names: dict[str, Any]) -> None:
-        self._running.append((file, statement.line))
-        self.codes.append(statement.code)
-        # A plain `def` uses no name but its own, so it cannot hang or crash.
-        if not (statement.text.startswith("def ") and len(statement.code.co_names) == 1):
-            self._announce(self._running[-1])
+    def _run_notebook(self, file: str, line: int) -> None:
+        """Run one of the author's notebooks on to a line. As in a kernel, it is `__main__`."""
+        if file not in self.graded:
+            self.graded[file] = ModuleType("__main__")
+            self._unrun[file] = deque(self._begin(file, self.graded[file]))
+        module, unrun = self.graded[file], self._unrun[file]
+        sys.modules["__main__"] = module
+        while unrun and unrun[0].line < line:
+            self._run(file, unrun.popleft(), vars(module))
+
+    def _run_magic(self, path: str, shared: bool) -> None:
+        """IPython's `%run`, which leaves a script's names in the notebook."""
+        names, file = sys._getframe(1).f_globals, os.path.relpath(path).replace(os.sep, "/")
+        if any(place.file == file for place in self._running):
+            return  # The notebook is itself graded as that module.
+        module = self._new_module(file, "__main__")
+        target = names if shared else vars(module)
+        if file in self._given:
+            exec(self._given[file], target)
+        else:
+            sys.path.insert(1, os.path.dirname(os.path.abspath(file)))
+            for statement in self._begin(file, module):
+                self._run(file, statement, target)
+        names.update({name: it for name, it in target.items() if not name.startswith("__")})
+
+    def _run(
+        self, file: str, statement: Statement, names: dict[str, Any], strict: bool = False
+    ) -> None:
+        place, code = Place(file, statement.line), statement.code
+        if place in self._load.skip or not _worth_running(statement, self._load.caution):
+            return
+        self._running.append(place)
+        self._codes.append(code)
+        # A `def` that calls nothing cannot hang or crash.
+        harmless = statement.text.startswith("def ")
+        if self._loading and (not harmless or any(map(code.co_code[::2].__contains__, _CALLS))):
+            self._send(Reached(place))
         try:
-            exec(statement.code, names)
+            if code.co_flags & CO_COROUTINE:
+                import_module("asyncio").run(eval(code, names))
+            else:
+                exec(code, names)
         except MemoryError:
             raise  # What was allocated may still be held, so this worker is spent.
         except BaseException as error:
-            cause = f"{type(error).__name__}: {explain(error)}".removesuffix(": ")
-            self.flaws.append([file, statement.line, cause, statement.name])
+            self._can_forgive |= strict or bool(statement.name or _ANNOTATED.match(statement.text))
+            if strict:
+                self._escaped = error, self._flaw(error, place, statement.name or None)
+                raise
+            if not statement.text.startswith("raise NotImplementedError"):
+                self._note(error, place, statement.name or None)
             if isinstance(error, ImportError):
                 _import_one_by_one(statement, names)
         finally:
             self._running.pop()
-        if self._running:
-            self._announce(self._running[-1])
+            if self._loading and self._running:
+                self._send(Reached(self._running[-1]))
+
+    def _flaw(self, error: BaseException, place: Place, spoils: str | None) -> Flaw:
+        """An error that came out of a helper is placed there, and not at the import."""
+        if self._escaped and self._escaped[0] is error:
+            return self._escaped[1]
+        return Flaw(place, f"{type(error).__name__}: {explain(error)}".removesuffix(": "), spoils)
+
+    def _note(self, error: BaseException, place: Place, spoils: str | None) -> None:
+        self._flaws.append(self._flaw(error, place, spoils))
+        if isinstance(error, ModuleNotFoundError) and error.name and "." not in error.name:
+            self._missing.add(error.name)
+
+    def _report(self) -> Loaded:
+        spaces = {name: self.namespace(name, name) for name in self._settings.exercises}
+        found = {name: _definition(it[name]) for name, it in spaces.items() if name in it}
+        names = {name: value for it in self.graded.values() for name, value in vars(it).items()}
+        spare = [name for name, value in names.items() if callable(value) and name not in found]
+        clean = not self._unrun and stateless(self._codes, [*self.modules, *self.given_modules])
+        flaws, missing = list(dict.fromkeys(self._flaws)), sorted(self._missing)
+        can_forgive = self._can_forgive and not self._load.forgiving
+        return Loaded(clean, found, flaws[:50], spare[:200], can_forgive, missing[:20])
+
+
+def _display(*values: Any, **options: Any) -> None:
+    """Every kernel has this function. Here there is no screen."""
+
+
+def _worth_running(statement: Statement, caution: int) -> bool:
+    def cautious(node: ast.stmt) -> bool:
+        if isinstance(node, ast.Assign | ast.AnnAssign):
+            return caution == 1 or not any(isinstance(it, ast.Call) for it in ast.walk(node))
+        return isinstance(node, _DEFINITIONS)
+
+    return not caution or all(map(cautious, ast.parse(statement.text).body))
 
 
 def _import_one_by_one(statement: Statement, names: dict[str, Any]) -> None:
@@ -161,3 +357,11 @@ def _import_one_by_one(statement: Statement, names: dict[str, Any]) -> None:
                 node.names = [alias]
                 with suppress(Exception):
                     exec(ast.unparse(node), names)
+
+
+def _definition(value: Any) -> Definition:
+    if not isinstance(value, FunctionType):
+        return Definition(Place("", 0), [])
+    code = value.__code__
+    place = Place(code.co_filename, code.co_firstlineno)
+    return Definition(place, list(code.co_varnames[: code.co_argcount]))

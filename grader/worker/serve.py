@@ -4,12 +4,11 @@ A submission can rewrite anything here. That gains it nothing, since all it can 
 """
 
 import os
-import random
 import sys
 import traceback
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from types import CodeType, FrameType, FunctionType, ModuleType
+from types import FrameType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -22,14 +21,9 @@ from grader.protocol.handles import HandleCodec, Remote, operations
 from grader.protocol.messages import (
     Aside,
     BeginCheck,
-    Breaches,
-    Definition,
-    Flaw,
     Load,
-    Loaded,
     Message,
     Place,
-    Reached,
     Refused,
     Request,
     Returned,
@@ -40,13 +34,9 @@ from grader.protocol.messages import (
 from grader.protocol.tables import is_table
 from grader.sandbox.settings import Settings
 from grader.worker.console import Console, NoScreen
-from grader.worker.loader import Loader, explain, library_imports
-from grader.worker.rules import Code
-from grader.worker.state import stateless
+from grader.worker.loader import Loader, explain
 
 _OFTEN_IMPORTED = ("numpy.random", "numpy.typing", "copy", "itertools", "math")
-# After this many top-level statements have each ended a worker, run fewer kinds of statement.
-_CAUTION_STEP = 3
 _CHANGEABLE = (list, dict, set, np.ndarray)
 
 
@@ -58,19 +48,12 @@ class Worker:
         for name in (*_OFTEN_IMPORTED, *settings.preload):
             import_module(name)
         np.random.seed(0)
-        self._given: dict[str, CodeType] = {
-            file: compile(data, file, "exec", dont_inherit=True)
-            for file, data in settings.given.items()
-            if file.endswith(".py")
-        }
-        self._imports = {file: library_imports(file, settings.stubs) for file in settings.stubs}
+        self._loader = Loader(settings, self._send)
         sys.meta_path.insert(0, NoScreen(settings.preload))
         self._console = Console()
         self._codec = HandleCodec(self._ask, self._lookup)
         self._raised: list[BaseException] = []
         self._operations = operations(self._raised)
-        self._modules: dict[str, ModuleType] = {}
-        self._files: Iterable[str] = ()
         self._replaced: list[tuple[dict[str, Any], str, Any]] = []
         self._exercise: str | None = None
         self._watch_arguments = self._echo = False
@@ -81,8 +64,6 @@ class Worker:
             self._console.install(self._typed)
             self._console.keep(self._settings.output_bytes)
             frames.write(replies, frames.pack(b""))  # Confined, and ready.
-            if isinstance(load := decode(receive()[0]), Load):
-                self._load(load)
             while True:
                 self._await_answer()
         except MemoryError:
@@ -97,40 +78,11 @@ class Worker:
         finally:
             os._exit(0)
 
-    def _load(self, load: Load) -> None:
-        settings, sources = self._settings, load.sources
-        self._files = sources
-        self._loader = loader = Loader(
-            sources,
-            self._given,
-            self._imports,
-            {(place.file, place.line) for place in load.skip},
-            len(load.skip) // _CAUTION_STEP,
-            lambda place: frames.write(self._replies, frames.pack(encode(Reached(Place(*place))))),
-        )
-        breaches = {}
-        if settings.rules and not load.again:
-            code = Code(list(settings.modules), loader.statements)
-            for name, rule in settings.rules.items():
-                if breach := code.breach(name, rule):
-                    breaches[name] = Flaw(Place(breach.file, breach.line), breach.what)
-        self._send(Breaches(breaches))
-        random.seed(0)
-        self._modules = loader.load(settings.modules)
-        names = {name: value for m in self._modules.values() for name, value in vars(m).items()}
-        found = {name: _definition(names[name]) for name in settings.exercises if name in names}
-        spare = [name for name, value in names.items() if callable(value) and name not in found]
-        clean = stateless(loader.codes, [*loader.modules, *loader.given_modules])
-        flaws = [Flaw(Place(file, line), *rest) for file, line, *rest in loader.flaws[:50]]
-        self._send(Loaded(clean, found, flaws, spare[:200]))
-
     def _lookup(self, name: str) -> Any:
-        for module in reversed(self._modules.values()):
-            if name in vars(module):
-                return vars(module)[name]
-        if name in self._modules:
-            return self._modules[name]
-        return _Undefined(name)
+        try:
+            return self._loader.lookup(name)
+        except NameError:
+            return _Undefined(name)
 
     def _await_answer(self) -> Any:
         """Serve requests until an answer to one of ours arrives."""
@@ -139,6 +91,9 @@ class Worker:
             if side and isinstance(begin := decode(side), BeginCheck):
                 self._begin_check(*begin)
             match decode(body, self._codec):
+                case Load() as load:
+                    self._exercise = None
+                    self._send(self._loader.load(load))
                 case Returned(value):
                     return value
                 case Threw(names, text):
@@ -153,12 +108,13 @@ class Worker:
             settings = self._settings
             self._console.keep(settings.reply_bytes // 4 if echo else settings.output_bytes)
         self._exercise, self._watch_arguments, self._echo = exercise, watch, echo
+        self._loader.exercise = exercise
         while self._replaced:
             names, name, original = self._replaced.pop()
             names[name] = original
         for name in stand_ins:
             for module in self._loader.modules:
-                if name in vars(module) or module in self._modules.values():
+                if name in vars(module) or module in self._loader.graded.values():
                     self._replaced.append((vars(module), name, self._lookup(name)))
                     vars(module)[name] = Remote(name, "function", self._ask)
 
@@ -201,7 +157,7 @@ class Worker:
         places = [
             Place(frame.f_code.co_filename, line or 0, frame.f_code.co_name)
             for frame, line in stack
-            if frame.f_code.co_filename in self._files
+            if frame.f_code.co_filename in self._loader.sources
         ]
         side = encode(Aside("".join(printed), places[-3:])) if printed or places else b""
         frames.write(self._replies, frames.pack(body, side))
@@ -213,14 +169,6 @@ class _Undefined:
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise NameError(f"name {self._name!r} is not defined")
-
-
-def _definition(value: Any) -> Definition:
-    if not isinstance(value, FunctionType):
-        return Definition(Place("", 0), [])
-    code = value.__code__
-    place = Place(code.co_filename, code.co_firstlineno)
-    return Definition(place, list(code.co_varnames[: code.co_argcount]))
 
 
 def _changeable(value: Any) -> bool:
