@@ -9,7 +9,18 @@ from typing import Any
 
 import click
 
-from grader.cli import authoring, autograde, ci, gradebook, release, reports, score, student, verify
+from grader.cli import (
+    authoring,
+    autograde,
+    ci,
+    gradebook,
+    learn,
+    release,
+    reports,
+    score,
+    student,
+    verify,
+)
 from grader.cli import gradebook_changes as changes
 from grader.cli.context import FOLDER, Context
 from grader.errors import UserError
@@ -18,7 +29,11 @@ from grader.text import printable
 # What an optional import belongs to, where it is not the `staff` extra.
 _EXTRAS = {"distributed": "dask", "dask": "dask", "matplotlib": "plots"}
 _BY_READER: dict[str, list[click.Command]] = {
-    "Students": [student.check, student.hint, student.submit, student.status, release.update],
+    "Students": [
+        *(student.check, student.hint, student.pictures, student.reuse, student.submit),
+        *(student.status, release.update),
+    ],
+    "Studying alone": [learn.learn, learn.progress, learn.verdict, learn.answer],
     "Running a term": [
         *(release.release, student.exchange, gradebook.roster, gradebook.collect),
         *(autograde.autograde, score.score, reports.mark, reports.feedback, reports.report),
