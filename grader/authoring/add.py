@@ -2,24 +2,19 @@
 
 import ast
 import keyword
-import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
 from importlib.metadata import packages_distributions
 from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.items import Comment, InlineTable, Table, Whitespace
 
+from grader.authoring.editing import undone_on_failure, vet_set_name, with_table, write_text
 from grader.authoring.init import filled
 from grader.course import Course, load_course, stubs
 from grader.errors import UserError
 from grader.results import tidy
-from grader.saving import write_atomically
 from grader.source.names import bound_names
 
 _IMPORT = "from grader.checks import exercise, expect"
@@ -58,10 +53,9 @@ def add(
         texts[path] = f"{before}\n\n\n{skeleton}".lstrip("\n")
         line = texts[path].count("\n") - skeleton.count("\n") + 1
         gaps.append(Gap(path, line, "the solution" if part == "solution" else f"a {part} check"))
-    with _undone_on_failure(list(texts)):
+    with undone_on_failure(list(texts)):
         for path, text in texts.items():
-            crlf = path.is_file() and b"\r\n" in path.read_bytes()
-            write_atomically(path, text.replace("\n", "\r\n" if crlf else "\n").encode())
+            write_text(path, text)
         edited = load_course(course.root)
         stubs.write(edited, edited.sets[set_name])
     return gaps
@@ -83,11 +77,7 @@ def _is_name(text: str) -> bool:
 
 
 def _vet_names(course: Course, set_name: str, name: str, module: str) -> None:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", set_name):
-        raise UserError(f"`{set_name}` cannot name a set. Use up to 60 letters, digits, _ and -.")
-    for other in course.sets:
-        if other != set_name and other.lower() == set_name.lower():
-            raise UserError(f"The course spells that set `{other}`. Use that, or another name.")
+    vet_set_name(course, set_name)
     if not _is_name(name) or name.startswith("_") or "__" in name or name.endswith("_"):
         raise UserError(
             f"`{name}` cannot name an exercise. Give the name of its function or class, such as "
@@ -153,38 +143,3 @@ def _with_exercise(text: str, set_name: str, name: str, points: float, module: s
     if module not in settings["sets"][set_name].setdefault("modules", []):
         settings["sets"][set_name]["modules"].append(module)
     return with_table(tomlkit.dumps(settings), ["sets", set_name, "exercises", name], exercise)
-
-
-def with_table(text: str, path: list[str], table: dict[str, Any]) -> str:
-    """TOML with one more table, after its siblings and in their style."""
-    settings = tomlkit.parse(text)
-    parent: Any = reduce(lambda outer, key: outer.get(key, {}), path[:-1], settings)
-    if isinstance(parent, InlineTable):
-        parent[path[-1]] = table
-    elif isinstance(parent, Table) and f"[{'.'.join(path[:-1])}." in text:
-        # tomlkit files the comment above a heading under the table before, so it must move down.
-        body, moved = _last_body(parent), list[Any]()
-        while body and isinstance(body[-1][1], Comment | Whitespace):
-            moved.insert(0, body.pop())
-        parent[path[-1]] = table
-        _last_body(parent).extend(moved)
-    else:
-        nested = reduce(lambda inner, key: {key: inner}, reversed(path), table)
-        return f"{text.rstrip()}\n\n{tomlkit.dumps(nested)}"
-    return tomlkit.dumps(settings)
-
-
-def _last_body(table: Table) -> list[Any]:
-    body = table.value.body
-    return _last_body(body[-1][1]) if body and isinstance(body[-1][1], Table) else body
-
-
-@contextmanager
-def _undone_on_failure(paths: list[Path]) -> Iterator[None]:
-    before = {path: path.read_bytes() for path in paths if path.is_file()}
-    try:
-        yield
-    except BaseException:
-        for path in filter(Path.is_file, paths):
-            path.write_bytes(before[path]) if path in before else path.unlink()
-        raise

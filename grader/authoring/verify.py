@@ -2,19 +2,25 @@
 
 import ast
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pydoc import locate
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from grader.authoring import inspection
+from grader.authoring.handing_in import SHARE_OF_LIMIT as SHARE_OF_LIMIT
+from grader.authoring.handing_in import HandIns
 from grader.authoring.splice import Splicer
-from grader.course import stubs
+from grader.course import load_course, stubs
 from grader.course.variants import Variant, variants
-from grader.errors import did_you_mean
 from grader.judge.job import Job
 from grader.judge.pool import grade_all
+from grader.release.folder import working_files
 from grader.results import ExerciseResult, Outcome
+from grader.saving import write_atomically
 from grader.submission import Submission
-
-SHARE_OF_LIMIT = 0.2
+from grader.text import counted
 
 
 @dataclass(frozen=True)
@@ -45,23 +51,35 @@ class Verifier:
 
     def __init__(self, job: Job, jobs: int | None) -> None:
         self._job, self._jobs, self._report = job, jobs, Soundness()
-        self._splicer = Splicer(job.course, job.problem_set)
         self._reported: set[tuple[str, str]] = set()
+
+    @cached_property
+    def _hand_ins(self) -> HandIns:
+        return HandIns(self._job)
+
+    @cached_property
+    def _splicer(self) -> Splicer:
+        return Splicer(self._job.course, self._job.problem_set)
 
     def verify(self, other_seeds: int) -> Soundness:
         job, report = self._job, self._report
         course, problem_set = job.course, job.problem_set
-        for name in stubs.stale(course, problem_set):
-            report.problems.append(f"exercises/{name} is out of date. Run `grade stubs`.")
-        report.problems += self._misspelt_rules()
-        generated = stubs.generate(course, problem_set)
-        untouched = Submission({module: generated[module] for module in problem_set.modules})
+        stale = stubs.stale(course, problem_set)
+        report.problems += [f"{name} is out of date. Run `grade stubs`." for name in stale]
+        if not problem_set.exercises or not all((course.root / it).exists() for it in stale):
+            return report
+        release = working_files(course, problem_set)
+        self._inspect(release)
         mistakes = variants(course, problem_set, "mistakes")
         alternatives = variants(course, problem_set, "alternatives")
         report.mistakes, report.alternatives = len(mistakes), len(alternatives)
+        solution = Trial("The solution", self._hand_ins.solution(), None, self._must_pass)
+        if problem := solution.submission.problem:
+            report.problems.append(f"The solution cannot be handed in: {problem}")
+            return report
         trials = [
-            Trial("The solution", job.solution(), None, self._must_pass),
-            Trial("The stub", untouched, None, _must_earn_nothing),
+            solution,
+            Trial("The stub", self._hand_ins.starter(), None, self._starter_earns_nothing),
             *(self._trial("Alternative", each, self._must_pass) for each in alternatives),
         ]
         hidden = [
@@ -69,60 +87,106 @@ class Verifier:
             *(self._trial("Mistake", each, _must_be_named(each)) for each in mistakes),
             *self._constant_answers(),
         ]
-        if not self._run(job, hidden, ""):
+        if not self._run(job, [*hidden, *self._in_other_settings(solution)], ""):
             return report
         for number in range(1, other_seeds + 1):
             reseeded = replace(job, course=replace(course, seed=f"{course.seed}/{number}"))
             self._run(reseeded, hidden, f" with other seed {number}")
-        if course.public_checks(problem_set).is_file():
-            self._run(replace(job, public=True), trials, " on the public checks")
+        self._run_from_scratch(solution)
+        if course.public_checks(problem_set).exists():
+            with _folder_of(release) as root:
+                copy = load_course(root)
+                public = replace(job, course=copy, problem_set=copy.problem_set(None), public=True)
+                self._run(public, trials, " on the public checks")
         else:
             report.warnings.append(f"{problem_set.name} has no public checks for `grade check`.")
         return report
 
-    def _misspelt_rules(self) -> Iterator[str]:
-        """A rule that names nothing forbids nothing. A library that is absent here may be meant."""
-        own = self._splicer.definitions
-        for exercise in self._job.problem_set.exercises.values():
-            for name in (*exercise.forbid, *exercise.allow):
-                owner, _, last = name.rpartition(".")
-                if name.startswith(".") or name in own or locate(name):
-                    continue
-                parent = locate(owner) if owner else None
-                if (near := did_you_mean(last, dir(parent) if parent else own)) or parent:
-                    yield f"A rule of `{exercise.name}` names `{name}`, which does not exist.{near}"
+    def _inspect(self, release: dict[str, bytes]) -> None:
+        course, problem_set, report = self._job.course, self._job.problem_set, self._report
+        solution = self._hand_ins.solution_files()
+        report.problems += inspection.misspelt_rules(problem_set, solution)
+        report.problems += inspection.lacking_imports(course, problem_set, solution, release)
+        # Tests that were brought along unchanged do here just what they did under pytest.
+        lines = report.warnings if problem_set.test_files else report.problems
+        lines += inspection.check_faults(course, problem_set)
+        if free := [it for it in problem_set.exercises.values() if it.starter_passes]:
+            report.warnings.append(
+                f"The starter earns points in {counted(len(free), 'exercise')} that course.toml "
+                "marks `starter_passes`."
+            )
 
     def _trial(
         self, kind: str, variant: Variant, complaint: Callable[[ExerciseResult], str | None]
     ) -> Trial:
-        submission = self._splicer.submission({variant.exercise: self._splicer.code(variant)})
+        submission = self._spliced({variant.exercise: self._splicer.code(variant)})
         return Trial(f"{kind} `{variant.identifier}`", submission, variant.exercise, complaint)
+
+    def _spliced(self, answers: dict[str, str]) -> Submission:
+        sources = self._splicer.submission(answers).sources
+        return self._hand_ins.of({**self._hand_ins.solution_files(), **sources})
+
+    def _functions(self) -> dict[str, int]:
+        """The exercises that are functions, and how many arguments each takes."""
+        return {
+            name: len(node.args.args)
+            for name, it in self._job.problem_set.exercises.items()
+            if it.kind == "definition" and not (it.tests or it.file)
+            if isinstance(node := self._splicer.definitions[name][1], ast.FunctionDef)
+        }
 
     def _constant_answers(self) -> Iterator[Trial]:
         """Answers that do no work: a constant, or an argument handed back."""
-        names = {}
-        for name in self._job.problem_set.exercises:
-            if isinstance(node := self._splicer.definitions[name][1], ast.FunctionDef):
-                names[name] = len(node.args.args)
+        names = self._functions()
         handed_back = [f"args[{index}]" for index in range(max(names.values(), default=0))]
-        for value in ("None", "True", "False", "0.0", *handed_back):
+        for value in ("None", "True", "False", "0.0", *handed_back) if names else ():
             answers = {name: f"def {name}(*args, **_):\n    return {value}" for name in names}
 
             def complaint(result: ExerciseResult) -> str | None:
                 return _must_earn_nothing(result) if result.name in names else None
 
-            yield Trial(
-                f"`return {value}`", self._splicer.submission(answers), None, complaint, True
-            )
+            yield Trial(f"`return {value}`", self._spliced(answers), None, complaint, True)
+
+    def _in_other_settings(self, solution: Trial) -> Iterator[Trial]:
+        """A grade may not depend on the form of the hand-in, or on what other checks left."""
+        problem_set = self._job.problem_set
+        for name in self._functions():
+            idle = self._spliced({name: f"def {name}(*args, **_):\n    return None"})
+            yield Trial("An answer that does nothing", idle, None, _must_not_pass(name))
+        for name, it in problem_set.exercises.items():
+            title = "The solution, with no other exercise checked first"
+            yield Trial(title, solution.submission, name, self._as_before, bool(it.tests))
+        if problem_set.gets_notebook:
+            notebook = self._hand_ins.solved_notebook()
+            yield Trial("The solution as a notebook", notebook, None, self._as_before)
+
+    def _run_from_scratch(self, solution: Trial) -> None:
+        """As a cluster or Gradescope has the set: its own files and no others."""
+        job = self._job
+        with _folder_of(job.course.grading_files(job.problem_set)) as root:
+            copy = replace(job, course=replace(job.course, root=root), shortcuts=False)
+            setting = " (from only the set's own files: is one missing from `given`?)"
+            if not self._run(copy, [solution], setting) or job.problem_set.test_files:
+                return
+        # A new judge, so that no check finds what a later one stored for an earlier submission.
+        backwards = replace(
+            job.problem_set, exercises=dict(reversed(job.problem_set.exercises.items()))
+        )
+        setting = " (with the exercises in reverse order: a check must not rely on another)"
+        self._run(replace(job, problem_set=backwards), [solution], setting)
 
     def _run(self, job: Job, trials: list[Trial], setting: str) -> bool:
         """Note each new complaint. False if the grader itself failed."""
         work = ((index, trial.submission) for index, trial in enumerate(trials))
         only = [[trial.exercise] if trial.exercise else None for trial in trials]
         results = dict(grade_all(job, work, self._jobs, only.__getitem__))
-        faults = dict.fromkeys(line for i in sorted(results) for line in results[i].attention)
-        self._report.problems += [f"{line}{setting}" for line in faults]
+        faults: dict[str, None] = {}
         for index, trial in enumerate(trials):
+            if results[index].faulty:
+                said = (
+                    it for it in results[index].attention if it not in trial.submission.attention
+                )
+                faults |= dict.fromkeys(said)
             for result in results[index].exercises:
                 if result.outcome is Outcome.GRADER_FAULT:
                     continue
@@ -131,7 +195,15 @@ class Verifier:
                     self._reported.add(key)
                     lines = self._report.warnings if trial.advisory else self._report.problems
                     lines.append(f"{trial.title}{setting}: {complaint}")
+        self._report.problems += [f"{line}{setting}" for line in faults]
         return not faults
+
+    def _starter_earns_nothing(self, result: ExerciseResult) -> str | None:
+        accepted = self._job.problem_set.exercises[result.name].starter_passes
+        return None if accepted else _must_earn_nothing(result)
+
+    def _as_before(self, result: ExerciseResult) -> str | None:
+        return None if ("The solution", result.name) in self._reported else self._must_pass(result)
 
     def _must_pass(self, result: ExerciseResult) -> str | None:
         if result.outcome is not Outcome.PASSED:
@@ -144,6 +216,23 @@ class Verifier:
             f"`{result.name}` uses {result.seconds:.2f} s, over a fifth of its {limit:g} s limit. "
             "Raise its `cpu_seconds`, or make the inputs smaller."
         )
+
+
+@contextmanager
+def _folder_of(files: dict[str, bytes]) -> Iterator[Path]:
+    with TemporaryDirectory() as folder:
+        for path, data in files.items():
+            write_atomically(Path(folder, path), data)
+        yield Path(folder).resolve()
+
+
+def _must_not_pass(name: str) -> Callable[[ExerciseResult], str | None]:
+    def complaint(result: ExerciseResult) -> str | None:
+        if result.name != name or result.outcome is not Outcome.PASSED:
+            return None
+        return f"`{name}` passes. Do its checks read a file or value that was already there?"
+
+    return complaint
 
 
 def _must_earn_nothing(result: ExerciseResult) -> str | None:

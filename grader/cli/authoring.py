@@ -1,11 +1,14 @@
-"""`grade init`, `grade add` and `grade stubs`."""
+"""`grade init`, `grade add`, `grade import` and `grade stubs`."""
 
 import os
 from pathlib import Path
+from typing import Literal
 
 import click
 
 from grader.cli.context import FOLDER, Context, optional_set_argument
+
+_EXISTING = click.Path(exists=True, path_type=Path)
 
 
 @click.command()
@@ -52,6 +55,84 @@ def add(
     click.echo(f"Then run:\n  grade stubs {set_name}\n  grade verify {set_name}")
 
 
+@click.command("import")
+@click.argument("set_name", metavar="SET")
+@click.option("--solution", type=_EXISTING, metavar="DIR", help="The model answer.")
+@click.option("--starter", type=_EXISTING, metavar="DIR", help="What students start from.")
+@click.option(
+    "--tests", type=_EXISTING, multiple=True, help="A test file or folder. It may be repeated."
+)
+@click.option(
+    "--public/--hidden",
+    default=None,
+    help="Whether students get the tests.  [default: those that the starter has]",
+)
+@click.option(
+    "--group",
+    type=click.Choice(["test", "class", "file"]),
+    help="What makes one exercise. Each test is worth a point.  [default: test]",
+)
+@click.option(
+    "--pair",
+    multiple=True,
+    metavar="OLD=NEW",
+    help="The solution's file OLD answers the starter's file NEW.",
+)
+@click.option("--nbgrader", type=_EXISTING, metavar="DIR", help="An nbgrader source/SET folder.")
+@click.option("--replace", is_flag=True, help="Import SET again. Its old files are kept aside.")
+@click.pass_obj
+def import_(
+    context: Context,
+    set_name: str,
+    solution: Path | None,
+    starter: Path | None,
+    tests: tuple[Path, ...],
+    public: bool | None,
+    group: Literal["test", "class", "file"] | None,
+    pair: tuple[str, ...],
+    nbgrader: Path | None,
+    replace: bool,
+) -> None:
+    """Make a set from your pytest, unittest or nbgrader files, as they are."""
+    from grader.authoring.importing import Draft, import_set
+    from grader.cli.terminal import print_block
+    from grader.text import counted
+
+    of_tests = solution or starter or tests or group or pair or public is not None
+    if bool(nbgrader) == bool(of_tests) or not (nbgrader or solution and starter and tests):
+        raise click.UsageError("Give --solution, --starter and --tests, or else only --nbgrader.")
+    if not all("=" in it for it in pair):
+        raise click.UsageError("Write --pair as SOLUTION_FILE=STARTER_FILE.")
+
+    def read() -> Draft:
+        if nbgrader:
+            from grader.authoring.from_nbgrader import from_nbgrader
+
+            return from_nbgrader(set_name, nbgrader)
+        from grader.authoring.from_tests import from_tests
+
+        assert solution and starter
+        pairs = dict(it.split("=", 1) for it in pair)
+        return from_tests(
+            set_name, solution, starter, tests, public=public, group=group or "test", pairs=pairs
+        )
+
+    draft = import_set(context.course_root, set_name, read, replace)
+    points = sum(it["points"] for it in draft.exercises.values())
+    said = f"{counted(len(draft.exercises), 'exercise')}, worth {points:g}"
+    if draft.written:
+        points = sum(it["rubric"][0]["points"] for it in draft.written.values())
+        said += f", and {counted(len(draft.written), 'question')} to mark by hand, worth {points:g}"
+    click.echo(f"Imported {set_name}: {said}. The points are in course.toml.")
+    for heading, lines in (("", draft.choices), ("Not carried over:\n", draft.losses)):
+        click.echo(heading if lines else "", nl=False)
+        for line in lines:
+            print_block(f"- {line}", 2)
+    click.echo(
+        f"Next:\n  grade verify {set_name}\n  grade release {set_name} --out dist/{set_name}"
+    )
+
+
 @click.command()
 @optional_set_argument
 @click.pass_obj
@@ -61,4 +142,4 @@ def stubs(context: Context, name: str | None) -> None:
 
     course = context.staff_course
     changed = [file for problem_set in context.sets(name) for file in write(course, problem_set)]
-    click.echo("\n".join(f"Wrote exercises/{file}" for file in changed) or "The stubs are current.")
+    click.echo("\n".join(f"Wrote {file}" for file in changed) or "The stubs are current.")

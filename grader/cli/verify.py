@@ -18,6 +18,7 @@ def verify(
     context: Context, name: str | None, seeds: int, mutate: bool, jobs: int | None, no_sandbox: bool
 ) -> None:
     """Prove the course sound. Exits 0 only if it is."""
+    from grader.authoring.handing_in import confined_if_possible
     from grader.authoring.mutate import survivors
     from grader.authoring.verify import Verifier
     from grader.cli.terminal import print_block
@@ -25,10 +26,12 @@ def verify(
     from grader.text import counted
 
     course = context.staff_course
-    problems = 0
+    problems, unconfined = 0, False
     for problem_set in context.sets(name):
         job = Job(course, problem_set, sandbox=not no_sandbox, private=(context.state,))
+        job = confined_if_possible(job)
         report = Verifier(job, jobs).verify(seeds)
+        unconfined |= not (job.sandbox or no_sandbox)
         problems += len(report.problems)
         word = click.style(*(("unsound", "red") if report.problems else ("sound", "green")))
         click.echo(
@@ -43,5 +46,7 @@ def verify(
             click.echo(f"{problem_set.name}: killed {tried - len(alive)} of {tried} mutants.")
             for mutant in alive:
                 print_block(f"- {mutant.place}: `{mutant.before}` -> `{mutant.after}` survives", 2)
+    if unconfined:
+        click.echo("This machine has no sandbox, so the course's own code ran without one.")
     if problems:
         raise click.ClickException(f"Found {counted(problems, 'problem')}.")

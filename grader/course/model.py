@@ -172,6 +172,11 @@ class ProblemSet:
         return f"{self.name}_written.md"
 
     @property
+    def has_written_file(self) -> bool:
+        """Questions that lie in notebooks need none."""
+        return any(not question.file for question in self.written.values())
+
+    @property
     def notebook_file(self) -> str:
         return f"{self.name}.ipynb"
 
@@ -276,6 +281,9 @@ class Course:
             *(starter / name for name in (*problem_set.modules, problem_set.written_file)),
         ]
         return read_tree(self.root, paths)
+
+    def shown(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
 
     def read(self, path: Path) -> str:
         """The text of one of the course's own files."""

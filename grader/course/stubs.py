@@ -6,12 +6,17 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from grader.course import notebooks
+from grader.course.cell_checks import check_files
 from grader.course.model import Course, ProblemSet
 from grader.errors import UserError
+from grader.saving import write_atomically
+from grader.source.names import bound_names
 
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
 CODE_STUB = ("# YOUR CODE HERE", "raise NotImplementedError()")
 TEXT_STUB = "YOUR ANSWER HERE"
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 # Loose on purpose: what looks like a marker, and is not exactly one, is a slip.
 _MARKER_LIKE = re.compile(
     r"#\s*(beg\w*|start|end|ned|edn)[\s_-]*(s\w{0,3}[lt]\w*|hidden[\s_-]*tests?)\W*$"
@@ -60,58 +65,80 @@ def _replace_regions(text: str, file: str, filler: Callable[[range], list[str]])
     return "\n".join(lines)
 
 
-def definitions(text: str, file: str) -> dict[str, ast.FunctionDef | ast.ClassDef]:
-    """The top-level functions and classes of one of the course's own modules."""
+def parsed(text: str, file: str) -> ast.Module:
+    """One of the course's own modules."""
     try:
-        body = ast.parse(text).body
+        return ast.parse(text)
     except SyntaxError as error:
         raise UserError(f"{file}, line {error.lineno}: {error.msg}.") from None
-    return {node.name: node for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
 
 
-def module_stub(text: str, file: str, problem_set: ProblemSet) -> str:
+def definitions(text: str, file: str) -> dict[str, _Definition]:
+    """The top-level functions and classes of one of the course's own modules."""
+    return {node.name: node for node in parsed(text, file).body if isinstance(node, _Definition)}
+
+
+def module_stub(text: str, file: str, problem_set: ProblemSet, script: bool = False) -> str:
     """The solution module `text` without its answers, and with each exercise's rules."""
-    marked = regions(text, file)
-    lines = text.split("\n")
-    rules: dict[range, list[str]] = {}
-    for name, node in definitions(text, file).items():
-        end = node.end_lineno or node.lineno
-        inside = [region for region in marked if node.lineno <= region.start < end]
-        if name not in problem_set.exercises:
+    marked, lines = regions(text, file), text.split("\n")
+    body = parsed(text, file).body
+    homes: dict[str, ast.stmt] = {
+        name: node
+        for node in body
+        if not isinstance(node, ast.Import | ast.ImportFrom)
+        for name in bound_names(node)
+        if name in problem_set.exercises and problem_set.exercises[name].kind == "variable"
+    }
+    homes |= {node.name: node for node in body if isinstance(node, _Definition)}
+    notes: dict[range, list[str]] = {}
+    for name, node in homes.items():
+        exercise = problem_set.exercises.get(name)
+        if not exercise or exercise.tests or script:
             continue
-        if not inside:
+        around = [it for it in marked if node.lineno - 1 in it]
+        inside = [it for it in marked if node.lineno <= it.start < (node.end_lineno or 0)]
+        if not (around or inside):
             raise UserError(
                 f"{file}, line {node.lineno}: exercise `{name}` is unmarked, so students would get "
                 f"its solution. Put `{BEGIN}` and `{END}` around the answer."
             )
-        width = 86 - lines[inside[0].start].index("#")
-        rules[inside[0]] = [
-            f"# {line}"
-            for rule in problem_set.exercises[name].rules
-            for line in textwrap.wrap(f"Rule: {rule}", width)
-        ]
+        region = (around or inside)[0]
+        words = [f"Define `{name}` here."] if around else []
+        words += [f"Rule: {rule}" for rule in exercise.rules]
+        width = 86 - lines[region.start].index("#")
+        notes.setdefault(region, []).extend(
+            f"# {line}" for it in words for line in textwrap.wrap(it, width)
+        )
 
     def filler(region: range) -> list[str]:
-        # At the top level a marked region is a private helper: it leaves no trace.
-        return [*rules.get(region, ()), *CODE_STUB] if lines[region.start] != BEGIN else []
+        if script or lines[region.start] != BEGIN:
+            return [*notes.get(region, ()), *CODE_STUB]
+        # At the top level, `raise` would stop the import, and a private helper leaves no trace.
+        return [*notes[region], CODE_STUB[0]] if region in notes else []
 
     stub = re.sub(r"\n{4,}", "\n\n\n", _replace_regions(text, file, filler)).rstrip("\n") + "\n"
-    definitions(stub, f"the stub of {file}")
+    parsed(stub, f"the stub of {file}")
     return stub
 
 
 def written_questions(course: Course, problem_set: ProblemSet) -> dict[str, Written]:
-    """Each written question's prompt and model answer, from `solutions/SET_written.md`."""
-    if not problem_set.written:
-        return {}
-    file = f"solutions/{problem_set.written_file}"
-    text = course.read(course.solutions_dir / problem_set.written_file)
+    """Each question's prompt and model answer, from its notebook or `SET_written.md`."""
+    found = _written_file(course, problem_set) if problem_set.has_written_file else {}
+    return {
+        name: found.get(name) or Written(*notebooks.question_texts(course, problem_set, question))
+        for name, question in problem_set.written.items()
+    }
+
+
+def _written_file(course: Course, problem_set: ProblemSet) -> dict[str, Written]:
+    path = course.solution_dir(problem_set) / problem_set.written_file
+    file, text = course.shown(path), course.read(path)
     regions(text, file)
-    names = "|".join(problem_set.written)
-    parts = re.split(rf"^## ({names})[ \t]*$", text, flags=re.MULTILINE)
+    names = [name for name, question in problem_set.written.items() if not question.file]
+    parts = re.split(rf"^## ({'|'.join(names)})[ \t]*$", text, flags=re.MULTILINE)
     sections = dict(zip(parts[1::2], parts[2::2], strict=True))
     found = {}
-    for name in problem_set.written:
+    for name in names:
         prompt, _, rest = sections.get(name, "").partition(BEGIN)
         answer, closed, after = rest.partition(END)
         if not closed or after.strip():
@@ -124,39 +151,59 @@ def written_questions(course: Course, problem_set: ProblemSet) -> dict[str, Writ
 
 
 def generate(course: Course, problem_set: ProblemSet) -> dict[str, str]:
-    """Each generated file of a set, by its name in `exercises/`."""
-    files, defined = {}, set[str]()
+    """What students start from, by its path in their folder."""
+    files, solutions = {}, course.solution_dir(problem_set)
+    defined, assigned = set[str](), set[str]()
     for module in problem_set.modules:
-        text, file = course.read(course.solutions_dir / module), f"solutions/{module}"
-        files[module] = module_stub(text, file, problem_set)
-        defined.update(definitions(files[module], file))
-    for name in problem_set.exercises:
-        if name not in defined:
+        text, file = course.read(solutions / module), course.shown(solutions / module)
+        if module in problem_set.notebooks:
+            files[module] = notebooks.released(text, file)
+            continue
+        defined.update(definitions(text, file))
+        assigned.update(bound_names(parsed(text, file)))
+        if problem_set.own_starter:
+            files[module] = course.read(course.starter_dir(problem_set) / module)
+        elif not regions(text, file) and (module in problem_set.scripts or problem_set.test_files):
+            raise UserError(
+                f"{file} is unmarked, so students would get its solution. Put `{BEGIN}` and "
+                f"`{END}` around the answer, or write a starter and set `own_starter = true`."
+            )
+        else:
+            files[module] = module_stub(text, file, problem_set, module in problem_set.scripts)
+    for name, exercise in problem_set.exercises.items():
+        variable = exercise.kind == "variable"
+        if name not in (assigned if variable else defined) and not (
+            exercise.tests or exercise.file
+        ):
+            mend = 'Set its `kind = "variable"`.' if name in assigned else "Add or rename it."
             raise UserError(
                 f"course.toml lists exercise `{name}`, but {', '.join(problem_set.modules)} in "
-                "solutions/ has no such function or class outside the markers. Add or rename it."
+                f"solutions/ has no such {'variable' if variable else 'function or class'}. {mend}"
             )
-    if written_questions(course, problem_set):
-        name = problem_set.written_file
-        text = course.read(course.solutions_dir / name)
-        files[name] = _replace_regions(text, f"solutions/{name}", lambda _: [TEXT_STUB])
+    written_questions(course, problem_set)
+    if problem_set.has_written_file:
+        path = solutions / problem_set.written_file
+        text = _replace_regions(course.read(path), course.shown(path), lambda _: [TEXT_STUB])
+        files[problem_set.written_file] = text
     return files
 
 
 def stale(course: Course, problem_set: ProblemSet) -> dict[str, str]:
-    """The generated files that differ from those in `exercises/`."""
-    folder = course.exercises_dir
+    """The generated files that are out of date, by path in the course."""
+    folder = course.starter_dir(problem_set)
+    files = {folder / name: text for name, text in generate(course, problem_set).items()}
+    if problem_set.notebooks:
+        files |= check_files(course, problem_set)
     return {
-        name: text
-        for name, text in generate(course, problem_set).items()
-        if not (folder / name).is_file() or course.read(folder / name) != text
+        course.shown(path): text
+        for path, text in files.items()
+        if not path.is_file() or course.read(path) != text
     }
 
 
 def write(course: Course, problem_set: ProblemSet) -> list[str]:
-    """Bring a set's stubs up to date, and return the names of those that changed."""
+    """Bring a set's generated files up to date, and return the paths of those that changed."""
     changed = stale(course, problem_set)
-    course.exercises_dir.mkdir(exist_ok=True)
     for name, text in changed.items():
-        (course.exercises_dir / name).write_text(text, encoding="utf-8", newline="\n")
+        write_atomically(course.root / name, text.encode())
     return list(changed)

@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from grader.course import Course, ProblemSet, stubs
+from grader.course.cell_checks import check_files
 from grader.course.variants import variants
 from grader.errors import UserError
 from grader.judge.job import Job
@@ -27,6 +28,8 @@ def _stubs(course: Course, problem_set: ProblemSet) -> Files:
 
 
 def _notebook(course: Course, problem_set: ProblemSet) -> Files:
+    if not problem_set.gets_notebook:
+        return {}
     # nbgrader takes seconds to import.
     from grader.release.notebook import notebook_bytes, source_notebook, student_notebook
 
@@ -35,49 +38,63 @@ def _notebook(course: Course, problem_set: ProblemSet) -> Files:
 
 
 def _checks(course: Course, problem_set: ProblemSet) -> Files:
-    files = {k.removeprefix("exercises/"): v for k, v in course.public_files(problem_set).items()}
-    if not files:
+    files = course.public_files(problem_set)
+    for path, text in check_files(course, problem_set).items():
+        if path.is_relative_to(course.checks_dir):
+            files[course.shown(path)] = text.encode()
+    return {path.removeprefix("exercises/"): data for path, data in files.items()}
+
+
+def _for_the_checks(course: Course, problem_set: ProblemSet) -> Files:
+    if not course.public_checks(problem_set).exists():
         return {}
+    workflow = course.read(Path(__file__).with_name("classroom.yml"))
+    files = {
+        ".github/workflows/classroom.yml": workflow.encode(),
+        "pytest.ini": settings.pytest_ini(problem_set).encode(),
+    }
     if variants(course, problem_set, "mistakes"):
         with closing(Lane(Job(course, problem_set, public=True, sandbox=False))) as lane:
             files[f"checks/{course.public_mistakes(problem_set).name}"] = lane.tabulate_mistakes()
-    workflow = course.read(Path(__file__).with_name("classroom.yml"))
-    files[".github/workflows/classroom.yml"] = workflow.encode()
-    return files | {"pytest.ini": settings.PYTEST_INI.encode()}
+    return files
 
 
 def _set_up(course: Course, problem_set: ProblemSet) -> Files:
     return {
         "README.md": readme.readme_text(course, problem_set).encode(),
-        "course.toml": settings.course_toml(course, problem_set).encode(),
         ".gitignore": settings.GITIGNORE.encode(),
         "install.py": course.read(Path(__file__).with_name("installer.py")).encode(),
     }
 
 
+def working_files(course: Course, problem_set: ProblemSet) -> Files:
+    """All that `grade check` reads."""
+    files = _joined([make(course, problem_set) for make in (_stubs, Course.given_files, _checks)])
+    toml = settings.course_toml(course, problem_set, files)
+    return _joined([files, {"course.toml": toml.encode()}])
+
+
 CONTENTS: list[Callable[[Course, ProblemSet], Files]] = [
-    _stubs,
-    Course.given_files,
+    working_files,
     lesson_files,
     _set_up,
-    _checks,
+    _for_the_checks,
     _notebook,
 ]
 
 
 def student_files(course: Course, problem_set: ProblemSet) -> Files:
     """The whole folder, by relative path. Raises UserError rather than give a secret away."""
-    stubs.generate(course, problem_set)  # A slip in the markers need not wait for the rest.
+    editable = list(stubs.generate(course, problem_set))  # A slip in the markers shows at once.
+    editable += [problem_set.notebook_file] if problem_set.gets_notebook else []
     # The known mistakes run in another process while this one imports nbgrader.
     parts = list(parallel_map(lambda make: make(course, problem_set), CONTENTS, 2))
     name, wheel = engine_wheel()
     engine = f".release/{name}"
-    requirements = settings.requirements(course, problem_set, engine, _joined(parts))
+    requirements = settings.requirements(course, problem_set, engine, parts[0])
     files = _joined([*parts, {engine: wheel, "requirements.txt": requirements.encode()}])
-    editable = [*problem_set.modules, problem_set.notebook_file]
-    editable += [problem_set.written_file] if problem_set.written else []
     release = sealed(problem_set.name, files, editable)
-    refuse_leaks(course, files, engine)
+    refuse_leaks(course, files, engine, problem_set.not_secret)
     return dict(sorted(release.items()))
 
 

@@ -1,12 +1,13 @@
 """Search a release for the course's secrets, inside its notebooks and archives too."""
 
+import hashlib
 import io
 import json
 import re
 import string
 import tomllib
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -19,6 +20,9 @@ from grader.text import one_line, shorten
 
 MAX_ZIP_DEPTH = 3
 _SHOWN = 8
+_MEND = """\
+Take that out of the course's copy of the file, or word one of the two differently. If students
+may see it, add the name in brackets to the set in course.toml: not_secret = ["NAME"]"""
 _MARKER = re.compile(r"(BEGIN|END)[ _-]*(SOLUTION|HIDDEN[ _]TESTS)")
 # Pasted text gets wrapped, indented, quoted, commented out or saved as UTF-16.
 _IGNORED = string.whitespace + "#>`'\"\\\0"
@@ -56,31 +60,35 @@ class _Needle:
         self.short = size(secret.text) < PASSAGE
 
 
-def refuse_leaks(course: Course, files: Mapping[str, bytes], engine: str = "") -> None:
+def refuse_leaks(
+    course: Course, files: Mapping[str, bytes], engine: str = "", accepted: Collection[str] = ()
+) -> None:
     """Raise UserError if `files` give a secret away. `engine` is the path of the engine's wheel."""
     public = _Text(public_text(course))
     needles = [_Needle(secret) for secret in course_secrets(course)]
     needles = [it for it in needles if not (it.secret.excusable and public.holds(it))]
-    leaks: dict[tuple[str, str], str] = {}
+    lines = []
     for path, data in files.items():
         for where, content in _texts(path, data, 0):
-            text = _Text(content)
+            text, found = _Text(content), dict[str, list[str]]()
             if course.seed in text.text:
-                leaks[where, "the course's seed"] = ""
+                lines.append(f"  {where} holds the course's seed")
             for needle in filter(text.holds, needles):
                 secret = needle.secret
                 # Staff cannot reword the engine, and it may share a short line with any course.
                 if path != engine or not needle.short or _defines(text.text, secret.owner):
-                    quote = shorten(one_line(secret.text), 70)
-                    leaks.setdefault((where, secret.what), f": {quote}")
-            if path != engine and not leaks:
+                    found.setdefault(secret.what, []).append(one_line(secret.text))
+            for what, quotes in found.items():
+                # Named by its text, so that accepting it does not let more of the answer through.
+                name = hashlib.sha256("".join(quotes).translate(_SQUEEZE).encode()).hexdigest()[:8]
+                if name not in accepted:
+                    lines.append(f"  {where} holds {what}: {shorten(quotes[0], 70)}  [{name}]")
+            if path != engine and not lines:
                 refuse_markers(where, text.text)
-    if leaks:
-        lines = [f"  {where} holds {what}{quote}" for (where, what), quote in leaks.items()]
+    if lines:
         more = [f"  and {len(lines) - _SHOWN} more"] if len(lines) > _SHOWN else []
-        mend = "Take that out of the course's copy of the file, or word one of the two differently."
         lines = ["Nothing was released, as students would see secrets:", *lines[:_SHOWN], *more]
-        raise UserError("\n".join([*lines, mend]))
+        raise UserError("\n".join([*lines, _MEND]))
 
 
 def refuse_markers(where: str, text: str) -> None:

@@ -15,6 +15,8 @@ def publish(course: Course, problem_set: ProblemSet, out: Path, nbgrader: bool =
     name, zipped = problem_set.name, out.suffix.lower() == ".zip"
     if zipped and nbgrader:
         raise UserError("--nbgrader writes into nbgrader's course folder. Give that as --out.")
+    if nbgrader and not (problem_set.gets_notebook or problem_set.notebooks):
+        raise UserError(f"nbgrader needs a notebook, and {name} has none. Leave out --nbgrader.")
     if out.exists() and out.is_dir() == zipped:
         kind = "a folder" if zipped else "a file"
         raise UserError(f"{out} is {kind}. Give --out a folder, or a name that ends in .zip.")
@@ -44,20 +46,25 @@ def _refuse_the_course(course: Course, out: Path) -> None:
 def _write_source(
     course: Course, problem_set: ProblemSet, out: Path, files: dict[str, bytes]
 ) -> list[str]:
-    """nbgrader copies all of source/ to students, so only its notebook may hold solutions."""
-    from grader.release.notebook import notebook_bytes, source_notebook
-
+    """nbgrader copies all of source/ to students, so only its notebooks may hold solutions."""
     folder = out / "source" / problem_set.name
     if any(folder.glob("*")) and not (folder / MANIFEST).is_file():
         raise UserError(f"{folder} holds an assignment of your own. Move it, and release again.")
-    path, news = folder / problem_set.notebook_file, []
-    solved = notebook_bytes(source_notebook(course, problem_set))
-    if path.is_file() and (before := path.read_bytes()) != solved:
-        kept = out / "replaced" / f"{path.stem}-{hashlib.sha256(before).hexdigest()[:8]}.ipynb"
-        write_atomically(kept, before)
-        news.append(f"The earlier source notebook is now {kept}")
-    # Left there, it would be taken for work, and its solutions backed up inside source/.
-    path.unlink(missing_ok=True)
+    solutions, news = course.solution_dir(problem_set), []
+    solved = {folder / name: (solutions / name).read_bytes() for name in problem_set.notebooks}
+    if problem_set.gets_notebook:
+        from grader.release.notebook import notebook_bytes, source_notebook
+
+        notebook = source_notebook(course, problem_set)
+        solved[folder / problem_set.notebook_file] = notebook_bytes(notebook)
+    for path, data in solved.items():
+        if path.is_file() and (before := path.read_bytes()) != data:
+            kept = out / "replaced" / f"{path.stem}-{hashlib.sha256(before).hexdigest()[:8]}.ipynb"
+            write_atomically(kept, before)
+            news.append(f"The earlier source notebook is now {kept}")
+        # Left there, it would be taken for work, and its solutions backed up inside source/.
+        path.unlink(missing_ok=True)
     update(folder, files)
-    write_atomically(path, solved)
+    for path, data in solved.items():
+        write_atomically(path, data)
     return news

@@ -1,18 +1,23 @@
 """The student folder's settings files: course.toml, requirements.txt, pytest.ini, .gitignore."""
 
 import ast
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields
 from importlib import metadata
+from pathlib import PurePosixPath
 from typing import Any
 
 import tomlkit
 
 from grader.course import Course, ProblemSet
+from grader.course.cell_checks import python_of
+from grader.course.notebooks import source_cells
+from grader.errors import UserError
 
-PYTEST_INI = """\
+_PYTEST_INI = """\
 [pytest]
 addopts = -p grader.checks.plugin --import-mode=importlib
 testpaths = checks
@@ -29,10 +34,10 @@ __pycache__/
 """
 _PUBLIC_KEYS = "title modules given preload own_starter skip_tests due hours needs core".split()
 # The wheel's own requirements and its `plots` extra bring these.
-_WITH_THE_ENGINE = {"grader", "numpy", "pytest", "matplotlib", "mpl_toolkits"}
+WITH_THE_ENGINE = {"grader", "numpy", "pytest", "matplotlib", "mpl_toolkits"}
 
 
-def course_toml(course: Course, problem_set: ProblemSet) -> str:
+def course_toml(course: Course, problem_set: ProblemSet, files: dict[str, bytes]) -> str:
     """Only what is named here reaches students: not the seed, the rubrics or another set."""
     entry = {key: getattr(problem_set, key) for key in _PUBLIC_KEYS} | {
         "exercises": {name: _table(it) for name, it in problem_set.exercises.items()},
@@ -43,6 +48,7 @@ def course_toml(course: Course, problem_set: ProblemSet) -> str:
         "name": course.name,
         "student_copy": True,
         "timezone": course.timezone,
+        "libraries": sorted(libraries(course, problem_set, files)),
         "limits": _table(course.limits),
         "late": _table(course.late),
         "submit": _table(course.submit),
@@ -56,28 +62,56 @@ def _table(record: Any) -> dict[str, Any]:
     return {key: getattr(record, key) for key in kept if key != "name"}
 
 
+def pytest_ini(problem_set: ProblemSet) -> str:
+    if not problem_set.test_files:
+        return _PYTEST_INI
+    # The author's own tests import the answers and each other, and may have any name.
+    paths = [PurePosixPath("checks", problem_set.name, it) for it in problem_set.test_files]
+    folders = dict.fromkeys([".", f"checks/{problem_set.name}", *(str(it.parent) for it in paths)])
+    names = shlex.join(sorted({it.name for it in paths}))
+    return f"{_PYTEST_INI}pythonpath = {shlex.join(folders)}\npython_files = {names}\n"
+
+
+def libraries(course: Course, problem_set: ProblemSet, files: dict[str, bytes]) -> set[str]:
+    """The import names of the libraries that the course provides or that `files` import."""
+    imported = {name.partition(".")[0] for name in outside_imports(files)}
+    return course.provided_libraries(problem_set) | imported - {"grader"}
+
+
 def requirements(
     course: Course, problem_set: ProblemSet, wheel: str, files: dict[str, bytes]
 ) -> str:
-    """The wheel, and the libraries that the set preloads or that the code in `files` imports."""
-    preloaded = {name.partition(".")[0] for name in problem_set.preload}
-    imported = {it for path in files if path.endswith(".py") for it in _imports(files[path])}
-    wanted = preloaded | imported
+    wanted = libraries(course, problem_set, files)
     lines = [f"./{wheel}{'[plots]' if 'matplotlib' in wanted else ''}"]
-    local = {part.removesuffix(".py") for path in files for part in path.split("/")}
-    if others := wanted - local - _WITH_THE_ENGINE - sys.stdlib_module_names:
+    if others := wanted - WITH_THE_ENGINE - sys.stdlib_module_names:
         # An import's name need not be its package's: `sklearn` comes from scikit-learn.
-        packages = {name: [name] for name in preloaded} | dict(metadata.packages_distributions())
+        packages = {name: [name] for name in course.provided_libraries(problem_set)}
+        packages |= metadata.packages_distributions()
         lines += sorted({package for name in others for package in packages.get(name, ())})
     if problem_set.due or course.timezone != "UTC":
         lines.append("tzdata")  # Windows has no time zones of its own.
     return "".join(f"{line}\n" for line in lines)
 
 
-def _imports(source: bytes) -> Iterator[str]:
-    with suppress(SyntaxError, ValueError):  # A file may be given for students to debug.
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.Import):
-                yield from (alias.name.partition(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield node.module.partition(".")[0]
+def outside_imports(files: dict[str, bytes]) -> set[str]:
+    """What modules and notebooks import that is neither Python's own nor among `files`."""
+    local = {part.removesuffix(".py") for path in files for part in path.split("/")}
+    imported = {name for path, data in files.items() for name in imports(path, data)}
+    known = local | sys.stdlib_module_names | {"", "__main__"}
+    return {name for name in imported if name.partition(".")[0] not in known}
+
+
+def imports(path: str, data: bytes) -> Iterator[str]:
+    """The dotted names that a file imports. Those of a relative import start with a dot."""
+    texts: list[str | bytes] = [data] if path.endswith(".py") else []
+    if path.endswith(".ipynb"):
+        with suppress(UserError):
+            texts += map(python_of, source_cells(data, path))
+    for text in texts:
+        with suppress(SyntaxError, ValueError):  # A file may be given for students to debug.
+            for node in ast.walk(ast.parse(text)):
+                if isinstance(node, ast.Import):
+                    yield from (alias.name for alias in node.names)
+                elif isinstance(node, ast.ImportFrom):
+                    module = "." * node.level + (node.module or "")
+                    yield from (f"{module}.{alias.name}" for alias in node.names)
