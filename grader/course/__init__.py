@@ -1,6 +1,15 @@
 """A course: its `course.toml`, and where its files are."""
 
 from grader.course.load import find_course, load_course
-from grader.course.model import Course, Exercise, Limits, ProblemSet, Question
+from grader.course.model import Course, Exercise, Limits, ProblemSet, Question, RubricItem
 
-__all__ = ["Course", "Exercise", "Limits", "ProblemSet", "Question", "find_course", "load_course"]
+__all__ = [
+    "Course",
+    "Exercise",
+    "Limits",
+    "ProblemSet",
+    "Question",
+    "RubricItem",
+    "find_course",
+    "load_course",
+]

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin
 
-from grader.course.model import FORMAT, Course, Exercise, ProblemSet, Question
+from grader.course.model import FORMAT, Course, Exercise, ProblemSet, Question, Signed
 from grader.errors import UserError, did_you_mean
 
 MAX_BYTES = 4 * 2**20
@@ -98,6 +98,10 @@ def _convert(kind: Any, value: Any, path: str) -> Any:
         return _build(kind, value, path)
     if kind is datetime and type(value) is date:
         return datetime.combine(value, time(23, 59, 59))
+    if kind is Signed:
+        if type(value) not in (int, float) or not math.isfinite(value):
+            raise _mistyped(path, "a number", value)
+        return value
     numeric = kind in (int, float)
     if type(value) not in ((int, kind) if numeric else (kind,)):
         raise _mistyped(path, _EXPECTED[kind], value)
@@ -170,6 +174,8 @@ def _set_faults(problem_set: ProblemSet) -> Iterator[str]:
             yield f"`{path}`: `{given}` is in both `modules` and `given`. Keep one."
     for name, question in problem_set.written.items():
         yield from _place_faults(f"{path}.written.{name}", question, problem_set.notebooks)
+        if not question.points and any(item.points for item in question.rubric):
+            yield f"`{path}.written.{name}` only deducts. Give its full marks, as in `start = 5`."
     for name in problem_set.core:
         if name not in (parts := [*problem_set.exercises, *problem_set.written]):
             yield f"`{path}.core` names `{name}`, which the set lacks.{did_you_mean(name, parts)}"

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from grader.errors import UserError, did_you_mean
 
 FORMAT = 1
+Signed = Annotated[float, "may be negative"]
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,10 @@ class Exercise:
 class RubricItem:
     """One thing that a marker can tick."""
 
-    points: float
+    points: Signed
     text: str
+    was: tuple[str, ...] = ()
+    """Its earlier wordings, so that the ticks given under those follow it."""
 
 
 @dataclass(frozen=True)
@@ -94,10 +97,12 @@ class Question:
     """The notebook that holds it, if `SET_written.md` does not."""
     cell: str = ""
     """The id of its answer cell there, or of the task cell that the answer follows."""
+    start: float = 0
+    """The points of a marked answer before any item adds or deducts."""
 
     @property
     def points(self) -> float:
-        return sum(item.points for item in self.rubric)
+        return self.start + sum(max(item.points, 0) for item in self.rubric)
 
 
 @dataclass(frozen=True)
