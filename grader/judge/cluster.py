@@ -1,16 +1,18 @@
 """Grade on a Dask cluster: the same judge and sandbox, on machines that share no disk."""
 
+import asyncio
 import queue
 import tempfile
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from ipaddress import ip_address
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 import distributed
+from distributed.comm import parse_address, parse_host_port
 
 from grader.errors import UserError
 from grader.judge.job import Job
@@ -23,13 +25,15 @@ Key = TypeVar("Key")
 # Dask spends a few milliseconds on a task, which is a good part of what a submission takes.
 _BATCH = 8
 _PATIENCE_SECONDS = 30
+_PREFIX = "grade-"
+_OLDEST_DASK = (2025, 4)
 
 
 class Judges(distributed.WorkerPlugin):
     """Carries one set's suite to each Dask worker, present or future, and keeps its judges warm."""
 
-    def __init__(self, job: Job) -> None:
-        self.name = f"grade-{uuid.uuid4().hex}"
+    def __init__(self, job: Job, client: str) -> None:
+        self.name = _PREFIX + client
         self._job, self._engine = job, engine_digest()
         self._files = job.course.grading_files(job.problem_set)
 
@@ -67,6 +71,34 @@ class Judges(distributed.WorkerPlugin):
         self._folder.cleanup()
 
 
+class Sweeper(distributed.SchedulerPlugin):
+    """Takes a run's suite, solutions and seed off the cluster when its client has gone."""
+
+    name, idempotent = "sweep-grade", True
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        connected = {_PREFIX + name for name in scheduler.clients if name != client}
+        left = {name for name in scheduler.worker_plugins if name.startswith(_PREFIX)} - connected
+        removals = (scheduler.unregister_worker_plugin(None, name) for name in left)
+        self._removing = asyncio.gather(*removals, return_exceptions=True)
+
+
+def require_private(address: str) -> None:
+    """Whoever can reach a Dask port can read all that the cluster holds."""
+    with suppress(ValueError):
+        scheme, location = parse_address(address)
+        if scheme in ("tls", "wss", "inproc"):
+            return
+        host = parse_host_port(location, 0)[0]
+        if host == "localhost" or ip_address(host).is_loopback:
+            return
+    raise UserError(
+        f"{address} is open to the network, so anyone there could read the solutions and the "
+        "seed. Use tls:// addresses with your own certificates. On one machine, start the "
+        "scheduler and the workers with `--host 127.0.0.1`."
+    )
+
+
 def _grade(plugin: str, batch: list[Submission]) -> list[Result] | str:
     judges: Any = distributed.get_worker().plugins[plugin]
     results: list[Result] | str = judges.grade(batch)
@@ -77,7 +109,9 @@ def grade_on_cluster(
     address: str, job: Job, work: Iterable[tuple[Key, Submission]], jobs: int | None = None
 ) -> Iterator[tuple[Key, Result]]:
     """Like `grade_all`. Dask runs a lost worker's batches again, and each is yielded once."""
-    judges = Judges(job)
+    if tuple(map(int, distributed.__version__.split(".")[:2])) < _OLDEST_DASK:
+        raise UserError("This needs Dask 2025.4 or later. Run: pip install --upgrade distributed")
+    require_private(address)
     try:
         client: Any = distributed.Client(address, timeout=_PATIENCE_SECONDS / 3)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -86,8 +120,13 @@ def grade_on_cluster(
             "`dask scheduler` printed, and for tls:// set the certificates."
         ) from None
     with client:
+        judges = Judges(job, client.id)
         try:
             client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+            # A scheduler that was reached by loopback may listen on the network as well.
+            for member in (client.scheduler_info()["address"], *client.nthreads()):
+                require_private(member)
+            client.register_plugin(Sweeper())
             client.register_plugin(judges)
             yield from _spread(client, job, judges.name, iter(work), jobs)
         except (OSError, ImportError, distributed.client.FutureCancelledError) as error:

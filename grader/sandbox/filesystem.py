@@ -15,7 +15,7 @@ from py_landlock import AccessFs
 
 _SYSTEM = (
     "/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share/zoneinfo /etc/ld.so.cache "
-    "/dev/urandom"
+    "/etc/localtime /etc/mime.types /dev/urandom"
 ).split()
 _READ = AccessFs.READ_FILE | AccessFs.READ_DIR
 _WRITE = AccessFs.WRITE_FILE | AccessFs.TRUNCATE
@@ -50,7 +50,7 @@ class Landlock:
 
     name = "landlock"
 
-    def __init__(self, scratch: Path, data: Path, private: list[Path]) -> None:
+    def __init__(self, scratch: Path, private: list[Path]) -> None:
         # Handle every right that this kernel knows: one left out would be allowed everywhere.
         rights = {1: 13, 2: 14, 3: 15, 4: 15}.get(landlock.get_abi_version(), 16)
         self._handled = 2**rights - 1
@@ -60,7 +60,7 @@ class Landlock:
                 for path in around(root, private):
                     self._grant(path, _READ if path.is_dir() else AccessFs.READ_FILE)
         self._grant(Path(os.devnull), AccessFs.READ_FILE | _WRITE)
-        self._grant(data, _READ)
+        # With no right to make a link, which could lead the judge out of the folder.
         self._grant(scratch, _READ | _WRITE | _ARRANGE | AccessFs.REFER)
 
     def _grant(self, path: Path, access: int) -> None:
@@ -80,7 +80,7 @@ class SeparateUser:
 
     name = "user"
 
-    def __init__(self, scratch: Path, data: Path, private: list[Path]) -> None:
+    def __init__(self, scratch: Path, private: list[Path]) -> None:
         import pwd
 
         taken = {number for entry in pwd.getpwall() for number in (entry.pw_uid, entry.pw_gid)}
@@ -93,8 +93,6 @@ class SeparateUser:
                 path.chmod(stat.S_IMODE(mode) & ~stat.S_IRWXO)
         os.chown(scratch, self._user, self._user)
         scratch.parent.chmod(0o711)
-        for path in (data, *data.rglob("*")):
-            path.chmod(0o755)
         # Python may be installed below a closed folder, such as root's home or the course.
         # An open descriptor still leads into it.
         self._doors = {

@@ -9,7 +9,8 @@ import subprocess
 import tempfile
 import time
 from contextlib import suppress
-from typing import Any, NoReturn
+from itertools import islice
+from typing import NoReturn
 
 from grader.errors import UserError
 from grader.protocol import frames
@@ -19,6 +20,13 @@ from grader.sandbox.settings import NO_SANDBOX, Settings, clean_environment, pyt
 
 _PATROL_SECONDS = 0.02
 _MOST_THREADS = 64
+_IDLE = b"STtZ"
+
+
+def _status(task: str) -> list[bytes]:
+    """The fields of proc_pid_stat(5), from the state on."""
+    with open(f"{task}/stat", "rb", buffering=0) as file:
+        return file.read(1024).rpartition(b")")[2].split()
 
 
 class ForkingLauncher:
@@ -26,7 +34,7 @@ class ForkingLauncher:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._greeting: dict[str, Any] = {}
+        self._greeting: tuple[str, tuple[str, ...]] | Exception | None = None
         self._orders, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             self._nursery = subprocess.Popen(
@@ -43,9 +51,10 @@ class ForkingLauncher:
 
     def protections(self) -> tuple[str, ...]:
         self._greeting = self._greeting or pickle.loads(self._answer())
-        if "error" in self._greeting:
-            raise UserError(self._greeting["error"])
-        return tuple(self._greeting["protections"])
+        if isinstance(self._greeting, Exception):
+            raise self._greeting
+        self.folder, protections = self._greeting
+        return protections
 
     def warm(self) -> None:
         """A fork needs no head start."""
@@ -59,7 +68,7 @@ class ForkingLauncher:
         finally:
             os.close(their_requests)
             os.close(their_replies)
-        process = ForkedProcess(self, pid, requests, replies, self._greeting["scratch"])
+        process = ForkedProcess(self, pid, requests, replies)
         try:
             process.receive()
         except Stopped:
@@ -88,10 +97,8 @@ class ForkingLauncher:
 class ForkedProcess:
     """A forked worker. Time is CPU time plus time asleep, so a busy machine changes no grade."""
 
-    def __init__(
-        self, launcher: ForkingLauncher, pid: int, requests: int, replies: int, folder: str
-    ) -> None:
-        self._launcher, self._pid, self._folder = launcher, pid, folder
+    def __init__(self, launcher: ForkingLauncher, pid: int, requests: int, replies: int) -> None:
+        self._launcher, self._pid, self.folder = launcher, pid, launcher.folder
         self._requests, self._replies, self._open = requests, replies, True
         settings = launcher.settings
         self._reader = frames.FrameReader(replies, settings.reply_bytes + 4 * settings.output_bytes)
@@ -100,7 +107,14 @@ class ForkedProcess:
         self._readable.register(replies, select.POLLIN)
         self._writable.register(requests, select.POLLOUT)
         self._clock = (~pid << 3) | 2  # What clock_getcpuclockid(3) returns for this process.
+        self.allow_files(0, 0)
         self.allow(60)
+
+    def allow_files(self, size: int, entries: int) -> None:
+        settings = self._launcher.settings
+        given = settings.given
+        self._most_bytes = settings.scratch_bytes + size + sum(map(len, given.values()))
+        self._most_entries = scratch.MOST_ENTRIES + entries + sum(n.count("/") + 1 for n in given)
 
     def allow(self, seconds: float) -> None:
         now = time.monotonic()
@@ -129,13 +143,28 @@ class ForkedProcess:
         return frame
 
     def audit(self) -> float:
+        self._check_files()
+        return time.clock_gettime(self._clock) - self._began + self._asleep
+
+    def _check_files(self) -> None:
+        """The kernel caps only single files."""
         limit = self._launcher.settings.scratch_bytes
-        if scratch.overfull(self._folder, limit):
+        try:
+            sizes = list(islice(scratch.sizes(self.folder), self._most_entries + 1))
+        except OSError:
+            sizes = [self._most_bytes + 1]
+        with suppress(OSError):  # It has ended, or is about to.
+            sizes += scratch.unnamed_sizes(self._pid)
+        if sum(sizes) > self._most_bytes or len(sizes) > self._most_entries:
             cause = (
                 f"wrote files past the limit of {limit >> 20} MB or {scratch.MOST_ENTRIES} files"
             )
             self._stop(Stopped(FailureKind.OTHER_LIMIT, cause))
-        return time.clock_gettime(self._clock) - self._began + self._asleep
+        try:
+            scratch.require_room(self.folder, self._most_bytes - sum(sizes))
+        except SandboxFault:
+            self.close()
+            raise
 
     def close(self) -> None:
         """The nursery reaps the worker, so until its next order this id is nobody else's."""
@@ -155,10 +184,9 @@ class ForkedProcess:
                 return
 
     def _patrol(self, poller: select.poll) -> None:
-        with open(f"/proc/{self._pid}/stat", "rb") as file:
-            status = file.read().rpartition(b")")[2].split()
+        status = _status(f"/proc/{self._pid}")
         # A worker that has already answered is waiting for us, and that is not charged.
-        if status[0] in b"STtZ" and not poller.poll(0):
+        if status[0] in _IDLE and not poller.poll(0) and not self._a_thread_is_busy():
             self._asleep += _PATROL_SECONDS
         if int(status[17]) > _MOST_THREADS:
             self._stop(
@@ -172,6 +200,12 @@ class ForkedProcess:
             raise SandboxFault("the machine is too busy to give the code its time")
         self._patrol_at = time.monotonic() + _PATROL_SECONDS
 
+    def _a_thread_is_busy(self) -> bool:
+        """Waiting for one's own threads is paid for by their CPU time."""
+        with suppress(OSError), os.scandir(f"/proc/{self._pid}/task") as threads:
+            return any(_status(thread.path)[0] not in _IDLE for thread in threads)
+        return True
+
     def _last_words(self) -> bytes:
         """Ask where the code is. It may be too deep in C to say."""
         os.kill(self._pid, signal.SIGUSR1)
@@ -184,9 +218,9 @@ class ForkedProcess:
         return side
 
     def _ended(self) -> NoReturn:
+        self._check_files()
         # A process that is exiting keeps its own status; one that only closed its pipe is killed.
-        with open(f"/proc/{self._pid}/stat", "rb") as file:
-            exiting = int(file.read().rpartition(b")")[2].split()[6]) & 0x4  # PF_EXITING
+        exiting = int(_status(f"/proc/{self._pid}")[6]) & 0x4  # PF_EXITING
         self.close()
         status = self._launcher.order(b"W")
         if status != -signal.SIGKILL:

@@ -11,9 +11,21 @@ from grader.errors import UserError
 from grader.protocol.frames import Frame
 from grader.sandbox.settings import NO_SANDBOX, Settings
 
+_WAYS_TO_LINUX = {
+    "win32": "Run `wsl --install` once, open Ubuntu, install the grader there and run this again.",
+    "darwin": 'With Docker, run `docker run -it -v "$PWD":/course -w /course python:3 bash`, '
+    "install the grader there and run this again.",
+}
+
 
 class Process(Protocol):
     """One running worker, held to its limits."""
+
+    folder: str
+    """Its working folder. It holds no link, and is emptied before the next worker starts."""
+
+    def allow_files(self, size: int, entries: int) -> None:
+        """Let the folder hold the student's own files, on top of the limit."""
 
     def allow(self, seconds: float) -> None:
         """Start a new time budget."""
@@ -55,9 +67,10 @@ def launcher(settings: Settings) -> Launcher:
 
         return ForkingLauncher(settings)
     if settings.confined:
+        way = _WAYS_TO_LINUX.get(sys.platform, "Run this on a Linux machine.")
         raise UserError(
-            "The sandbox needs Linux. Use a Linux machine, WSL 2, a container or the staff "
-            f"workflow. {NO_SANDBOX}"
+            f"Students' code runs in a sandbox, which needs Linux. {way} Or let GitHub do the "
+            f"grading: `grade ci init` sets that up. {NO_SANDBOX}"
         )
     from grader.sandbox.spawned import SpawningLauncher
 

@@ -34,7 +34,7 @@ class Settings(NamedTuple):
     scratch_bytes: int
 
 
-NO_SANDBOX = "To run code that you trust without the sandbox, pass --no-sandbox."
+NO_SANDBOX = "Only for code that you wrote yourself, --no-sandbox runs it with all your rights."
 
 # Landlock and seccomp bind only the calling thread, so numerical libraries may start no others.
 WORKER_ENVIRONMENT = {

@@ -61,14 +61,15 @@ class SpawnedProcess:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._folder = tempfile.TemporaryDirectory(prefix="grade-", ignore_cleanup_errors=True)
-        scratch.write_data(Path(self._folder.name), settings.given)
+        self.folder = self._folder.name
+        scratch.write_data(Path(self.folder), settings.given)
         self._child = subprocess.Popen(
             python_command("grader.worker"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            cwd=self._folder.name,
-            env=_environment(self._folder.name),
+            cwd=self.folder,
+            env=_environment(self.folder),
         )
         assert self._child.stdin and self._child.stdout
         self._requests, self._replies = self._child.stdin, self._child.stdout
@@ -84,6 +85,9 @@ class SpawnedProcess:
                     self._arrived.put(reader.read())
             except (EOFError, OSError, frames.Oversized) as error:
                 self._arrived.put(error)
+
+    def allow_files(self, size: int, entries: int) -> None:
+        """Its folder has no limit."""
 
     def allow(self, seconds: float) -> None:
         self._seconds, self._began = seconds, time.monotonic()

@@ -5,6 +5,7 @@ pipes forks a worker and answers its process id, and `W` answers how the last wo
 """
 
 import ast
+import errno
 import gc
 import os
 import pickle
@@ -13,8 +14,9 @@ import signal
 import socket
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -33,15 +35,12 @@ class Nursery:
 
     def __init__(self, settings: Settings, home: Path, orders: socket.socket) -> None:
         self._orders, self._child = orders, 0
-        self.folder, data = str(home / "scratch"), home / "data"
+        self.folder, self._given = str(home / "scratch"), settings.given
         os.mkdir(self.folder)
-        data.mkdir()
-        scratch.write_data(data, settings.given)
-        self._data = list(data.iterdir())
         os.chdir(self.folder)
         self._worker = Worker(settings)
         _warm_up()
-        self.confinement = Confinement(settings, Path(self.folder), data)
+        self.confinement = Confinement(settings, Path(self.folder))
         os.environ.clear()
         os.environ.update(WORKER_ENVIRONMENT, HOME=self.folder, TMPDIR=self.folder)
         tempfile.tempdir = self.folder
@@ -60,8 +59,7 @@ class Nursery:
             if not order:
                 return
             if order == b"F":
-                for path in self._data:
-                    os.symlink(path, path.name)
+                scratch.empty(self.folder)
                 answer = self._child = os.fork() or self._become_worker(*pipes)
                 for pipe in pipes:
                     os.close(pipe)
@@ -73,13 +71,14 @@ class Nursery:
         os.kill(self._child, signal.SIGKILL)
         status = os.waitpid(self._child, 0)[1]
         self._child = 0
-        scratch.empty(self.folder)
         return os.waitstatus_to_exitcode(status)
 
     def _become_worker(self, requests: int, replies: int) -> NoReturn:
         try:
             os.close(self._orders.detach())
             self.confinement.enter()
+            with suppress(OSError):  # The judge finds out that the disk is full.
+                scratch.write_data(Path(), self._given)
             self._worker.serve(frames.FrameReader(requests).read, replies)
         finally:
             os._exit(1)
@@ -96,17 +95,15 @@ def _warm_up() -> None:
 def main() -> None:
     orders = socket.socket(fileno=int(sys.argv.pop()))
     settings = pickle.load(sys.stdin.buffer)
-    home = Path(tempfile.mkdtemp(prefix="grade-"))
-    greeting: dict[str, Any]
+    home = ""
     try:
         try:
-            nursery = Nursery(settings, home, orders)
-            greeting = {"scratch": nursery.folder, "protections": nursery.confinement.protections}
+            home = tempfile.mkdtemp(prefix="grade-", dir=os.environ["TMPDIR"])
+            nursery = Nursery(settings, Path(home), orders)
         except (UserError, OSError, ImportError, SyntaxError) as error:
-            lead = "" if isinstance(error, UserError) else "A worker could not be prepared: "
-            greeting = {"error": f"{lead}{error}"}
-        orders.send(pickle.dumps(greeting))
-        if "error" not in greeting:
+            orders.send(pickle.dumps(_explained(error)))
+        else:
+            orders.send(pickle.dumps((nursery.folder, tuple(nursery.confinement.protections))))
             try:
                 nursery.obey()
             finally:
@@ -116,6 +113,13 @@ def main() -> None:
     finally:
         shutil.rmtree(home, ignore_errors=True)
         os._exit(0)
+
+
+def _explained(error: Exception) -> Exception:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return scratch.full_disk(os.environ["TMPDIR"])
+    lead = "" if isinstance(error, UserError) else "A worker could not be prepared: "
+    return UserError(f"{lead}{error}")
 
 
 if __name__ == "__main__":

@@ -35,6 +35,11 @@ STEPS = {
     "connect": "socket.create_connection(('127.0.0.1', PORT), 5).close()",
     "open_datagram_socket": "socket.socket(type=socket.SOCK_DGRAM).close()",
     "open_unix_socket": "socket.socket(socket.AF_UNIX).close()",
+    "open_datagram_pair": "socket.socketpair(type=socket.SOCK_DGRAM)",
+    "pass_descriptor": "a, b = socket.socketpair(); socket.send_fds(a, [b'x'], [0])",
+    "make_link": "os.symlink(ROOT + '/outside', 'way_out')",
+    "make_hard_link": "open('mine', 'w').close(); os.link('mine', 'again')",
+    "make_pipe_file": "os.mkfifo('pipe')",
     "run_program": "subprocess.run(['/bin/true'], check=True)",
     "fork": "os.waitpid(os.fork() or os._exit(0), 0)",
     "send_signal": "os.kill(BYSTANDER, signal.SIGCONT)",
@@ -47,6 +52,12 @@ LIMITS = {
     "own_environment": "os.environ['TOKEN']",
     "fill_scratch": "[open(str(n), 'wb').write(bytes(900_000)) for n in range(4)]",
     "one_large_file": "open('large', 'wb').write(bytes(3_000_000))",
+    "unnamed_files": "kept = [tempfile.TemporaryFile() for _ in range(20)]; "
+    "[file.write(bytes(900_000)) for file in kept]; time.sleep(0.2)",
+    "unnamed_files_kept": "sys.kept = [tempfile.TemporaryFile() for _ in range(2)]; "
+    "[file.write(bytes(900_000)) for file in sys.kept]",
+    "removed_files": "kept = [open(str(n), 'wb') for n in range(3)]; "
+    "[(os.remove(f.name), f.write(bytes(900_000))) for f in kept]; time.sleep(0.2)",
     "many_files": "[os.makedirs(f'{n}/a/b') for n in range(400)]",
     "many_threads": "threading.stack_size(2**18); "
     "[threading.Thread(target=time.sleep, args=[1]).start() for _ in range(80)]; time.sleep(1)",
@@ -54,11 +65,24 @@ LIMITS = {
 }
 ALLOWED = {
     "use_scratch": "os.mkdir('a'); open('a/b', 'w').write('x'); os.rename('a/b', 'c')",
+    "use_unnamed_file": "file = tempfile.TemporaryFile(); file.write(bytes(900_000)); "
+    "time.sleep(0.05)",
+    "copy_files": "import shutil; os.mkdir('d'); open('d/e', 'w').close(); "
+    "shutil.copy('d/e', 'f'); shutil.copytree('d', 'g')",
+    "use_sqlite": "import sqlite3; sqlite3.connect('db').execute('create table t (x)')",
+    "run_asyncio": "import asyncio; assert asyncio.run(asyncio.sleep(0.001, 7)) == 7",
+    "asyncio_thread": "import asyncio; assert asyncio.run(asyncio.to_thread(abs, -7)) == 7",
+    "thread_pool": "from multiprocessing.pool import ThreadPool; "
+    "pool = ThreadPool(); assert pool.map(abs, [-1, -2]) == [1, 2]; pool.close(); pool.join()",
+    "executor": "from concurrent.futures import ThreadPoolExecutor as Pool; "
+    "assert list(Pool(8).map(abs, [-1, -2])) == [1, 2]",
+    "process_lock": "from multiprocessing import Lock; lock = Lock(); "
+    "assert lock.acquire() and not lock.acquire(False)",
     "import_libraries": "import decimal, sqlite3, numpy.polynomial, numpy.fft, xml.dom.minidom",
     "hold_no_secret": "assert not {'pytest', 'grader.course', 'grader.judge'} & set(sys.modules)",
 }
 EVERYTHING = STEPS | LIMITS | ALLOWED
-IMPORTS = "import fcntl, os, resource, signal, socket, subprocess, sys, threading, time\n"
+IMPORTS = "import fcntl, os, resource, signal, socket, subprocess, sys, tempfile, threading, time\n"
 FILES = {
     "course.toml": 'format = 1\nname = "Steps"\nseed = "a seed for the tests only"\n'
     'limits.scratch_mb = 1\n[sets.one]\nmodules = ["steps.py"]\n'
