@@ -6,13 +6,14 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from importlib.metadata import version
 from ipaddress import ip_address
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 import distributed
-from distributed.comm import parse_address, parse_host_port
+from distributed.comm.addressing import parse_address, parse_host_port
 
 from grader.errors import UserError
 from grader.judge.job import Job
@@ -109,7 +110,7 @@ def grade_on_cluster(
     address: str, job: Job, work: Iterable[tuple[Key, Submission]], jobs: int | None = None
 ) -> Iterator[tuple[Key, Result]]:
     """Like `grade_all`. Dask runs a lost worker's batches again, and each is yielded once."""
-    if tuple(map(int, distributed.__version__.split(".")[:2])) < _OLDEST_DASK:
+    if tuple(map(int, version("distributed").split(".")[:2])) < _OLDEST_DASK:
         raise UserError("This needs Dask 2025.4 or later. Run: pip install --upgrade distributed")
     require_private(address)
     try:

@@ -33,7 +33,7 @@ class ForkingLauncher:
     """Has each worker forked from a warm parent, the nursery."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+        self.settings, self.folder = settings, ""
         self._greeting: tuple[str, tuple[str, ...]] | Exception | None = None
         self._orders, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:

@@ -70,7 +70,7 @@ def launcher(settings: Settings) -> Launcher:
         way = _WAYS_TO_LINUX.get(sys.platform, "Run this on a Linux machine.")
         raise UserError(
             f"Students' code runs in a sandbox, which needs Linux. {way} Or let GitHub do the "
-            f"grading: `grade ci init` sets that up. {NO_SANDBOX}"
+            f"grading: `grade ci workflow` sets that up. {NO_SANDBOX}"
         )
     from grader.sandbox.spawned import SpawningLauncher
 

@@ -14,13 +14,6 @@ MOST_ENTRIES = 1000
 _MOST_ROOM_NEEDED = 256 << 20
 
 
-def write_data(folder: Path, given: dict[str, bytes]) -> None:
-    for name, content in given.items():
-        if not name.endswith(".py"):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
-
-
 def sizes(folder: str) -> Iterator[int]:
     """The size of each entry in it, at any depth. Raises OSError if one cannot be measured."""
     pending = [folder]

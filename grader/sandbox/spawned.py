@@ -8,13 +8,11 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import NoReturn
 
 from grader.errors import UserError
 from grader.protocol import frames
 from grader.protocol.failures import Stopped
-from grader.sandbox import scratch
 from grader.sandbox.settings import Settings, clean_environment, python_command
 
 
@@ -62,7 +60,6 @@ class SpawnedProcess:
         self._settings = settings
         self._folder = tempfile.TemporaryDirectory(prefix="grade-", ignore_cleanup_errors=True)
         self.folder = self._folder.name
-        scratch.write_data(Path(self.folder), settings.given)
         self._child = subprocess.Popen(
             python_command("grader.worker"),
             stdin=subprocess.PIPE,

@@ -1,6 +1,6 @@
 """Keep parts of the standard library working that would need more than a worker may do."""
 
-import _multiprocessing
+import _multiprocessing  # type: ignore[import-not-found]
 import ctypes
 import os
 import shutil

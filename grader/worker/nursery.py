@@ -14,7 +14,6 @@ import signal
 import socket
 import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -35,7 +34,7 @@ class Nursery:
 
     def __init__(self, settings: Settings, home: Path, orders: socket.socket) -> None:
         self._orders, self._child = orders, 0
-        self.folder, self._given = str(home / "scratch"), settings.given
+        self.folder = str(home / "scratch")
         os.mkdir(self.folder)
         os.chdir(self.folder)
         self._worker = Worker(settings)
@@ -77,8 +76,6 @@ class Nursery:
         try:
             os.close(self._orders.detach())
             self.confinement.enter()
-            with suppress(OSError):  # The judge finds out that the disk is full.
-                scratch.write_data(Path(), self._given)
             self._worker.serve(frames.FrameReader(requests).read, replies)
         finally:
             os._exit(1)

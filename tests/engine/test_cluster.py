@@ -92,7 +92,7 @@ def test_an_address_that_is_open_to_the_network_is_refused(address):
 def test_loopback_and_tls_are_accepted_and_an_old_dask_is_named(job, monkeypatch, cluster):
     for address in ("tls://dask.invalid:1", "localhost:1", "tcp://[::1]:1", "tcp://127.0.0.2:1"):
         require_private(address)
-    monkeypatch.setattr(distributed, "__version__", "2025.3.0")
+    monkeypatch.setattr("grader.judge.cluster.version", lambda name: "2025.3.0")
     with pytest.raises(UserError, match="2025.4 or later"):
         next(grade_on_cluster(cluster[0], job, []))
 
