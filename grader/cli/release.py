@@ -34,7 +34,7 @@ def release(context: Context, name: str | None, out: Path, nbgrader: bool) -> No
     if nbgrader:
         click.echo(f"{out / 'source' / problem_set.name} holds the solutions: keep it to staff.")
     if outdated := stale(course, problem_set):
-        warn(f"The release is newer than {', '.join(outdated)} in exercises/. Run `grade stubs`.")
+        warn(f"The release is newer than {', '.join(outdated)}. Run `grade stubs`.")
 
 
 @click.command()
