@@ -2,11 +2,16 @@
 
     EXCHANGE/inbound/                             mode 3733: all may add, only its owner list
     EXCHANGE/inbound/STUDENT+SET+RANDOM.v1.zip    mode 0640, in the group of `inbound`
+    EXCHANGE/inbound/STUDENT+SET+RANDOM.v1.ask    empty: it only asks for feedback
+    EXCHANGE/feedback/                            mode 0711: only its owner may list or add
+    EXCHANGE/feedback/HASH.v1.txt and .html       mode 0644; HASH is the SHA-256 of RANDOM
 
 A hand-in is one file, so the kernel's record of its owner and of its last change covers all that
-it holds. A student can set neither. The name is only the student's claim.
+it holds. A student can set neither. The name is only the student's claim. RANDOM is known to
+that student and to staff, so nobody else can find the hand-in or its feedback.
 """
 
+import hashlib
 import os
 import re
 import stat
@@ -19,10 +24,11 @@ from urllib.parse import quote, unquote
 from grader.course import Course
 from grader.errors import UserError
 from grader.intake import Files, read_files
+from grader.saving import replacing
 
-_INBOUND = "inbound"
+_INBOUND, _FEEDBACK = "inbound", "feedback"
 _MODE = stat.S_ISGID | stat.S_ISVTX | 0o733
-_NAME = re.compile(r"([^+.][^+]*)\+([\w-]+)\+[0-9a-f]{32}\.v1\.zip")
+_NAME = re.compile(r"([^+.][^+]*)\+([\w-]+)\+([0-9a-f]{32})\.v1\.(zip|ask)")
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,10 @@ class Deposit:
     """The login name of the account that wrote it, or its number if it has no name."""
     time: datetime
     """When it last changed. `chmod`, `chown` and copying the exchange all count as changes."""
+
+    @property
+    def secret(self) -> str:
+        return self.path.name.rpartition("+")[2].partition(".")[0]
 
     def read(self) -> Files:
         """Its files, as they were at `time`."""
@@ -72,14 +82,14 @@ def create(folder: Path) -> None:
     _private_inbound(folder)
 
 
-def deposit(folder: Path, set_name: str, archive: bytes) -> Deposit:
-    """Hand in a zip. It appears whole or not at all."""
+def deposit(folder: Path, set_name: str, archive: bytes | None) -> Deposit:
+    """Hand in a zip, or with None only ask for feedback. It appears whole or not at all."""
     inbound = _private_inbound(folder)
     secret = os.urandom(16).hex()
     partial = inbound / f".{secret}"
     try:
         with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            file.write(archive)
+            file.write(archive or b"")
             file.flush()
             os.fsync(file.fileno())
         status = partial.stat()
@@ -88,14 +98,15 @@ def deposit(folder: Path, set_name: str, archive: bytes) -> Deposit:
         # A hub may run every student under one account.
         student = os.environ.get("JUPYTERHUB_USER") or login(status.st_uid)
         claim = quote(student, safe="@").replace(".", "%2E")
-        path = partial.rename(inbound / f"{claim}+{set_name}+{secret}.v1.zip")
+        kind = "ask" if archive is None else "zip"
+        path = partial.rename(inbound / f"{claim}+{set_name}+{secret}.v1.{kind}")
     finally:
         with suppress(OSError):
             partial.unlink()
     return Deposit(path, student, login(status.st_uid), _changed(path.lstat()))
 
 
-def hand_ins(folder: Path, set_name: str) -> list[Deposit]:
+def hand_ins(folder: Path, *set_names: str, asks: bool = False) -> list[Deposit]:
     """Every hand-in for a set, oldest first. Links, folders and other names are passed over."""
     try:
         paths = list((folder / _INBOUND).iterdir())
@@ -106,13 +117,33 @@ def hand_ins(folder: Path, set_name: str) -> list[Deposit]:
     found = []
     for path in paths:
         name = _NAME.fullmatch(path.name)
-        if name and name[2] == set_name:
+        if name and name[2] in set_names and (asks or name[4] == "zip"):
             with suppress(FileNotFoundError):
                 status = path.lstat()
                 if stat.S_ISREG(status.st_mode):
                     owner = login(status.st_uid)
                     found.append(Deposit(path, unquote(name[1]), owner, _changed(status)))
     return sorted(found, key=lambda it: (it.time, it.path))
+
+
+def feedback_path(folder: Path, secret: str, suffix: str) -> Path:
+    return folder / _FEEDBACK / f"{hashlib.sha256(secret.encode()).hexdigest()}.v1{suffix}"
+
+
+def leave_feedback(folder: Path, secrets: list[str], texts: dict[str, str]) -> None:
+    """`texts` are by suffix. Each is written once, and linked under each of the secrets."""
+    (folder / _FEEDBACK).mkdir(0o711, exist_ok=True)
+    (folder / _FEEDBACK).chmod(0o711)
+    if (status := (folder / _FEEDBACK).lstat()).st_mode & 0o066 or status.st_uid != os.getuid():
+        raise UserError(f"{folder / _FEEDBACK} would let classmates read feedback. Delete it.")
+    for suffix, text in texts.items():
+        first, *others = (feedback_path(folder, secret, suffix) for secret in secrets)
+        with replacing(first) as draft:
+            draft.write_text(text, encoding="utf-8")
+            draft.chmod(0o644)
+        for other in others:
+            other.unlink(missing_ok=True)
+            other.hardlink_to(first)
 
 
 def _private_inbound(folder: Path) -> Path:

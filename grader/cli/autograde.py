@@ -16,7 +16,7 @@ from grader.cli.context import (
     no_sandbox_option,
     set_argument,
 )
-from grader.cli.gradebook import print_notices, print_wrapped, progress
+from grader.cli.gradebook import plain_option, print_notices, print_wrapped, progress
 from grader.errors import UserError
 from grader.text import counted, shorten
 
@@ -38,6 +38,7 @@ _TROUBLES_SHOWN = 3
 @no_sandbox_option
 @click.option("--force", is_flag=True, help="Grade again even where nothing has changed.")
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
+@plain_option
 @click.pass_obj
 def autograde(
     context: Context,
@@ -48,11 +49,12 @@ def autograde(
     no_sandbox: bool,
     force: bool,
     scheduler: str | None,
+    plain: bool,
 ) -> None:
     """Grade a class, and keep the results in the gradebook.
 
-    Each folder, zip, .py or .ipynb in DIR is one student, named by it. DIR may also be a Canvas or
-    Moodle download. Without DIR, what was collected is graded. Only what has changed is run again.
+    Each folder, zip, .py or .ipynb in DIR is one student, named by it. DIR may also be an LMS's
+    download. Without DIR, what was collected is graded. Only what has changed is run again.
     """
     from contextlib import nullcontext
 
@@ -70,7 +72,7 @@ def autograde(
     problem_set = context.staff_course.problem_set(name)
     with context.open_gradebook() as book:
         run = Autograder(book, problem_set, not no_sandbox, (folder,) if folder else (), force)
-        request = Request(book, problem_set, warn, commits=False)
+        request = Request(book, problem_set, warn, plain=plain)
         with open_source(folder, request) if folder else nullcontext() as source:
             count = source.size if source else len(book.submitters(problem_set))
             if not count:
@@ -82,8 +84,12 @@ def autograde(
             with progress(f"Grading {name}", count) as advance:
                 run.grade(source.handins if source else None, jobs, engine, advance)
         faults = _print_run(run, problem_set, as_json)
-        if problem_set.due or book.has_roster:
-            print_notices(roll_call(book, problem_set))
+        print_notices(roll_call(book, problem_set))
+    if run.older:
+        warn(
+            f"{counted(len(run.older), 'result')} came from another version of `grade`, Python or "
+            f"numpy, and still stand. To regrade and see what moves: grade autograde {name} --force"
+        )
     if no_sandbox:
         warn("Unconfined: student code ran with no sandbox, and could do all that you can.")
     if faults:
@@ -105,7 +111,7 @@ def _print_run(run: Autograder, problem_set: ProblemSet, as_json: bool) -> int:
     rows, scores, faults = [], [], 0
     attention, changes = Notices(), Notices()
     for report in run.reports():
-        _note_changes(report, changes)
+        _note_changes(report, problem_set.name, changes)
         faults += report.score is None
         if as_json:
             sys.stdout.write(
@@ -134,7 +140,12 @@ def _print_run(run: Autograder, problem_set: ProblemSet, as_json: bool) -> int:
     return faults
 
 
-def _note_changes(report: StudentScore, notices: Notices) -> None:
+def _note_changes(report: StudentScore, name: str, notices: Notices) -> None:
+    from grader.gradebook.holds import library_hold
+
+    for library in report.lacking:
+        hold = library_hold(library, name)
+        notices.add(f"Held back: {hold.cause} ({hold.mend})", report.student)
     if None not in (report.before, report.score) and report.before != report.score:
         notices.add("Scores that moved", f"{report.student} {report.before} -> {report.score}")
     if report.superseded:

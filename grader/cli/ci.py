@@ -132,7 +132,7 @@ def sync(context: Context) -> None:
     from grader.integrations.github.api import GitHub
 
     with _log():
-        saved = syncing.sync(context.staff_course.root, context.state, GitHub.from_environment())
+        saved = syncing.sync(context.staff_course, context.state, GitHub.from_environment())
         news = "What was new here is saved" if saved else "There was nothing new to save"
         click.echo(f"The gradebook is up to date. {news} on the branch `{syncing.BRANCH}`.")
 
@@ -213,11 +213,12 @@ def gradescope(context: Context, name: str | None, out: Path, visibility: str) -
     from grader.cli.terminal import warn
     from grader.integrations.gradescope import CONTAINER_MB, GRADER_MB, autograder_zip
     from grader.results import tidy
-    from grader.saving import write_atomically
+    from grader.saving import replacing
 
     course = context.staff_course
     problem_set = course.problem_set(name)
-    write_atomically(out, autograder_zip(course, problem_set, visibility))
+    with replacing(out, mode=0o600) as draft:
+        draft.write_bytes(autograder_zip(course, problem_set, visibility))
     points = tidy(problem_set.code_points)
     click.echo(f"Wrote {out}, for {points} autograder points. It holds solutions: keep it private.")
     if (needed := course.limits.memory_mb + GRADER_MB) > CONTAINER_MB:

@@ -1,4 +1,4 @@
-"""`grade roster`, `collect`, `assign`, `history` and `export`."""
+"""The commands that run a term, from `grade roster` to `grade export` and `grade new-term`."""
 
 from __future__ import annotations
 
@@ -10,13 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from grader.cli.context import FILE, Context, optional_set_argument, set_argument
+from grader.cli.context import FILE, Context, no_sandbox_option, optional_set_argument, set_argument
+from grader.errors import UserError
 from grader.text import counted, one_line
 
 if TYPE_CHECKING:
     from grader.gradebook.ledger import Notices
 
 _EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+plain_option = click.option(
+    "--plain", is_flag=True, help="Take each entry as one student, detecting nothing."
+)
 
 
 @contextmanager
@@ -48,12 +52,15 @@ def print_wrapped(text: str, hanging: str, err: bool) -> None:
 @click.command()
 @click.argument("file", type=_EXISTING_FILE, required=False)
 @click.option("--add", is_flag=True, help="Keep those who are enrolled and not in FILE.")
+@click.option(
+    "--same", metavar="ID", multiple=True, help="One person, though name and email changed."
+)
 @click.pass_obj
-def roster(context: Context, file: Path | None, add: bool) -> None:
+def roster(context: Context, file: Path | None, add: bool, same: tuple[str, ...]) -> None:
     """Say who is enrolled, or list them.
 
-    FILE is a CSV with a `student_id` column, or an export of Canvas, Moodle, GitHub Classroom or
-    Classroom 50. Work that was collected before is matched afresh.
+    FILE is a CSV with a `student_id` column, or an export of an LMS or a GitHub classroom.
+    Work that was collected before is matched afresh.
     """
     from grader.cli.terminal import print_table
     from grader.gradebook.ledger import NOT_ON_ROSTER, Notices
@@ -62,7 +69,8 @@ def roster(context: Context, file: Path | None, add: bool) -> None:
 
     notices = Notices()
     with context.open_gradebook() as book:
-        added, dropped = enrol(book, read_roster(file), add) if file else ([], [])
+        listed = read_roster(file) if file else []
+        added, dropped = enrol(book, listed, add, same) if file else ([], [])
         enrolled = [student for student in book.students() if student.enrolled]
         if enrolled and not file:
             rows = [(it.id, it.name, it.details.get("email", "")) for it in enrolled]
@@ -75,6 +83,12 @@ def roster(context: Context, file: Path | None, add: bool) -> None:
             "No longer enrolled; their work is kept (--add keeps them enrolled)", dropped
         )
         notices.add_any(NOT_ON_ROSTER, sorted({it.id for it in unmatched(book)} - set(dropped)))
+        if len(dropped) > len(enrolled) - len(added) and added:
+            notices.add(
+                "If this is a new term, load the old roster again and run `grade new-term`."
+            )
+        if any("team" in it.details for it in listed):
+            notices.add("Teams are by set. To use this file's, run `grade teams SET FILE`.")
     print_notices(notices, err=False)
 
 
@@ -84,16 +98,17 @@ def roster(context: Context, file: Path | None, add: bool) -> None:
 @click.option(
     "--worksheet", type=_EXISTING_FILE, help="Moodle's grading worksheet, for times and emails."
 )
-@click.option("--plain", is_flag=True, help="Take each entry as one student, detecting nothing.")
+@plain_option
 @click.pass_obj
 def collect(
     context: Context, name: str, where: str | None, worksheet: Path | None, plain: bool
 ) -> None:
     """Take submissions into the gradebook.
 
-    SOURCE is a folder or zip of students, a Canvas or Moodle download, the exchange, nbgrader's
-    submitted/ or exchange, a folder of git clones, or a pattern such as
-    https://github.com/ORG/{set}-{username}. By default it is what course.toml names.
+    SOURCE is a folder or zip of students, a download from Canvas, Moodle, Blackboard or
+    Brightspace, the exchange, nbgrader's submitted/ or exchange, a folder of git clones, or a
+    pattern such as https://github.com/ORG/{set}-{username}.
+    By default it is what course.toml names.
     """
     from grader.cli.terminal import warn
     from grader.gradebook.collect import collecting
@@ -102,18 +117,23 @@ def collect(
     from grader.integrations.sources import open_source
 
     problem_set = context.staff_course.problem_set(name)
-    students, new = set(), []
+    students, new, outdated = set(), [], []
     with context.open_gradebook() as book:
         request = Request(book, problem_set, warn, worksheet, plain)
         with open_source(where, request) as source, progress("Collecting", source.size) as advance:
             for taken in collecting(book, problem_set, source.handins):
                 students.add(taken.student)
+                outdated += [taken.student] * taken.outdated
                 new += [taken.attempt.id] * taken.new
                 advance(1)
+        students = {it for sender in students for it in book.teammates(problem_set, sender)}
         numbers = "-".join(map(str, sorted({new[0], new[-1]}))) if new else ""
         news = f"{counted(len(new), 'new attempt')} ({numbers})" if new else "nothing new"
         click.echo(f"Read as {source.kind}: {counted(len(students), 'student')}, {news}.")
-        print_notices(roll_call(book, problem_set), err=False)
+        notices = roll_call(book, problem_set)
+        cause = "Seen before, so their newer work stands (if they went back, `grade discard` that)"
+        notices.add_any(cause, outdated)
+        print_notices(notices, err=False)
     if source.size and not students:
         raise click.ClickException("None of them could be read. The causes are above.")
 
@@ -148,6 +168,11 @@ def history(context: Context, student: str, name: str | None) -> None:
             click.secho(summary(grade), bold=True)
             for time, words in events(book, grade):
                 click.echo(f"  {time}  {one_line(words)}")
+            if grade.team:
+                click.echo("  " + one_line(f"{grade.team.name}: {', '.join(grade.team.members)}"))
+            for hold in grade.holds:
+                if hold.conflict:
+                    click.secho(f"  Held back: {one_line(hold.cause)} ({hold.mend}).", fg="yellow")
             if grade.lateness.doubt:
                 click.secho(f"  Note: {grade.lateness.doubt}.", fg="yellow")
 
@@ -156,7 +181,7 @@ def history(context: Context, student: str, name: str | None) -> None:
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["csv", "canvas", "moodle", "nbgrader"]),
+    type=click.Choice(["csv", "canvas", "moodle", "blackboard", "brightspace", "nbgrader"]),
     default="csv",
     show_default=True,
 )
@@ -169,9 +194,7 @@ def history(context: Context, student: str, name: str | None) -> None:
 @click.option(
     "--by-exercise", is_flag=True, help="csv: add a column for each exercise and question."
 )
-@click.option(
-    "--worksheet", type=_EXISTING_FILE, help="Moodle's worksheet or Canvas's export, to fill in."
-)
+@click.option("--worksheet", type=_EXISTING_FILE, help="The LMS's own table of grades, to fill in.")
 @click.option("--column", metavar="TITLE", help="The LMS's name for the column of grades.")
 @click.option("--partial", is_flag=True, help="Give the points so far for unmarked or stale work.")
 @click.option("--missing-zero", is_flag=True, help="Give 0 to those who handed in nothing.")
@@ -192,3 +215,114 @@ def export(context: Context, /, form: str, out: Path | None, **options: Any) -> 
     print_notices(ledger.notices)
     if not text:
         click.echo(f"Wrote {out or 'gradebook.db'}.", err=True)
+
+
+@click.command()
+@set_argument
+@click.argument("file", type=_EXISTING_FILE, required=False)
+@click.pass_obj
+def teams(context: Context, name: str, file: Path | None) -> None:
+    """Say who hands in a set together, or list the teams.
+
+    FILE is a class list with a `team` column. It replaces the last one for this set. Moodle's
+    groups need no file: they come with `grade collect --worksheet`.
+    """
+    from grader.cli.terminal import print_table
+    from grader.gradebook.people import set_teams
+    from grader.integrations.roster import read_roster
+
+    problem_set = context.staff_course.problem_set(name)
+    with context.open_gradebook() as book:
+        if file:
+            set_teams(book, problem_set, read_roster(file))
+        placed = book.situation(problem_set).teams.of
+        alone = [it.id for it in book.the_class() if it.id not in placed]
+    if found := sorted(set(placed.values())):
+        print_table(("team", "members"), [(it.name, ", ".join(it.members)) for it in found])
+    click.echo(
+        f"{name}: {counted(len(found), 'team')}, and {counted(len(alone), 'student')} alone."
+    )
+
+
+@click.command("return")
+@set_argument
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["moodle", "canvas", "exchange"]),
+    help="[default: exchange, if the course has one]",
+)
+@click.option("--out", type=FILE, metavar="ZIP", help="For an LMS.  [default: SET-feedback.zip]")
+@click.option("--early", is_flag=True, help="Also to those whose deadline has not passed.")
+@click.pass_obj
+def return_(context: Context, name: str, form: str | None, out: Path | None, early: bool) -> None:
+    """Give students their feedback, through an LMS or the exchange."""
+    from grader.gradebook.ledger import Notices
+    from grader.integrations.returning import Parcel, send
+
+    course = context.staff_course
+    if not (form or course.submit.exchange):
+        raise UserError("Say where it goes: --format moodle or canvas. For GitHub: grade ci return")
+    if (form := form or "exchange") == "exchange" and out:
+        raise UserError("--out goes with --format moodle or --format canvas.")
+    out = None if form == "exchange" else out or Path(f"{name}-feedback.zip")
+    with context.open_gradebook() as book:
+        parcel = Parcel(book, course.problem_set(name), early, Notices())
+        send(parcel, form, out)
+    print_notices(parcel.notices)
+    where = {
+        "exchange": "They see it with `grade status`.",
+        "moodle": f'In Moodle, give {out} to "Upload multiple feedback files in a zip".',
+        "canvas": f'In Canvas, give {out} to "Re-Upload Submissions".',
+    }
+    click.echo(f"Feedback for {counted(len(parcel.reached), 'student')}. {where[form]}")
+
+
+@click.command()
+@click.argument("old", metavar="[SET.]OLD")
+@click.argument("new", required=False)
+@click.option("--removed", is_flag=True, help="It has no new name: it was taken out on purpose.")
+@no_sandbox_option
+@click.pass_context
+def rename(ctx: click.Context, old: str, new: str | None, removed: bool, no_sandbox: bool) -> None:
+    """Carry work over to the new name of a set, an exercise or a question.
+
+    Change the name in course.toml and the course's files first. Work is then graded again if it
+    must be.
+    """
+    from grader.cli.autograde import autograde
+    from grader.gradebook import renames
+
+    if removed == bool(new):
+        raise click.UsageError("Give one of NEW and --removed.")
+    course, (within, _, old) = ctx.obj.staff_course, old.rpartition(".")
+    new = (new or "").rpartition(".")[2]
+    with ctx.obj.open_gradebook() as book:
+        renames.rename(book.db, course, within and course.problem_set(within).name, old, new)
+        book.results.adopt_upgraded()
+        ours = course.sets.get(within or new)
+        settled = ours and not book.situation(ours).conflicts
+        stale = settled and any(it.stale for it in book.grades(ours))
+    click.echo(
+        f"`{old}` is now `{new}`." if new else f"`{old}` no longer counts. Its work is kept."
+    )
+    if stale:
+        ctx.invoke(autograde, name=ours.name, no_sandbox=no_sandbox)
+
+
+@click.command("new-term")
+@click.argument("name", metavar="OLD_TERM")
+@click.pass_obj
+def new_term(context: Context, name: str) -> None:
+    """Put this term away whole, under the name OLD_TERM, and start an empty one.
+
+    Run it before you change the roster, the deadlines or the checks.
+    """
+    import shlex
+
+    from grader.gradebook.terms import end_term
+
+    with context.open_gradebook() as book:
+        folder = end_term(book.db, book.course, name)
+    click.echo(f"The term is kept. To open it: grade --course {shlex.quote(str(folder))} export")
+    click.echo("Next, set the new deadlines in course.toml, and run `grade roster FILE`.")

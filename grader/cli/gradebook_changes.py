@@ -1,4 +1,4 @@
-"""`grade extend`, `excuse`, `override`, `handed-in` and `discard`."""
+"""`grade extend`, `excuse`, `override`, `handed-in`, `discard` and `accept`."""
 
 from __future__ import annotations
 
@@ -74,7 +74,9 @@ def override(file: StudentFile, points: float | None, item: str, undo: bool) -> 
 
 @_decision
 @click.argument("time", required=False)
-@click.option("--attempt", type=int, help="Its number in `grade history`.  [default: the newest]")
+@click.option(
+    "--attempt", type=int, help="Its number in `grade history`.  [default: the one in doubt]"
+)
 def handed_in(file: StudentFile, time: str | None, attempt: int | None, undo: bool) -> None:
     """Say when a student's work really came in."""
     _one_of("TIME and --undo", time is not None, undo)
@@ -98,3 +100,22 @@ def discard(context: Context, name: str, attempts: str, reason: str, undo: bool)
     with context.open_gradebook() as book:
         count = decisions.discard(book, course.problem_set(name), attempts, reason, undo)
     click.echo(f"{'Restored' if undo else 'Discarded'} {counted(count, 'attempt')}.")
+
+
+@click.command()
+@set_argument
+@click.argument("students", metavar="STUDENT...", nargs=-1, required=True)
+@_reason_option
+@_undo_option
+@click.pass_obj
+def accept(context: Context, name: str, students: tuple[str, ...], reason: str, undo: bool) -> None:
+    """Make a score final, though the work imports a library that is not installed."""
+    from grader.gradebook.decisions import StudentFile
+
+    with context.open_gradebook() as book, book.db.transaction():
+        ours = book.course.problem_set(name)
+        files = [StudentFile(book, ours, student, reason) for student in students]
+        # Teammates share one hand-in, and so one decision.
+        for file in {book.teammates(ours, it.student): it for it in files}.values():
+            file.accept(not undo)
+    click.echo(f"{'Held back' if undo else 'Accepted'} {counted(len(files), 'score')}.")

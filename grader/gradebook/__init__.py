@@ -2,13 +2,13 @@
 
 with Gradebook(course, state) as book:
     for grade in book.grades(problem_set):
-        grade.student, grade.attempt, grade.result, grade.answers, grade.total, grade.missing
+        grade.student, grade.attempt, grade.result, grade.answers, grade.final, grade.holds
 """
 
 from grader.gradebook.book import Gradebook
 from grader.gradebook.grades import Grade
 from grader.gradebook.marks import Answer, Mark, MarkConflict
-from grader.gradebook.records import Attempt, Change, Handin, Student
+from grader.gradebook.records import Attempt, Change, Handin, Student, Team
 
 __all__ = [
     "Answer",
@@ -20,4 +20,5 @@ __all__ = [
     "Mark",
     "MarkConflict",
     "Student",
+    "Team",
 ]

@@ -33,6 +33,8 @@ class StudentScore(NamedTuple):
     """The score that the last run reported."""
     superseded: bool
     """It is not the attempt that counts."""
+    lacking: tuple[str, ...] = ()
+    """The libraries for which the grade is held back."""
 
 
 class Autograder:
@@ -51,6 +53,8 @@ class Autograder:
         self._handed: dict[str, list[Attempt]] = {}
         self._started: set[str] = set()
         self._faults: dict[str, str] = {}
+        self.older: set[str] = set()
+        """The files whose results stand, though another engine gave them."""
 
     @property
     def graded(self) -> int:
@@ -67,6 +71,7 @@ class Autograder:
         """Take in `handins` and grade their senders; with None, everyone who was collected."""
         # Taken before any judge starts, so that a suite edited meanwhile makes results stale.
         self._book.cache_key(self._set.name)
+        self._book.record_names(self._set)
         work = self._work(handins, advance)
         first = list(islice(work, 1))
         if not first:
@@ -93,7 +98,7 @@ class Autograder:
         if unsaved:
             with self._book.db.transaction():
                 for attempt, written, result in unsaved:
-                    self._book.store_result(attempt, written, result, self._job.sandbox)
+                    self._book.results.store(attempt, written, result, self._job.sandbox)
             unsaved.clear()
 
     def _work(
@@ -101,8 +106,10 @@ class Autograder:
     ) -> Iterator[tuple[tuple[Attempt, dict[str, str]], Submission]]:
         book = self._book
         for attempt, in_total in self._attempts(handins):
-            cached = not self._force and book.has_result(attempt, self._job.sandbox)
-            if cached or attempt.files in self._started:
+            engine = None if self._force else book.results.graded_by(attempt, self._job.sandbox)
+            if engine not in (None, book.results.engine):
+                self.older.add(attempt.files)
+            if engine is not None or attempt.files in self._started:
                 advance(in_total)
             else:
                 self._started.add(attempt.files)
@@ -118,9 +125,13 @@ class Autograder:
                     self._handed[student] = []
                     yield attempt, index == 0
             return
-        for student, attempt, _ in collecting(book, self._set, handins):
-            self._handed.setdefault(student, []).append(attempt)
-            yield attempt, True
+        by_sender: dict[str, list[Attempt]] = {}
+        for taken in collecting(book, self._set, handins):
+            by_sender.setdefault(taken.student, []).append(taken.attempt)
+            yield taken.attempt, True
+        for student, attempts in by_sender.items():
+            for member in book.teammates(self._set, student):
+                self._handed.setdefault(member, []).extend(attempts)
         for student, handed in self._handed.items():
             digests = {attempt.files for attempt in handed}
             others = book.contenders(self._set, student)
@@ -151,11 +162,14 @@ class Autograder:
                 )
         counted = contenders[0] if len(contenders) == 1 else book.grade(self._set, student).attempt
         shown = handed[-1] if len(handed) == 1 or not counted else counted
-        stored = book.stored_result(shown, self._job.sandbox)
+        shown = next((it for it in contenders if it.id == shown.id), shown)
+        stored = book.results.find(shown, self._job.sandbox)
         if stored is None:
             fault = json.dumps(
                 self._job.fault("new work came in while grading. Grade again.").to_json()
             )
             return StudentScore(student, StoredResult(False, {}, {}, fault), None, before, False)
         superseded = not counted or counted.files != shown.files
-        return StudentScore(student, stored, tidy(sum(stored.scores.values())), before, superseded)
+        lacking = stored.missing_libraries and book.grade(self._set, student).missing_libraries
+        score = tidy(sum(stored.scores.values()))
+        return StudentScore(student, stored, score, before, superseded, lacking)

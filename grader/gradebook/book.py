@@ -12,17 +12,20 @@ from typing import Self
 from grader import intake
 from grader.course import Course, ProblemSet
 from grader.errors import UserError, did_you_mean
+from grader.gradebook.attempts import in_order, joined_files, versions
 from grader.gradebook.cache_key import cache_key
 from grader.gradebook.database import Database
-from grader.gradebook.grades import Grade, best, in_force
+from grader.gradebook.grades import TOTAL, Grade, best, in_force
+from grader.gradebook.holds import TORN
 from grader.gradebook.lateness import contenders, deadline, lateness
 from grader.gradebook.marks import Answer, Mark, MarkConflict, marked_answer
 from grader.gradebook.records import Attempt, Change, Kind, StoredResult, Student
-from grader.results import Result, tidy
+from grader.gradebook.renames import SETS, Names, with_new_exercises, with_new_questions
+from grader.gradebook.results import Results
+from grader.gradebook.situation import Situation
+from grader.results import tidy
 from grader.submission import Submission
 from grader.text import printable
-
-_OF_STUDENT = "attempts JOIN senders ON sender = senders.name WHERE student = ? AND assignment = ?"
 
 
 class Gradebook:
@@ -35,7 +38,10 @@ class Gradebook:
         self.course, self.state = course, state
         self.db = Database(state)
         self.cache_key = cache(lambda name: cache_key(course, course.sets[name]))
+        self.results = Results(self.db, course, self.cache_key)
         self._intake = cache(lambda name: intake.Intake(course, course.sets[name]))
+        self._situations: dict[str, Situation] = {}
+        self._edition = self.db.edition
 
     def __enter__(self) -> Self:
         return self
@@ -45,6 +51,18 @@ class Gradebook:
 
     def close(self) -> None:
         self.db.close()
+
+    def situation(self, problem_set: ProblemSet) -> Situation:
+        if (edition := self.db.edition) != self._edition:
+            self._edition, self._situations = edition, {}
+        if problem_set.name not in self._situations:
+            self._situations[problem_set.name] = Situation(self.db, self.course, problem_set)
+        return self._situations[problem_set.name]
+
+    def record_names(self, problem_set: ProblemSet) -> None:
+        """Before storing anything about a set, so that a later rename is noticed."""
+        for within in (SETS, problem_set.name):
+            Names(self.db, self.course, within).record()
 
     # Students
 
@@ -63,82 +81,101 @@ class Gradebook:
         advice = advice or " Students come from `grade roster` and from the work collected."
         raise UserError(f"There is no student `{student}`.{advice}")
 
+    def people(self) -> list[Student]:
+        """`students()`, without the names that stand for a team."""
+        sets = self.course.sets.values()
+        stand_ins = {it for each in sets for it in self.situation(each).teams.stand_ins}
+        return [it for it in self.students() if it.id not in stand_ins]
+
+    def the_class(self) -> list[Student]:
+        """Those whom an export lists: the roster, or everyone if there is none."""
+        return [it for it in self.people() if it.enrolled] or self.people()
+
     def submitters(self, problem_set: ProblemSet) -> list[str]:
+        """Those with any work, their teammates included."""
         rows = self.db.run(
-            "SELECT DISTINCT student FROM attempts JOIN senders ON sender = senders.name "
-            "WHERE assignment = ? ORDER BY student",
+            "SELECT DISTINCT sender, student FROM attempts JOIN senders ON sender = senders.name "
+            "WHERE assignment = ?",
             problem_set.name,
         )
-        return [student for (student,) in rows]
+        teams, owners = self.situation(problem_set).teams, dict(rows)
+        found: set[str] = set()
+        for team, senders in teams.senders.items():
+            if [owners.pop(sender) for sender in senders if sender in owners]:
+                found.update(team.members)
+        return sorted(found.union(owners.values()))
 
-    # Attempts and results
+    def teammates(self, problem_set: ProblemSet, student: str) -> tuple[str, ...]:
+        """In order, with the student."""
+        team = self.situation(problem_set).teams.of.get(student)
+        return team.members if team else (student,)
+
+    def authors(self, problem_set: ProblemSet) -> list[str]:
+        """One of `submitters` for each piece of work; of a team, one whose grade rests on it."""
+        situation = self.situation(problem_set)
+
+        def set_apart(student: str) -> tuple[bool, int]:
+            decided = in_force(situation.changes.get(student, ()))
+            return bool(decided.excusal) or TOTAL in decided.overrides, len(decided.overrides)
+
+        teams = {self.teammates(problem_set, it) for it in self.submitters(problem_set)}
+        return sorted(min(members, key=set_apart) for members in teams)
+
+    # Attempts
 
     def attempts(self, problem_set: ProblemSet, student: str) -> list[Attempt]:
-        """Oldest first. A time that is only claimed orders those that were collected together."""
+        """The student's or their team's, as they were handed in, oldest first."""
+        return self._attempts(self.situation(problem_set), problem_set, student)
+
+    def _attempts(self, situation: Situation, ours: ProblemSet, student: str) -> list[Attempt]:
+        whose, value = "SELECT name FROM senders WHERE student = ?", student
+        if team := situation.teams.of.get(student):
+            whose, value = "SELECT key FROM json_each(?)", json.dumps(situation.teams.senders[team])
         rows = self.db.run(
-            f"SELECT attempts.* FROM {_OF_STUDENT} "
-            "ORDER BY CASE WHEN trusted THEN time ELSE collected END, time, id",
-            student,
-            problem_set.name,
+            f"SELECT * FROM attempts WHERE sender IN ({whose}) AND assignment = ?", value, ours.name
         )
-        return [Attempt(*row) for row in rows]
+        return in_order(Attempt(*row) for row in rows)
 
     def files(self, attempt: Attempt) -> intake.Files:
-        return self.db.load_files(attempt.files)
+        return joined_files(attempt.files, self.course.sets[attempt.assignment], self.db.load_files)
 
     def submission(self, attempt: Attempt) -> Submission:
-        return self._intake(attempt.assignment).select(self.files(attempt))
-
-    def stored_result(self, attempt: Attempt, sandbox: bool = True) -> StoredResult | None:
-        """The one that is up to date (of two, by `sandbox`), or else the newest."""
-        rows = self.db.run(
-            "SELECT stamp != ? AS stale, scores, written, record FROM results "
-            "WHERE files = ? AND assignment = ? "
-            "ORDER BY stale, stale OR sandbox != ?, id DESC LIMIT 1",
-            self.cache_key(attempt.assignment),
-            attempt.files,
-            attempt.assignment,
-            sandbox,
+        problem_set, select = (
+            self.course.sets[attempt.assignment],
+            self._intake(attempt.assignment).select,
         )
-        for stale, scores, written, record in rows:
-            return StoredResult(bool(stale), json.loads(scores), json.loads(written), record)
-        return None
+        if not (former := self.situation(problem_set).names.former):
+            return select(self.files(attempt))
+        work = select(with_new_questions(self.files(attempt), problem_set, former))
+        return with_new_exercises(work, problem_set, former)
 
-    def has_result(self, attempt: Attempt, sandbox: bool) -> bool:
-        """Whether it was graded as it would be now."""
-        found = self.db.value(
-            "SELECT 1 FROM results "
-            "WHERE files = ? AND assignment = ? AND stamp = ? AND sandbox = ?",
-            attempt.files,
-            attempt.assignment,
-            self.cache_key(attempt.assignment),
-            sandbox,
-        )
-        return bool(found)
+    def has_code(self, attempt: Attempt) -> bool:
+        if attempt.has_code is not None or not self.course.sets[attempt.assignment].modules:
+            return attempt.has_code in (None, True)
+        return self.submission(attempt).problem is None
 
-    def store_result(
-        self, attempt: Attempt, written: dict[str, str], result: Result, sandbox: bool
-    ) -> None:
-        """It serves every attempt with the same files. `written` is `Submission.written`."""
-        if result.faulty:
-            raise ValueError("A fault of the grader is no grade.")
-        key = attempt.assignment, attempt.files, self.cache_key(attempt.assignment), sandbox
-        scores = {exercise.name: exercise.score for exercise in result.exercises}
-        with self.db.transaction():
-            self.db.run(
-                "DELETE FROM results WHERE assignment = ? AND files = ? AND stamp = ? "
-                "AND sandbox = ?",
-                *key,
-            )
-            self.db.insert(
-                "results", None, *key, *map(json.dumps, (scores, written, result.to_json()))
-            )
+    def file_names(self, attempt: Attempt) -> set[str]:
+        return self.db.file_names(attempt.files)
+
+    def code(self, attempt: Attempt) -> dict[str, str]:
+        return self.submission(attempt).sources
+
+    def kept_cause(self, key: str) -> str | None:
+        found: str | None = self.db.value("SELECT found FROM causes WHERE key = ?", key)
+        return found
+
+    def keep_cause(self, key: str, found: str) -> None:
+        self.db.insert("causes", key, found, on_conflict="REPLACE")
 
     # Grades
 
     def grades(self, problem_set: ProblemSet) -> Iterator[Grade]:
-        """One for each of `students()`, made as it is read. Some may have no `attempt`."""
-        return (self._grade(problem_set, student) for student in self.students())
+        """One for each of `people()`, made as it is read. Some may have no `attempt`."""
+        return (self._grade(problem_set, student) for student in self.people())
+
+    def class_grades(self, problem_set: ProblemSet) -> Iterator[Grade]:
+        """The export's rows. Each gives its `final`, or else is excused or has `holds`."""
+        return (self._grade(problem_set, student) for student in self.the_class())
 
     def grade(self, problem_set: ProblemSet, student: str, held: int | None = None) -> Grade:
         """With `held`, as if that attempt counted, as long as it is one that could."""
@@ -150,20 +187,30 @@ class Gradebook:
         return [grade.attempt for grade in rivals if grade.attempt]
 
     def standing(self, problem_set: ProblemSet, student: Student) -> Grade:
-        """Quicker than `grade`: only the newest attempt that could count, and its lateness."""
-        return self._ungraded(problem_set, student)[-1]
+        """Quicker than `grade`: the newest attempt that could count, with no result or mark."""
+        rivals = self._ungraded(problem_set, student)
+        return replace(rivals[-1], rivals=tuple(rivals)) if rivals[1:] else rivals[0]
 
     def _ungraded(self, problem_set: ProblemSet, student: Student) -> list[Grade]:
         """One for each contender, or one with no attempt."""
-        decisions = in_force(self.changes(problem_set, student.id))
-        due, timed = deadline(problem_set, decisions.extension), []
-        for attempt in self.attempts(problem_set, student.id):
-            if attempt.id in decisions.times:
-                attempt = attempt._replace(time=decisions.times[attempt.id], trusted=True)
-            if attempt.id not in decisions.discarded:
-                timed.append((attempt, lateness(attempt, due, problem_set, self.course.late)))
-        make = partial(Grade, student, problem_set, decisions, due, tuple(it for it, _ in timed))
-        return [make(*pair) for pair in contenders(timed, self.course.late)] or [make()]
+        situation, late = self.situation(problem_set), self.course.late
+        handed = self._attempts(situation, problem_set, student.id)
+        decisions = situation.decisions(student.id, [it.id for it in handed])
+        kept = in_order(
+            it._replace(time=decisions.times[it.id], trusted=True, doubt="")
+            if it.id in decisions.times
+            else it
+            for it in handed
+            if it.id not in decisions.discarded
+        )
+        team, due = situation.teams.of.get(student.id), deadline(problem_set, decisions.extension)
+        attempts = tuple(versions(kept, situation.teams.senders[team] if team else {}, self))
+        conflicts = situation.conflicts + (TORN,) * (student.id in situation.teams.torn)
+        make = partial(
+            Grade, student, problem_set, decisions, due, attempts, team=team, conflicts=conflicts
+        )
+        timed = [(it, lateness(it, due, problem_set, late)) for it in attempts]
+        return [make(*pair) for pair in contenders(timed, late)] or [make()]
 
     def _grade(self, problem_set: ProblemSet, student: Student, held: int | None = None) -> Grade:
         marks = self.marks(problem_set, student.id) if problem_set.written else []
@@ -171,12 +218,10 @@ class Gradebook:
         for grade in [it for it in rivals if it.attempt and it.attempt.id == held] or rivals:
             if not grade.attempt:
                 return grade
-            stored = self.stored_result(grade.attempt)
+            stored = self.results.find(grade.attempt)
             answers = self._answers(problem_set, grade.attempt, stored, marks)
             options.append(replace(grade, stored=stored, answers=answers))
-        ungraded = any(it.stored is None for it in options)
-        stale = any(it.stored.stale for it in options if it.stored)
-        return replace(best(options), ungraded=ungraded, stale=stale)
+        return replace(best(options), rivals=tuple(options)) if options[1:] else options[0]
 
     def _answers(
         self,
@@ -199,9 +244,8 @@ class Gradebook:
         """Every mark ever saved, oldest first. Those in force are in `Grade.answers`."""
         rows = self.db.run(
             "SELECT id, question, answer, rubric, items, points, comment, marker, time FROM marks "
-            f"WHERE attempt IN (SELECT id FROM {_OF_STUDENT}) ORDER BY id",
-            student,
-            problem_set.name,
+            "WHERE attempt IN (SELECT value FROM json_each(?)) ORDER BY id",
+            json.dumps([it.id for it in self.attempts(problem_set, student)]),
         )
         load = json.loads
         return [
@@ -257,6 +301,8 @@ class Gradebook:
                 printable(comment.replace("\r\n", "\n")),
                 printable(marker) or _user(),
                 time.time(),
+                None,
+                None,
             )
             return marked_answer(asked, answer.text, self.marks(problem_set, student))
 
@@ -271,7 +317,7 @@ class Gradebook:
 
     def add_comment(self, problem_set: ProblemSet, question: str, text: str) -> None:
         self.db.insert(
-            "comments", problem_set.name, question, printable(text), on_conflict="IGNORE"
+            "comments", problem_set.name, question, printable(text), 0, on_conflict="IGNORE"
         )
 
     def remove_comment(self, problem_set: ProblemSet, question: str, text: str) -> None:
@@ -285,14 +331,10 @@ class Gradebook:
     # Staff changes
 
     def changes(self, problem_set: ProblemSet, student: str) -> list[Change]:
-        """Oldest first, with those that were withdrawn."""
-        rows = self.db.run(
-            "SELECT kind, item, value, reason, author, time FROM changes "
-            "WHERE student = ? AND assignment = ? ORDER BY id",
-            student,
-            problem_set.name,
-        )
-        return [Change(*row) for row in rows]
+        """About the student or their attempts, oldest first, with those that were withdrawn."""
+        keys: list[str | int] = [student, *(it.id for it in self.attempts(problem_set, student))]
+        changes = self.situation(problem_set).changes
+        return sorted((it for key in keys for it in changes.get(key, ())), key=lambda it: it.time)
 
     def record_change(
         self,
@@ -302,20 +344,13 @@ class Gradebook:
         item: str = "",
         value: float | None = None,
         reason: str = "",
+        out_of: float | None = None,
     ) -> None:
         """Unchecked: `grader.gradebook.decisions` has the checks."""
-        self.db.insert(
-            "changes",
-            None,
-            student,
-            problem_set.name,
-            kind,
-            item,
-            value,
-            printable(reason),
-            _user(),
-            time.time(),
-        )
+        change = Change(kind, item, value, printable(reason), _user(), time.time(), out_of)
+        with self.db.transaction():
+            self.record_names(problem_set)
+            self.db.insert("changes", None, student, problem_set.name, *change)
 
 
 def _student(id: str, name: str, enrolled: int, details: str) -> Student:

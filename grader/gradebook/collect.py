@@ -7,7 +7,7 @@ from typing import NamedTuple
 from grader.course import ProblemSet
 from grader.gradebook.book import Gradebook
 from grader.gradebook.people import identify, roster_matcher
-from grader.gradebook.records import Attempt, Handin
+from grader.gradebook.records import Attempt, Doubt, Handin
 from grader.text import printable
 
 _FIRST_BATCH_COUNT, _BATCH_COUNT = 8, 128
@@ -21,6 +21,8 @@ class Taken(NamedTuple):
     student: str
     attempt: Attempt
     new: bool
+    outdated: bool
+    """It has no time, and was seen before the student's newest attempt."""
 
 
 def collecting(
@@ -31,6 +33,7 @@ def collecting(
     for batch in _batches(handins):
         taken = []
         with book.db.transaction():
+            book.record_names(problem_set)
             for handin in batch:
                 sender = printable(handin.student)
                 clues = {field: printable(text) for field, text in handin.clues.items() if text}
@@ -49,10 +52,11 @@ def collecting(
                     if flagged and problem_set.due
                     else None,
                     reference=printable(handin.reference),
+                    sequence=handin.sequence,
+                    doubt=handin.doubt,
+                    reply_to=printable(handin.reply_to),
                 )
-                taken.append(
-                    Taken(student, *_store(book, attempt, book.attempts(problem_set, student)))
-                )
+                taken.append(_store(book, student, attempt, handin.timed_apart))
         yield from taken
 
 
@@ -72,31 +76,76 @@ def _batches(handins: Iterable[Handin]) -> Iterator[list[Handin]]:
         yield batch
 
 
-def _store(book: Gradebook, attempt: Attempt, earlier: list[Attempt]) -> tuple[Attempt, bool]:
-    """The attempt as it is stored, and whether it is new."""
-    same = next((it for it in reversed(earlier) if _is_same(attempt, it, earlier)), None)
-    if same is None:
-        book.db.insert("attempts", None, *attempt[1:])
-        return attempt._replace(id=book.db.value("SELECT last_insert_rowid()")), True
-    reflagged = attempt.flagged_late not in (None, same.flagged_late)
-    if _certainty(attempt) > _certainty(same) or reflagged:
-        same = attempt._replace(id=same.id, sender=same.sender, collected=same.collected)
-        book.db.insert("attempts", *same, on_conflict="REPLACE")
-    return same, False
+def _store(book: Gradebook, student: str, new: Attempt, timed_apart: bool) -> Taken:
+    rows = book.db.run(
+        "SELECT attempts.* FROM attempts JOIN senders ON sender = name "
+        "WHERE student = ? AND assignment = ? ORDER BY id",
+        student,
+        new.assignment,
+    )
+    earlier = [Attempt(*row) for row in rows]
+    if timed_apart and new.time is not None:
+        new = new._replace(doubt=_mismatch(new, earlier) or new.doubt)
+    if same := next((it for it in reversed(earlier) if _is_same(new, it)), None):
+        if (better := _improved(same, new)) != same:
+            book.db.insert("attempts", *better, on_conflict="REPLACE")
+        newest = [it for it in earlier if it.sender == same.sender][-1]
+        return Taken(student, better, False, not any(_certainty(better)) and newest is not same)
+    if earlier:
+        new = new._replace(has_code=book.has_code(new))
+        for it in earlier:
+            if it.has_code is None:
+                book.db.run(
+                    "UPDATE attempts SET has_code = ? WHERE id = ?", book.has_code(it), it.id
+                )
+    book.db.insert("attempts", None, *new[1:])
+    return Taken(student, new._replace(id=book.db.value("SELECT last_insert_rowid()")), True, False)
+
+
+def _mismatch(new: Attempt, earlier: list[Attempt]) -> Doubt:
+    """Whether a worksheet's time contradicts what the same sender's earlier downloads showed."""
+    own = [it for it in earlier if it.sender == new.sender]
+    if any((it.files, it.time) == (new.files, new.time) for it in own):
+        return ""
+    others = [it for it in own if it.files != new.files]
+    if any(it.time == new.time for it in others):
+        return "worksheet"
+    if len(others) < len(own):
+        timed = any(it.time and it.doubt != "worksheet" for it in own if it not in others)
+        return "repeated" if timed else ""
+    # Other files were in the LMS after this time, yet these are said to be the newest.
+    return (
+        "worksheet"
+        if any(it.time is None and (new.time or 0) < it.collected for it in others)
+        else ""
+    )
 
 
 def _certainty(attempt: Attempt) -> tuple[bool, bool, bool]:
     return bool(attempt.trusted), attempt.time is not None, attempt.flagged_late is not None
 
 
-def _is_same(new: Attempt, old: Attempt, earlier: list[Attempt]) -> bool:
-    """Whether this is one hand-in seen twice, and not the same files handed in again."""
+def _is_same(new: Attempt, old: Attempt) -> bool:
+    """Whether this is one hand-in seen twice. With no time to tell, the same files always are."""
     if new.files != old.files:
         return False
     if new.reference and old.reference:
         return new.reference == old.reference
-    if new.time is not None:
-        return new.time == old.time if old.time is not None else new.time <= old.collected
-    # With no time to tell them apart, only a return to older files is a new hand-in.
-    newest = [it for it in earlier if it.sender == old.sender][-1]
-    return any(_certainty(old)) or any(_certainty(new)) or old is newest
+    if new.time is None or "worksheet" in (new.doubt, old.doubt):
+        return True
+    return new.time == old.time if old.time is not None else new.time <= old.collected
+
+
+def _improved(old: Attempt, new: Attempt) -> Attempt:
+    """What is known of a hand-in only grows, so an old download undoes nothing."""
+    retimed = old.doubt == "worksheet" and new.time not in (None, old.time)
+    # An LMS takes its flag back when staff grant an extension there.
+    unflagged = old.flagged_late and new.flagged_late is False
+    if new.doubt != "worksheet" and (_certainty(new) > _certainty(old) or retimed or unflagged):
+        return new._replace(
+            id=old.id, sender=old.sender, collected=old.collected, has_code=old.has_code
+        )
+    submitted = old.doubt == "draft" and not new.doubt and new.time == old.time
+    sequence = new.sequence if old.sequence is None else old.sequence
+    doubt: Doubt = "" if submitted else old.doubt
+    return old._replace(sequence=sequence, doubt=doubt, reply_to=old.reply_to or new.reply_to)

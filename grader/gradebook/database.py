@@ -1,4 +1,4 @@
-"""The SQLite file: its schema, and transactions that survive a crash or a second writer."""
+"""The SQLite file, and transactions that survive a crash or a second writer."""
 
 import hashlib
 import json
@@ -11,58 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from grader.errors import UserError
+from grader.gradebook.schema import FORMATS
 from grader.intake import Files
 
-VERSION = 1
+VERSION = len(FORMATS)
 FILE = "gradebook.sqlite"
 _PATIENCE_SECONDS = 60
-
-# Times are seconds since 1970. No total is stored: each is derived when it is read.
-_SCHEMA = """
-CREATE TABLE students (
-    id TEXT PRIMARY KEY, name TEXT NOT NULL, enrolled INTEGER NOT NULL, details TEXT NOT NULL);
-
--- A name under which work came in, and whose it is.
-CREATE TABLE senders (
-    name TEXT PRIMARY KEY, student TEXT NOT NULL, clues TEXT NOT NULL, assigned INTEGER NOT NULL);
-CREATE INDEX senders_by_student ON senders (student);
-
-CREATE TABLE blobs (digest TEXT PRIMARY KEY, content BLOB NOT NULL);
-CREATE TABLE files (digest TEXT PRIMARY KEY, manifest TEXT NOT NULL);
-
-CREATE TABLE attempts (
-    id INTEGER PRIMARY KEY, assignment TEXT NOT NULL, sender TEXT NOT NULL, files TEXT NOT NULL,
-    collected REAL NOT NULL, time REAL, trusted INTEGER NOT NULL, flagged_late INTEGER,
-    flagged_against REAL, reference TEXT NOT NULL);
-CREATE INDEX attempts_by_sender ON attempts (sender, assignment);
-
-CREATE TABLE results (
-    id INTEGER PRIMARY KEY, assignment TEXT NOT NULL, files TEXT NOT NULL, stamp TEXT NOT NULL,
-    sandbox INTEGER NOT NULL, scores TEXT NOT NULL, written TEXT NOT NULL, record TEXT NOT NULL);
-CREATE INDEX results_by_files ON results (files, assignment);
-
--- What `grade autograde` last told staff, so that it can say whose score moved.
-CREATE TABLE reported (
-    student TEXT NOT NULL, assignment TEXT NOT NULL, score NUMERIC NOT NULL,
-    PRIMARY KEY (student, assignment));
-
--- Marks and changes are only added. The newest holds, and the rest are history.
-CREATE TABLE marks (
-    id INTEGER PRIMARY KEY, attempt INTEGER NOT NULL, question TEXT NOT NULL,
-    answer TEXT NOT NULL, rubric TEXT NOT NULL, items TEXT NOT NULL, points NUMERIC,
-    comment TEXT NOT NULL, marker TEXT NOT NULL, time REAL NOT NULL);
-CREATE INDEX marks_by_attempt ON marks (attempt);
-
-CREATE TABLE changes (
-    id INTEGER PRIMARY KEY, student TEXT NOT NULL, assignment TEXT NOT NULL, kind TEXT NOT NULL,
-    item TEXT NOT NULL, value NUMERIC, reason TEXT NOT NULL, author TEXT NOT NULL,
-    time REAL NOT NULL);
-CREATE INDEX changes_by_student ON changes (student, assignment);
-
-CREATE TABLE comments (
-    assignment TEXT NOT NULL, question TEXT NOT NULL, text TEXT NOT NULL,
-    UNIQUE (assignment, question, text))
-"""
 
 
 class Database:
@@ -94,10 +48,10 @@ class Database:
         with self._explained():
             self._use_write_ahead_log()
         with self.transaction():
-            if self.value("PRAGMA user_version") == 0:
-                for statement in _SCHEMA.split(";"):
+            for step in FORMATS[self.value("PRAGMA user_version") :]:
+                for statement in step.split(";"):
                     self.run(statement)
-                self.run(f"PRAGMA user_version = {VERSION}")
+            self.run(f"PRAGMA user_version = {VERSION}")
 
     def _use_write_ahead_log(self) -> None:
         # SQLite does not wait for this lock, and two first runs may both want it.
@@ -138,6 +92,15 @@ class Database:
         finally:
             self._connection.rollback()
 
+    @property
+    def tables(self) -> list[str]:
+        return [name for (name,) in self.run("SELECT name FROM sqlite_master WHERE type = 'table'")]
+
+    @property
+    def edition(self) -> tuple[int, int]:
+        """Differs after any write, by this process or another."""
+        return self.value("PRAGMA data_version"), self._connection.total_changes
+
     def store_files(self, files: Files) -> str:
         """Returns the digest that `load_files` takes. Files that students share are kept once."""
         digests = {path: _digest(content) for path, content in sorted(files.contents.items())}
@@ -148,6 +111,9 @@ class Database:
                 self.insert("blobs", digests[path], content, on_conflict="IGNORE")
             self.insert("files", digest, manifest)
         return digest
+
+    def file_names(self, digest: str) -> set[str]:
+        return set(json.loads(self.value("SELECT manifest FROM files WHERE digest = ?", digest))[0])
 
     def load_files(self, digest: str) -> Files:
         manifest = self.value("SELECT manifest FROM files WHERE digest = ?", digest)

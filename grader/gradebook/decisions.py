@@ -5,7 +5,8 @@ import re
 from grader.course import ProblemSet
 from grader.errors import UserError, did_you_mean
 from grader.gradebook.book import Gradebook
-from grader.gradebook.grades import TOTAL, Grade, maximums
+from grader.gradebook.grades import TOTAL, Grade, in_force, maximums
+from grader.gradebook.lateness import deadline
 from grader.gradebook.people import find_student
 from grader.gradebook.records import Kind
 from grader.gradebook.times import parse_time, show_time
@@ -52,7 +53,7 @@ class StudentFile:
                 f"{self._set.name} has no exercise or question `{item}`.{did_you_mean(item, parts)}"
             )
         grade = self.grade
-        most = parts.get(item, grade.max_score)
+        most = grade.most(item) or 0
         if points is not None:
             if not 0 <= points <= most:
                 raise UserError(f"`{item or self._set.name}` takes from 0 to {most} points.")
@@ -62,23 +63,56 @@ class StudentFile:
                 raise UserError(
                     f"`{self.student}` has handed in nothing. Override the total instead."
                 )
-        self._record("override", item, points and tidy(points), grade.overrides.get(item))
+        self._record("override", item, points and tidy(points), grade.overrides.get(item), most)
 
     def set_time(self, when: str | None, attempt: int | None) -> None:
-        """When an attempt came in; by default, the newest."""
+        """When an attempt came in; by default, the one in doubt, or else the newest."""
         numbers = [it.id for it in self._book.attempts(self._set, self.student)]
         if not numbers or attempt not in (None, *numbers):
             raise UserError(
                 f"`{self.student}` has no such attempt. See `grade history {self.student}`."
             )
-        attempt = attempt or numbers[-1]
+        grade = self.grade
+        doubtful = [it.id for it in grade.attempts if it.doubt in ("worksheet", "zone")]
+        timed = [it for it in numbers if it in grade.decisions.times] if when is None else []
+        attempt = attempt or (timed or doubtful or numbers)[-1]
         time = None if when is None else parse_time(when, self._book.course).timestamp()
-        self._record("time", str(attempt), time, self.grade.decisions.times.get(attempt))
+        self._record("time", str(attempt), time, grade.decisions.times.get(attempt))
 
-    def _record(self, kind: Kind, item: str, value: float | None, in_force: object = None) -> None:
+    def accept(self, accepted: bool) -> None:
+        """Take the score as final, though the work imports a library that is not installed."""
+        grade = self.grade
+        lacking = {
+            it.attempt.id for it in grade.rivals or (grade,) if it.attempt and it.missing_libraries
+        }
+        if not (attempts := lacking if accepted else grade.decisions.accepted):
+            what = "grade that waits for a library" if accepted else "acceptance to undo"
+            raise UserError(f"`{self.student}` has no {what}. See `grade history {self.student}`.")
+        for attempt in sorted(attempts):
+            self._record("acceptance", str(attempt), 1 if accepted else None, attempt)
+
+    def _record(
+        self,
+        kind: Kind,
+        item: str,
+        value: float | None,
+        in_force: object = None,
+        out_of: float | None = None,
+    ) -> None:
         if value is None and in_force is None:
             raise UserError(f"There is no such {kind} to undo. See `grade history {self.student}`.")
-        self._book.record_change(self._set, self.student, kind, item, value, self._reason)
+        self._book.record_change(self._set, self.student, kind, item, value, self._reason, out_of)
+
+
+def grant(book: Gradebook, ours: ProblemSet, untils: dict[str, float], site: str) -> None:
+    """Extensions that an LMS gave, by student. Each is taken once, so that staff can undo it."""
+    changes = book.situation(ours).changes
+    with book.db.transaction():
+        for student, until in untils.items():
+            own = changes.get(student, [])
+            seen = any(it.kind == "extension" and it.value == until for it in own)
+            if not seen and until > (deadline(ours, in_force(own).extension) or until):
+                book.record_change(ours, student, "extension", "until", until, f"granted in {site}")
 
 
 def discard(book: Gradebook, problem_set: ProblemSet, numbers: str, reason: str, undo: bool) -> int:

@@ -5,16 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from grader.course import ProblemSet
+from grader.gradebook.holds import Hold, holds
 from grader.gradebook.lateness import Lateness
 from grader.gradebook.marks import Answer
-from grader.gradebook.records import Attempt, Change, StoredResult, Student
+from grader.gradebook.records import Attempt, Change, StoredResult, Student, Team
 from grader.results import Result, tidy
 
 TOTAL = ""
 """The item of an override of the whole grade."""
-
-NO_SUBMISSION = "no submission"
-NOT_GRADED = "not graded"
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,7 @@ class Decisions:
     overrides: dict[str, Change]
     times: dict[int, float]
     discarded: set[int]
+    accepted: set[int]
 
 
 def in_force(changes: Iterable[Change]) -> Decisions:
@@ -37,6 +36,7 @@ def in_force(changes: Iterable[Change]) -> Decisions:
         {item: it for (kind, item), it in live.items() if kind == "override"},
         {int(item): it.value or 0 for (kind, item), it in live.items() if kind == "time"},
         {int(item) for kind, item in live if kind == "discard"},
+        {int(item) for kind, item in live if kind == "acceptance"},
     )
 
 
@@ -50,16 +50,27 @@ class Grade:
     deadline: float | None
     """This student's, in seconds since 1970."""
     attempts: tuple[Attempt, ...] = ()
-    """Oldest first, without those discarded."""
+    """Oldest first, without those discarded, and each as the work then stood."""
     attempt: Attempt | None = None
     """The one that counts. All that follows is about it."""
     lateness: Lateness = Lateness()
     stored: StoredResult | None = None
     answers: dict[str, Answer] = field(default_factory=dict)
-    ungraded: bool = False
-    """An attempt that could count has no result."""
-    stale: bool = False
-    """An attempt that could count was graded before the suite, limits or engine changed."""
+    team: Team | None = None
+    conflicts: tuple[Hold, ...] = ()
+    """What holds it back whatever the attempt."""
+    rivals: tuple["Grade", ...] = ()
+    """If several attempts could count: the grade by each."""
+
+    @property
+    def ungraded(self) -> bool:
+        """An attempt that could count has no result."""
+        return any(it.attempt and not it.stored for it in self.rivals or (self,))
+
+    @property
+    def stale(self) -> bool:
+        """An attempt that could count was graded before the checks or limits changed."""
+        return any(it.stored and it.stored.stale for it in self.rivals or (self,))
 
     @property
     def result(self) -> Result | None:
@@ -98,20 +109,40 @@ class Grade:
     @property
     def penalty(self) -> float:
         """Points lost for lateness. An override of the total is final, and loses none."""
-        if TOTAL in self.overrides or not self.lateness.percent:
+        if self.total_is_set or not self.lateness.percent:
             return 0
         return tidy((self.autograded + self.written) * self.lateness.percent / 100)
 
     @property
     def total(self) -> float:
         """The points so far. It is the grade only if nothing is `missing`."""
-        if TOTAL in self.overrides:
+        if self.total_is_set:
             return self.overrides[TOTAL].value or 0
         return tidy(self.autograded + self.written - self.penalty)
 
     @property
+    def total_is_set(self) -> bool:
+        return TOTAL in self.overrides
+
+    @property
     def max_score(self) -> float:
-        return tidy(sum(maximums(self.problem_set).values()))
+        """Without bonus exercises, so `total` may be more."""
+        return max_score(self.problem_set)
+
+    def most(self, item: str) -> float | None:
+        """The most that an override of `item` can give. None if the set has no such part."""
+        parts = maximums(self.problem_set)
+        return tidy(sum(parts.values())) if item == TOTAL else parts.get(item)
+
+    @property
+    def missing_libraries(self) -> tuple[str, ...]:
+        """Those that may have cost points, unless staff have accepted that."""
+        stored, exercises = self.stored, self.problem_set.exercises.items()
+        if not (self.attempt and stored and stored.missing_libraries) or stored.stale:
+            return ()
+        lost = {name for name, it in exercises if stored.scores.get(name, 0) < it.points}
+        settled = self.attempt.id in self.decisions.accepted or lost <= self.overrides.keys()
+        return () if settled else stored.missing_libraries
 
     @property
     def unmarked(self) -> list[str]:
@@ -119,19 +150,23 @@ class Grade:
         waiting = (name for name, answer in self.answers.items() if answer.points is None)
         return [name for name in waiting if name not in self.overrides]
 
+    @cached_property
+    def holds(self) -> tuple[Hold, ...]:
+        return tuple(holds(self))
+
     @property
     def missing(self) -> tuple[str, ...]:
         """What keeps `total` from being final, in words."""
-        if self.excused or TOTAL in self.overrides:
-            return ()
-        if not self.attempt:
-            return (NO_SUBMISSION,)
-        reasons = {
-            NOT_GRADED: self.ungraded,
-            "graded before the checks changed": self.stale,
-            "written answers not marked": bool(self.unmarked),
-        }
-        return tuple(reason for reason, holds in reasons.items() if holds)
+        return tuple(hold.cause for hold in self.holds)
+
+    @property
+    def final(self) -> float | None:
+        """What an export gives. None if the student is excused, or the grade is held back."""
+        return None if self.excused or self.holds else self.total
+
+
+def max_score(problem_set: ProblemSet) -> float:
+    return tidy(problem_set.code_points + sum(it.points for it in problem_set.written.values()))
 
 
 def maximums(problem_set: ProblemSet) -> dict[str, float]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from grader.course import ProblemSet
 from grader.gradebook.book import Gradebook
-from grader.gradebook.grades import TOTAL, Grade
+from grader.gradebook.grades import Grade
 from grader.gradebook.marks import Mark
 from grader.gradebook.records import Attempt, Change
 from grader.gradebook.times import show_time
@@ -17,10 +17,11 @@ def summary(grade: Grade) -> str:
     name = grade.problem_set.name
     if grade.excused:
         return f"{name}: excused"
-    if TOTAL in grade.overrides:
-        return f"{name}: {grade.total}/{grade.max_score}, by override"
+    pending = f"; not final: {', '.join(grade.missing)}" if grade.missing else ""
+    if grade.total_is_set:
+        return f"{name}: {grade.total}/{grade.max_score}, by override{pending}"
     if not grade.stored:
-        return f"{name}: {grade.missing[0]}"
+        return f"{name}: {', '.join(grade.missing)}"
     parts = f"{grade.autograded} autograded"
     parts += f" + {grade.written} written" if grade.problem_set.written else ""
     parts += (
@@ -28,7 +29,6 @@ def summary(grade: Grade) -> str:
         if grade.lateness.days
         else ""
     )
-    pending = f"; not final: {', '.join(grade.missing)}" if grade.missing else ""
     return f"{name}: {grade.total}/{grade.max_score} ({parts}){pending}"
 
 
@@ -59,7 +59,7 @@ def _attempt(book: Gradebook, grade: Grade, attempt: Attempt) -> str:
     else:
         when = "time unknown"
     sender = f" from {attempt.sender}" if attempt.sender != grade.student.id else ""
-    stored = book.stored_result(attempt)
+    stored = book.results.find(next((it for it in grade.attempts if it.id == attempt.id), attempt))
     score = f"autograded {tidy(sum(stored.scores.values()))}" if stored else "not graded"
     stale = " (stale)" if stored and stored.stale else ""
     counts = ", counts" if grade.attempt and grade.attempt.id == attempt.id else ""
@@ -78,6 +78,7 @@ def _change(book: Gradebook, change: Change) -> str:
         "override": f"override of {item or 'the total'}",
         "time": f"time of attempt {item}",
         "discard": f"discard of attempt {item}",
+        "acceptance": f"acceptance of attempt {item} without its libraries",
     }.get(kind, kind)
     if value is None:
         return f"{subject} undone"

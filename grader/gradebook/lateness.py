@@ -13,7 +13,7 @@ DAY = 24 * 60 * 60
 UNKNOWN = "no time is known, and it was collected after the deadline; taken as on time"
 CLAIMED = "its time is only the student's claim, and it was collected after the deadline"
 FLAGGED = "flagged late, with no time; taken as 1 day late"
-FLAGGED_BEFORE = "flagged late, with no time, and the deadline is now later; taken as on time"
+FLAGGED_BEFORE = "flagged late, with no time, and the deadline is now later"
 NO_DEADLINE = "flagged late, but course.toml sets no deadline; no penalty"
 
 

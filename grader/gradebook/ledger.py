@@ -1,15 +1,19 @@
 """Which grades may leave the gradebook, and what staff should know. Every format asks here."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from grader.course import ProblemSet
 from grader.errors import UserError
 from grader.gradebook.book import Gradebook
-from grader.gradebook.grades import NO_SUBMISSION, NOT_GRADED, Grade
+from grader.gradebook.grades import Grade
+from grader.gradebook.holds import DRAFT, NO_SUBMISSION, renamed
+from grader.gradebook.lateness import FLAGGED_BEFORE
+from grader.gradebook.matching import share_a_name
 from grader.gradebook.people import unmatched
+from grader.gradebook.renames import SETS, Names
 from grader.results import tidy
 from grader.text import counted
 
@@ -32,28 +36,79 @@ class Notices:
             self.add(cause, *students)
 
     def add_timing(self, grade: Grade) -> None:
-        if grade.lateness.doubt and not grade.excused:
-            self.add(f"{grade.problem_set.name}, {grade.lateness.doubt}", grade.student.id)
+        """Doubts that hold nothing back."""
+        doubts = [
+            grade.lateness.doubt,
+            DRAFT if grade.attempt and grade.attempt.doubt == "draft" else "",
+        ]
+        for doubt in doubts:
+            if doubt not in ("", FLAGGED_BEFORE) and not grade.excused:
+                self.add(f"{grade.problem_set.name}, {doubt}", grade.student.id)
+
+    def add_conflicts(self, grade: Grade) -> None:
+        for hold in grade.holds:
+            if hold.conflict:
+                name = grade.problem_set.name
+                self.add(f"{name}, held back: {hold.cause} ({hold.mend})", grade.student.id)
+
+    def add_lost_sets(self, book: Gradebook) -> None:
+        for hold in renamed(Names(book.db, book.course, SETS)):
+            self.add(f"The set {hold.cause}. Its work is kept: {hold.mend}.")
 
 
 def roll_call(book: Gradebook, problem_set: ProblemSet) -> Notices:
-    """Who is unmatched, missing or late, and whose time is in doubt."""
+    """Who is unmatched, missing or late, and whose evidence conflicts."""
     notices = Notices()
     strangers = {student.id for student in unmatched(book)}
-    for student in book.students():
+    notices.add_lost_sets(book)
+    if looks_like_teams(book, problem_set):
+        notices.add(f"The work bears names that are not its students'. {_load_teams(problem_set)}.")
+    for student in book.people():
         standing = book.standing(problem_set, student)
+        notices.add_conflicts(standing)
         if not standing.attempt:
             if student.enrolled and not standing.excused:
                 notices.add("No submission", student.id)
             continue
         if student.id in strangers:
             notices.add(NOT_ON_ROSTER, student.id)
-        if len(senders := dict.fromkeys(it.sender for it in standing.attempts)) > 1:
+        senders = dict.fromkeys(it.sender for it in book.attempts(problem_set, student.id))
+        if len(senders) > 1 and not standing.team:
             notices.add("Handed in under several names", f"{student.id} ({' / '.join(senders)})")
         if days := standing.lateness.days:
             notices.add("Late", f"{student.id} ({counted(days, 'day')})")
         notices.add_timing(standing)
     return notices
+
+
+def looks_like_teams(book: Gradebook, problem_set: ProblemSet) -> bool:
+    """Canvas gives a group's work the group's name, and the id of just one member."""
+    rows = book.db.run(
+        "SELECT DISTINCT id, students.name, json_extract(clues, '$.name') FROM students "
+        "JOIN senders ON student = id WHERE enrolled AND students.name != '' "
+        "AND json_extract(clues, '$.canvas') != '' "
+        "AND senders.name IN (SELECT sender FROM attempts WHERE assignment = ?)",
+        problem_set.name,
+    )
+    teams = book.situation(problem_set).teams.of
+    odd = sum(id not in teams and not share_a_name(name, sent or name) for id, name, sent in rows)
+    return 2 * odd > len(rows)
+
+
+def _load_teams(problem_set: ProblemSet) -> str:
+    return f"If they are teams', run `grade teams {problem_set.name} FILE`"
+
+
+def _unclaimed(book: Gradebook, problem_set: ProblemSet) -> str:
+    """Why a student with no work may yet have some, with the mend."""
+    if looks_like_teams(book, problem_set):
+        return f"the work bears other names. {_load_teams(problem_set)}"
+    guessed = {name for (name,) in book.db.run("SELECT student FROM senders WHERE NOT assigned")}
+    if any(book.contenders(problem_set, it.id) for it in unmatched(book) if it.id in guessed):
+        return (
+            "some work matches nobody. Run `grade assign`, `grade teams` or `grade discard` on it"
+        )
+    return ""
 
 
 @dataclass(frozen=True)
@@ -81,8 +136,10 @@ class Ledger:
         ]
         self._begun = {it.name for it in self.asked if options.sets or book.submitters(it)}
         strangers = {student.id for student in unmatched(book)}
-        self.students = [it for it in book.students() if it.id not in strangers]
-        if not self.students and not strangers:
+        self.students = book.the_class()
+        self._unclaimed = cache(lambda name: _unclaimed(book, course.sets[name]))
+        self.notices.add_lost_sets(book)
+        if not self.students:
             raise UserError(
                 "The gradebook is empty. Run `grade autograde SET DIR` or `grade collect`."
             )
@@ -93,27 +150,29 @@ class Ledger:
     def begun(self) -> list[ProblemSet]:
         """The sets that were named, or else those with any work."""
         if not self._begun:
-            raise UserError("No work has been collected yet. Run `grade collect`.")
+            raise UserError(
+                " ".join(self.notices.groups)
+                or "No work has been collected yet. Run `grade collect`."
+            )
         return [it for it in self.asked if it.name in self._begun]
 
     def points(self, grade: Grade) -> float | None:
         """None if the student is excused, or has no grade to give yet."""
-        name, missing = grade.problem_set.name, grade.missing
+        name, holds = grade.problem_set.name, grade.holds
         self.notices.add_timing(grade)
-        if grade.excused or (missing and name not in self._begun):
+        if grade.excused or (holds and name not in self._begun):
             return None
-        if not missing:
+        if not holds:
             return grade.total
-        if NO_SUBMISSION in missing:
-            given = self.options.missing_zero
-            outcome = "given 0" if given else "no grade given (--missing-zero gives 0)"
-        elif NOT_GRADED in missing:
-            given, outcome = False, f"no grade given (run `grade autograde {name}`)"
+        mends = "; ".join(dict.fromkeys(hold.mend for hold in holds))
+        if grade.missing == (NO_SUBMISSION,) and self.options.missing_zero:
+            mends = self._unclaimed(name)
+            given, outcome = not mends, "given 0"
         else:
-            given = self.options.partial
-            mend = f"grade autograde {name}" if grade.stale else f"grade mark {name}"
-            outcome = "given the points so far" if given else f"no grade given (run `{mend}`)"
-        self.notices.add(f"{name}, {' and '.join(missing)}; {outcome}", grade.student.id)
+            given = self.options.partial and all(hold.waiting for hold in holds)
+            outcome = "given the points so far"
+        outcome = outcome if given else f"no grade given ({mends})"
+        self.notices.add(f"{name}, {' and '.join(grade.missing)}; {outcome}", grade.student.id)
         return grade.total if given else None
 
     def cell(self, grade: Grade) -> float | str:
@@ -133,13 +192,3 @@ class Ledger:
             f"{name} was scaled from {grade.max_score} to the worksheet's {tidy(maximum)}."
         )
         return tidy(points * maximum / grade.max_score)
-
-    def accounts(self, site: str, problem_set: ProblemSet) -> dict[str, tuple[str, str]]:
-        """By the id that work bore in `site`'s download: its student, and the name that it bore."""
-        rows = self.book.db.run(
-            "SELECT DISTINCT student, clues FROM senders JOIN attempts ON sender = name "
-            "WHERE assignment = ?",
-            problem_set.name,
-        )
-        senders = ((student, json.loads(clues)) for student, clues in rows)
-        return {it[site]: (student, it.get("name", "")) for student, it in senders if site in it}

@@ -18,7 +18,13 @@ def squashed(name: str) -> str:
     return "".join(filter(str.isalnum, _folded(name)))
 
 
-def _spellings(student: Student) -> set[str]:
+def share_a_name(name: str, other: str) -> bool:
+    """Whether two names may be one person's. `other` may be run together, as `doejane` is."""
+    words, whole = map(squashed, name.replace(",", " ").split()), squashed(other)
+    return sorted(squashed(name)) == sorted(whole) or any(it[1:] and it in whole for it in words)
+
+
+def spellings(student: Student) -> set[str]:
     """The name with the family name first, and with it last."""
     name = student.name
     family, comma, given = name.partition(",")
@@ -39,13 +45,16 @@ class Matcher:
             keys = [("id", student.id), ("canvas", details.get("canvas", ""))]
             keys += [("account", details.get(field, "")) for field in _ACCOUNTS]
             keys += [("mailbox", details.get("email", "").partition("@")[0])]
-            keys += [("name", spelling) for spelling in _spellings(student)]
+            keys += [("name", spelling) for spelling in spellings(student)]
             for kind, text in keys:
                 if text:
                     self._index[kind, _folded(text)].add(student.id)
 
     def _find(self, kind: str, text: str) -> set[str]:
         return self._index.get((kind, _folded(text)), set())
+
+    def known(self, student: str | None) -> str | None:
+        return student if student in self._students else None
 
     def match(self, sender: str, clues: dict[str, str]) -> str | None:
         """The id of the one student that the surest clue points to."""
@@ -66,7 +75,7 @@ class Matcher:
         yield {
             it
             for it in self._agreeing(self._find("id", clues.get("canvas", "")), clues)
-            if not self._students[it].name or name in _spellings(self._students[it])
+            if not self._students[it].name or name in spellings(self._students[it])
         }
         if "namesake" not in clues:
             yield self._agreeing(self._find("name", name), clues)

@@ -6,24 +6,30 @@ both held when they last agreed. What we have done since is done again to theirs
 
 from typing import Any
 
+from grader.course import Course
+from grader.errors import UserError
+from grader.gradebook import renames, terms
 from grader.gradebook.database import Database
+from grader.gradebook.records import ABOUT_AN_ATTEMPT
 
 Row = dict[str, Any]
 # Rows that are numbered as they come, so that one number may mean two rows. Each is known by these
 # columns, or else by all of them.
 _NUMBERED = {
     "attempts": "assignment sender files reference",
-    "results": "assignment files stamp sandbox",
+    "results": "assignment files cache_key sandbox",
     "marks": "",
     "changes": "",
 }
 _NEVER_CHANGED = ("blobs", "files")
 
 
-def merge(db: Database) -> bool:
+def merge(db: Database, course: Course) -> bool:
     """Inside a transaction. Leaves ours and theirs alike, and says whether theirs has changed."""
-    listed = db.run("SELECT name FROM main.sqlite_master WHERE type = 'table'")
-    tables = [name for (name,) in listed]
+    tables = [name for name in db.tables if name != "causes"]
+    news = _only_in(db, "names", "main", "theirs") and _only_in(db, "names", "main", "base")
+    _agree_on_the_term(db, course)
+    _agree_on_names(db)
     writes = db.value("SELECT total_changes()")
     attempts: dict[int, int] = {}
     for table in _NUMBERED:
@@ -40,7 +46,35 @@ def merge(db: Database) -> bool:
         else:
             db.run(f"DELETE FROM main.{table}")
             db.run(f"INSERT INTO main.{table} SELECT * FROM theirs.{table}")
-    return bool(changed)
+    return bool(changed or news)
+
+
+def _agree_on_the_term(db: Database, course: Course) -> None:
+    """Two terms are never mixed. The side that is behind puts its own away."""
+    ours, theirs = (
+        [name for (name,) in db.run(f"SELECT name FROM {schema}.past_terms ORDER BY ended")]
+        for schema in ("main", "theirs")
+    )
+    if ours[: len(theirs)] != theirs[: len(ours)]:
+        raise UserError(
+            f"The last term was ended twice, as `{ours[-1]}` here and `{theirs[-1]}` elsewhere. "
+            "Move this state folder away, and sync again."
+        )
+    if len(ours) > len(theirs):
+        terms.empty(db, "theirs")  # The branch's history keeps it.
+    elif len(theirs) > len(ours) and db.value("SELECT 1 FROM main.students"):
+        terms.put_away(db, course, theirs[len(ours)])
+    if db.value("SELECT count(*) FROM base.past_terms") < max(len(ours), len(theirs)):
+        terms.empty(db, "base")
+
+
+def _agree_on_names(db: Database) -> None:
+    """A rename rewrites rows, so all three must have it before their rows are compared."""
+    for source, other in (("main", "theirs"), ("theirs", "main")):
+        # Sets first, since their parts are listed under their new names.
+        for row in _only_in(db, "names", source, "base"):
+            for schema in ("base", other) if row["now"] is not None else ():
+                renames.carry_over(db, schema, row["assignment"], row["name"], row["now"])
 
 
 def _copy_missing(db: Database, table: str, source: str, target: str) -> None:
@@ -74,7 +108,7 @@ def _replay_numbered(db: Database, table: str, attempts: dict[int, int]) -> None
         ours = row.pop("id")
         if table == "marks":
             row["attempt"] = attempts.get(row["attempt"], row["attempt"])
-        elif table == "changes" and row["kind"] in ("time", "discard"):
+        elif table == "changes" and row["kind"] in ABOUT_AN_ATTEMPT:
             row["item"] = str(attempts.get(int(row["item"]), row["item"]))
         identity = {column: row[column] for column in _NUMBERED[table].split() or row}
         if table == "attempts":

@@ -9,6 +9,9 @@ from typing import Literal, NamedTuple
 from grader.intake import Files
 from grader.results import Result
 
+Doubt = Literal["", "worksheet", "repeated", "zone", "rival", "draft"]
+"""Why an attempt's record may mislead. `holds.py` has the words for each."""
+
 
 class Student(NamedTuple):
     """Someone who is on the roster, or has handed in."""
@@ -39,6 +42,13 @@ class Handin:
     clues: dict[str, str] = field(default_factory=dict)
     """What else the source knows of the sender: name, email, login, github, sis, its id in
     `canvas` or `moodle`, and `namesake` if the name alone is no proof."""
+    sequence: int | None = None
+    """From a source that gives no time: a number that is higher for later work."""
+    timed_apart: bool = False
+    """The time comes from a second download, which may be older or newer than the files."""
+    doubt: Doubt = ""
+    reply_to: str = ""
+    """The name under which the LMS takes feedback on it."""
 
 
 class Attempt(NamedTuple):
@@ -48,7 +58,7 @@ class Attempt(NamedTuple):
     assignment: str
     sender: str
     files: str
-    """The digest under which its files are kept."""
+    """The digest under which its files are kept, or those that `attempts.versions` has joined."""
     collected: float
     time: float | None
     trusted: bool
@@ -56,6 +66,18 @@ class Attempt(NamedTuple):
     flagged_against: float | None
     """The set's deadline when the flag was read."""
     reference: str
+    sequence: int | None = None
+    doubt: Doubt = ""
+    has_code: bool | None = None
+    """None until it matters, which is once the student has another attempt."""
+    reply_to: str = ""
+
+
+class Team(NamedTuple):
+    """Students who hand in one set together."""
+
+    name: str
+    members: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -63,29 +85,33 @@ class StoredResult:
     """A result as the gradebook keeps it."""
 
     stale: bool
-    """Something that decides results has changed since."""
+    """Something in the course that decides results has changed since."""
     scores: dict[str, float]
     written: dict[str, str]
     record: str
     """The `Result` as JSON. It is large, so it is parsed only on demand."""
+    missing_libraries: tuple[str, ...] = ()
+    """What the work imports and the grading machine lacked, if it lost any points."""
 
     @cached_property
     def result(self) -> Result:
         return Result.from_json(json.loads(self.record))
 
 
-Kind = Literal["extension", "excusal", "override", "time", "discard"]
+Kind = Literal["extension", "excusal", "override", "time", "discard", "acceptance"]
+ABOUT_AN_ATTEMPT = ("time", "discard", "acceptance")
 
 
 class Change(NamedTuple):
     """A decision by staff. With the value None, it withdraws the one before.
 
-    | kind      | item                                     | value             |
-    | extension | `days` or `until`                        | days, or a time   |
-    | excusal   |                                          | 1                 |
-    | override  | an exercise, a question, or empty: total | points            |
-    | time      | an attempt's id                          | when it came in   |
-    | discard   | an attempt's id                          | 1                 |
+    | kind       | item                                     | value             |
+    | extension  | `days` or `until`                        | days, or a time   |
+    | excusal    |                                          | 1                 |
+    | override   | an exercise, a question, or empty: total | points            |
+    | time       | an attempt's id                          | when it came in   |
+    | discard    | an attempt's id                          | 1                 |
+    | acceptance | an attempt's id                          | 1                 |
     """
 
     kind: Kind
@@ -94,3 +120,5 @@ class Change(NamedTuple):
     reason: str
     author: str
     time: float
+    out_of: float | None = None
+    """For an override: the maximum when it was given."""

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from grader.gradebook.ledger import Ledger
     from grader.integrations.folder import Item, Request, Source
+    from grader.integrations.returning import Parcel
     from grader.integrations.sheets import Columns, Sheet
 
 # In the order in which they are asked whether a download is theirs.
-_SERVICES = ("exchange", "nbgrader", "clones", "moodle", "canvas")
+_SERVICES = ("exchange", "nbgrader", "clones", "moodle", "blackboard", "brightspace", "canvas")
 
 
 class Service(NamedTuple):
@@ -28,6 +29,8 @@ class Service(NamedTuple):
     """Says where its class list differs from a plain one."""
     grades: Callable[[Ledger], Iterable[list[object]]] | None = None
     """Gives the rows of the file that it imports."""
+    feedback: Callable[[Parcel], Iterable[tuple[str, bytes]]] | None = None
+    """Gives the members of the zip in which it takes feedback, or else delivers that itself."""
 
 
 def service(name: str) -> Service:

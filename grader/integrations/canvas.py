@@ -1,90 +1,80 @@
-"""Canvas: its download of submissions, its gradebook's export, and the file that it imports."""
+"""Canvas: its download of submissions, its gradebook both ways, and its re-upload of files."""
 
+import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from grader.course import ProblemSet
-from grader.errors import UserError
-from grader.gradebook import Handin
-from grader.gradebook.grades import maximums
+from grader.gradebook import Grade, Handin
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher, squashed
-from grader.intake import from_entries
-from grader.integrations import Service
-from grader.integrations.folder import (
-    Item,
-    Request,
-    Source,
-    Upload,
-    by_sender,
-    lms_download,
-    uploaded,
-)
-from grader.integrations.sheets import Columns, Sheet, cell, inert, maximum_points, read_sheet
-from grader.results import tidy
+from grader.gradebook.people import senders_in
+from grader.integrations import Service, lms
+from grader.integrations.folder import Item, Request, Source
+from grader.integrations.returning import Parcel, feedback_text
+from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet
+from grader.saving import zip_bytes
 
-_UPLOAD = re.compile(
+UPLOAD = re.compile(
     r"(?:(?P<early>LATE_)?(?P<anonymous>anon_[A-Za-z0-9]{5})"
     r"|(?P<name>[^\sA-Z]*?)(?P<late>_LATE|_late)?_(?P<id>\d+))"
     r"_(?:(?P<attachment>\d+)_(?P<file>.+)|(?P<page>text\.html|link\.html))",
     re.DOTALL,
 )
-# The import knows these columns by their places.
-_IDENTITY = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
-_POSSIBLE = ["    Points Possible", "", "", "", ""]
+# The import knows these columns, and the name before them, by their places.
+_IDENTITY = ["ID", "SIS User ID", "SIS Login ID", "Section"]
+_CAN_HOLD_FEEDBACK = (".html", ".zip", ".ipynb", ".md", ".py", ".txt")
 
 
 def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
     def parse(item: Item) -> re.Match[str] | None:
-        return None if item.is_folder else _UPLOAD.fullmatch(item.name)
+        return None if item.is_folder else UPLOAD.fullmatch(item.name)
 
-    return None if request.worksheet else lms_download("Canvas", parse, _handins, items, request)
+    return lms.download_of("Canvas", parse, _handins, items, request)
 
 
-def _handins(uploads: list[Upload], request: Request) -> Iterator[Handin]:
-    for sender, group, clues in by_sender(uploads):
+def _handins(uploads: list[lms.Upload], request: Request) -> Iterator[Handin]:
+    for sender, group, clues in lms.by_sender(uploads):
         names = [upload.name for upload in group]
+        files = [it for it in names if it["attachment"]]
+        fit = (it[0] for kind in _CAN_HOLD_FEEDBACK for it in files if it[0].lower().endswith(kind))
         yield Handin(
             sender,
-            from_entries(uploaded(group)),
+            lms.uploaded(group),
             flagged_late=any(name["late"] or name["early"] for name in names),
             reference="canvas " + " ".join(name["attachment"] or "page" for name in names),
             clues=clues | {"canvas": names[0]["id"] or ""},
+            # Canvas numbers all its files in the order of their upload.
+            sequence=max((int(it["attachment"][-18:]) for it in files), default=None),
+            reply_to=next(fit, ""),
         )
 
 
 def roster(sheet: Sheet) -> Columns | None:
-    bare = (sheet.column("student"), sheet.column("id")) == (0, 1) and sheet.has("section")
+    names = sheet.column("student") == 0 or sheet.column("lastname") == 0
+    bare = names and sheet.column("id") in (1, 2) and sheet.has("section")
     if sheet.has("id") and (bare or sheet.has("sisloginid", "sisuserid")):
         return {"canvas": sheet.column("id"), "id": None}
+    if sheet.has("canvasuserid"):  # The export of a set of groups.
+        return {"canvas": sheet.column("canvasuserid"), "sis": sheet.column("userid"), "id": None}
     return None
 
 
 def rows(ledger: Ledger) -> Iterator[list[object]]:
-    if ledger.options.column and len(ledger.begun) > 1:
-        raise UserError("--column names one set's column. Say which with --set.")
     owners = {
         id: student
         for each in ledger.begun
-        for id, (student, _) in ledger.accounts("canvas", each).items()
+        for id, (student, _) in senders_in(ledger.book, "canvas", each).items()
     }
     worksheet = ledger.options.worksheet
     return _filled_in(ledger, worksheet, owners) if worksheet else _from_scratch(ledger, owners)
 
 
 def _from_scratch(ledger: Ledger, owners: dict[str, str]) -> Iterator[list[object]]:
-    sets, canvas_ids = ledger.begun, {student: id for id, student in owners.items()}
-    yield [*_IDENTITY, *(ledger.options.column or it.name for it in sets)]
-    yield [*_POSSIBLE, *(tidy(sum(maximums(it).values())) for it in sets)]
-    for student in ledger.students:
-        cells = [ledger.cell(ledger.book.grade(it, student.id)) for it in sets]
-        # To Canvas an empty cell is a change, and only an absent row is none.
-        if all(it == "" for it in cells):
-            continue
-        if "" in cells:
-            cause = "An empty cell clears a grade in Canvas (avoid that with --set or --worksheet)"
-            ledger.notices.add(cause, student.id)
+    """It has no row of `Points Possible`, which Canvas would take as the new maximums."""
+    canvas_ids = {student: id for id, student in owners.items()}
+    yield ["Student", *_IDENTITY, *map(inert, lms.titles(ledger))]
+    for student, cells in lms.new_rows(ledger, can_excuse=True):
         details = student.details
         canvas_id = details.get("canvas") or canvas_ids.get(student.id, "")
         identity = (
@@ -103,53 +93,50 @@ def _filled_in(ledger: Ledger, path: Path, owners: dict[str, str]) -> Iterator[l
         lambda cells: {"id", "section"} <= cells,
         "the headings `ID` and `Section`. Use Export in Canvas's gradebook",
     )
-    identity = [sheet.column(name) for name in _IDENTITY]
-    columns = [(it, _column(sheet, it, ledger.options.column)) for it in ledger.begun]
-    yield [*_IDENTITY, *(inert(sheet.header[at]) for _, at in columns)]
-    matcher, waiting = Matcher(ledger.students), {student.id for student in ledger.students}
-    possible = [""] * len(sheet.header)
-    for _, row in sheet.rows:
-        name, canvas_id, sis, login, _ = known = [cell(row, at) for at in identity]
-        if squashed(row[0]) == "pointspossible":
-            possible = row
-        clues = {"canvas": canvas_id, "sis": sis, "login": login, "name": name}
-        student = canvas_id and (owners.get(canvas_id) or matcher.match("", clues))
-        if not student or student not in waiting:
-            continue
-        waiting.remove(student)
-        cells: list[object] = []
-        for problem_set, at in columns:
-            grade = ledger.book.grade(problem_set, student)
-            given = ledger.cell(grade)
-            if isinstance(given, str):
-                cells.append(given or inert(row[at]))
-            else:
-                cells.append(ledger.scaled(grade, given, maximum_points(possible[at], path)))
-        yield [*map(inert, known), *cells]
-    if waiting:
-        ledger.notices.add(f"Not found in {path.name}, so left out", *sorted(waiting))
-
-
-def _column(sheet: Sheet, problem_set: ProblemSet, chosen: str | None) -> int:
-    """An assignment's heading is its title and its id: `Homework 1 (12345)`."""
-    wanted = {
-        squashed(it) for it in ([chosen] if chosen else [problem_set.name, problem_set.title])
-    }
-    assignments = {
-        at: found[1]
+    names = ["LastName", "FirstName"] if sheet.has("LastName") else ["Student"]
+    identity = [sheet.column(name) for name in (*names, *_IDENTITY)]
+    maximums = (row for _, row in sheet.rows if "pointspossible" in map(squashed, row[:2]))
+    possible = next(maximums, [""] * len(sheet.header))
+    # An assignment's heading is its title and its id: `Homework 1 (12345)`.
+    offered = [
+        lms.GradeColumn(at, found[1], possible[at])
         for at, heading in enumerate(sheet.header)
         if (found := re.fullmatch(r"(.+) \(\d+\)", heading.strip()))
-    }
-    fitting = [
-        at for at, it in assignments.items() if {squashed(it), squashed(sheet.header[at])} & wanted
     ]
-    if len(fitting) != 1:
-        raise UserError(
-            f"{sheet.path} has no one column for {problem_set.name}. Choose among "
-            f"{', '.join(sheet.header[at] for at in assignments) or 'its assignments'}: "
-            f"--set {problem_set.name} --column TITLE"
+    columns, matcher = lms.choose_columns(ledger, sheet, offered), Matcher(ledger.students)
+
+    def whose(row: list[str]) -> str | None:
+        *name, canvas_id, sis, login, _ = (cell(row, at) for at in identity)
+        clues = {"canvas": canvas_id, "sis": sis, "login": login, "name": ", ".join(name)}
+        return (
+            matcher.known(owners.get(canvas_id)) or matcher.match("", clues) if canvas_id else None
         )
-    return fitting[0]
+
+    yield [*names, *_IDENTITY, *(inert(sheet.header[it.place]) for it in columns)]
+    for row, cells in lms.filled_rows(ledger, sheet, columns, whose, can_excuse=True):
+        yield [*(inert(cell(row, at)) for at in identity), *cells]
 
 
-SERVICE = Service(download, roster, rows)
+def feedback(parcel: Parcel) -> Iterator[tuple[str, bytes]]:
+    """Canvas takes the first two numbers in a name as the student's and one of their uploads'."""
+    for reply_to, grade in parcel.replies(UPLOAD):
+        sender = reply_to["anonymous"] or f"feedback_{reply_to['id']}"
+        name = f"{sender}_{reply_to['attachment']}_{reply_to['file']}"
+        yield name, _in_kind(PurePosixPath(name).suffix.lower(), parcel, grade)
+
+
+def _in_kind(suffix: str, parcel: Parcel, grade: Grade) -> bytes:
+    """Canvas gives the file the name of the student's upload, so it must be of that kind."""
+    if suffix in (".html", ".zip"):
+        page = parcel.page(grade).encode()
+        return page if suffix == ".html" else zip_bytes({"feedback.html": page})
+    lines = feedback_text(grade).splitlines(keepends=True)
+    lead = {".py": "# ", ".txt": ""}.get(suffix, "    ")
+    text = "".join(lead + line for line in lines)
+    if suffix != ".ipynb":
+        return text.encode()
+    cells = [{"cell_type": "markdown", "metadata": {}, "source": text}]
+    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()
+
+
+SERVICE = Service(download, roster, rows, feedback)

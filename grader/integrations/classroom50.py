@@ -81,6 +81,7 @@ def result_record(result: Result, environment: Mapping[str, str]) -> dict[str, A
             "max-score": round(100 * it.max_score),
         }
         for it in result.exercises
+        if not it.bonus  # No score may pass its maximum.
     ]
     return {
         "schema": "classroom50/result/v1",

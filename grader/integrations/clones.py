@@ -6,8 +6,9 @@ from itertools import takewhile
 from pathlib import Path
 from urllib.parse import quote
 
+from grader.course import ProblemSet
 from grader.errors import UserError
-from grader.gradebook.grades import in_force
+from grader.gradebook import Gradebook
 from grader.gradebook.lateness import deadline
 from grader.gradebook.people import roster_matcher
 from grader.gradebook.records import Handin, Student
@@ -20,14 +21,12 @@ from grader.integrations.repository import Repository, fetch, git_folder, open_r
 from grader.parallel import parallel_map
 
 FIELD = re.compile(r"\{(\w*)\}")
-_FIELDS = ("student", "username", "github", "login", "email", "set")
+_FIELDS = ("student", "username", "github", "login", "email", "team", "set")
 AT_ONCE = 8
 
 
 def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
-    if not (folder and request.commits):
-        return None
-    if not mostly(git_folder(folder / it.name) for it in items if it.is_folder):
+    if not folder or not mostly(git_folder(folder / it.name) for it in items if it.is_folder):
         return None
     repositories = [it for it in items if it.is_folder and git_folder(folder / it.name)]
     names = {it.name for it in repositories}
@@ -70,7 +69,7 @@ def _work(files: Files) -> dict[str, list[bytes]]:
 
 
 def by_pattern(pattern: str, request: Request) -> Source:
-    students = [student for student in request.book.students() if student.enrolled]
+    students = with_teams(request.book, request.problem_set)
     if not students:
         raise UserError(
             "A URL pattern is filled in from the roster. Run `grade roster FILE` first."
@@ -102,6 +101,16 @@ def by_pattern(pattern: str, request: Request) -> Source:
     return Source("git repositories", len(students), handins())
 
 
+def with_teams(book: Gradebook, problem_set: ProblemSet) -> list[Student]:
+    """The roster, with each one's team in this set among their details."""
+    teams = book.situation(problem_set).teams.of
+    return [
+        it._replace(details=it.details | {"team": teams[it.id].name}) if it.id in teams else it
+        for it in book.students()
+        if it.enrolled
+    ]
+
+
 def repository_url(pattern: str, student: Student, set_name: str) -> str:
     """Raises Unreadable if the roster lacks a field that the pattern has."""
     details = student.details
@@ -120,7 +129,7 @@ def repository_url(pattern: str, student: Student, set_name: str) -> str:
 
 def _last_moment(student: str, request: Request) -> float | None:
     book, problem_set = request.book, request.problem_set
-    due = deadline(problem_set, in_force(book.changes(problem_set, student)).extension)
+    due = deadline(problem_set, book.situation(problem_set).decisions(student, []).extension)
     return None if due is None else due + 60 * book.course.late.grace_minutes
 
 

@@ -1,13 +1,19 @@
-"""Collect from our own exchange, a folder on a machine that the class shares."""
+"""Our own exchange, a folder on a machine that the class shares: work in, and feedback out."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from grader import exchange
 from grader.gradebook import Handin
 from grader.gradebook.people import roster_matcher
+from grader.gradebook.renames import SETS, Names
+from grader.gradebook.terms import term_start
 from grader.intake.names import listed
 from grader.integrations import Service
 from grader.integrations.folder import Item, Request, Source
+from grader.integrations.returning import Parcel, feedback_text
+from grader.text import counted
 
 
 def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
@@ -15,19 +21,32 @@ def download(folder: Path | None, items: list[Item], request: Request) -> Source
         folder = folder.parent
     if not folder or not exchange.is_exchange(folder):
         return None
-    found = exchange.hand_ins(folder, request.problem_set.name)
+    found = _this_term(request, exchange.hand_ins(folder, *names_of(request)))
     senders = senders_of([(it.student, it.owner) for it in found], request)
     handins = (
-        Handin(sender, it.read(), it.time, trusted=True, reference=it.path.name[-20:])
+        Handin(sender, it.read(), it.time, trusted=True, reference=_reference(it))
         for sender, it in zip(senders, found, strict=True)
     )
     return Source("the exchange", len(found), handins)
 
 
+def names_of(request: Request) -> list[str]:
+    """A release from before a rename still hands in under the set's old name."""
+    book, name = request.book, request.problem_set.name
+    former = Names(book.db, book.course, SETS).former
+    return [name, *(old for old, now in former.items() if now == name)]
+
+
+def _this_term(request: Request, found: list[exchange.Deposit]) -> list[exchange.Deposit]:
+    began = term_start(request.book.db)
+    if old := sum(it.time.timestamp() < began for it in found):
+        request.tell(f"Passed over {counted(old, 'hand-in')} from an earlier term.")
+    return found[old:]
+
+
 def senders_of(claims: list[tuple[str, str]], request: Request) -> list[str]:
     """From each (claimed name, owning account). Nobody may hand in under a classmate's name."""
-    # The Littlest JupyterHub names its accounts `jupyter-NAME`.
-    genuine = {(name, owner) for name, owner in claims if owner in (name, f"jupyter-{name}")}
+    genuine = {(name, owner) for name, owner in claims if _is_genuine(name, owner)}
     with_account, personal = {name for name, _ in genuine}, {owner for _, owner in genuine}
     matcher = roster_matcher(request.book)
     senders, shared = [], set()
@@ -46,4 +65,39 @@ def senders_of(claims: list[tuple[str, str]], request: Request) -> list[str]:
     return senders
 
 
-SERVICE = Service(download)
+def feedback(parcel: Parcel) -> Iterable[tuple[str, bytes]]:
+    """Each student's goes under the secrets of their own hand-ins, which only they know."""
+    book, folder = parcel.book, exchange.location(parcel.book.course)
+    request = Request(book, parcel.problem_set, lambda text: None)
+    found = _this_term(request, exchange.hand_ins(folder, *names_of(request), asks=True))
+    matcher, owners = roster_matcher(book), dict(book.db.run("SELECT name, student FROM senders"))
+    secrets = defaultdict(list)
+    for it in found:
+        if _is_genuine(it.student, it.owner):
+            student = owners.get(it.student) or matcher.match(it.student, {}) or it.student
+            secrets[student].append(it.secret)
+    # Under a shared account anyone can claim a name, and only the work itself is proof.
+    by_reference = {_reference(it): it for it in found}
+    for grade in parcel.grades():
+        student, attempt = grade.student.id, grade.attempt
+        sent = attempt and owners[attempt.sender] == student and by_reference.get(attempt.reference)
+        if theirs := secrets[student] or ([sent.secret] if sent else []):
+            texts = {".txt": feedback_text(grade), ".html": parcel.page(grade)}
+            exchange.leave_feedback(folder, theirs, texts)
+            parcel.reached.add(student)
+        else:
+            cause = "Not returned: they must run `grade status` once, and then you run this again"
+            parcel.notices.add(cause, student)
+    return ()
+
+
+def _reference(deposit: exchange.Deposit) -> str:
+    return deposit.path.name[-20:]
+
+
+def _is_genuine(name: str, owner: str) -> bool:
+    """The Littlest JupyterHub names its accounts `jupyter-NAME`."""
+    return owner in (name, f"jupyter-{name}")
+
+
+SERVICE = Service(download, feedback=feedback)

@@ -15,8 +15,8 @@ from grader.saving import replacing
 def export(ledger: Ledger, form: str, out: Path | None) -> str:
     """Write the grades to `out`, or else return them."""
     options = ledger.options
-    if options.worksheet and form not in ("canvas", "moodle"):
-        raise UserError("--worksheet goes with --format moodle or --format canvas.")
+    if options.worksheet and form in ("csv", "nbgrader"):
+        raise UserError("--worksheet goes with an LMS's format, such as --format moodle.")
     if options.by_exercise and form != "csv":
         raise UserError("--by-exercise goes with --format csv.")
     if options.column and len(options.sets) > 1:
@@ -25,9 +25,9 @@ def export(ledger: Ledger, form: str, out: Path | None) -> str:
         raise UserError(f"{out} is the gradebook itself. Give --out another file.")
     if form == "nbgrader":
         out = out or Path("gradebook.db")
-        nbgrader.refuse_to_overwrite(out)
+        course_id = nbgrader.refuse_to_overwrite(out)
         with _draft(out) as draft:
-            nbgrader.write(ledger, draft)
+            nbgrader.write(ledger, draft, course_id)
         return ""
     # A slip of the keyboard must not replace course.toml or a solution with a table of grades.
     if out and not out.is_char_device() and out.suffix.lower() not in (".csv", ".txt", ""):

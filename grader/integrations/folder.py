@@ -2,10 +2,9 @@
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -40,8 +39,6 @@ class Request(NamedTuple):
     """Moodle's, for a Moodle download."""
     plain: bool = False
     """Take each entry as one student, whatever the names look like."""
-    commits: bool = True
-    """Read git clones by their commits, and not by the files on disk."""
 
 
 class Source(NamedTuple):
@@ -70,13 +67,6 @@ class Item(NamedTuple):
 
     def read(self) -> Files:
         return read_files(self.parent / self.name) if self.parent else from_entries(self.members)
-
-
-class Upload(NamedTuple):
-    """An entry of an LMS's download, with the parts of its name."""
-
-    item: Item
-    name: re.Match[str]
 
 
 def mostly(verdicts: Iterable[object]) -> bool:
@@ -157,44 +147,3 @@ def _side_by_side(group: list[Item]) -> Iterator[Entry]:
     for item in group:
         prefix = f"{item.name}/" if item.is_folder else ""
         yield from (entry._replace(path=prefix + entry.path) for entry in item.entries())
-
-
-def lms_download(
-    site: str,
-    parse: Callable[[Item], re.Match[str] | None],
-    read: Callable[[list[Upload], Request], Iterator[Handin]],
-    items: list[Item],
-    request: Request,
-) -> Source | None:
-    """None unless most of the items are named as this LMS names them."""
-    uploads = [Upload(it, name) for it in items if (name := parse(it))]
-    others = [it for it in items if not parse(it)]
-    # The worksheet is often saved beside the work.
-    if len(uploads) <= sum(not it.name.endswith(".csv") for it in others):
-        return None
-    rest = plain_folder(others, request)
-    count = len({upload.name["id"] for upload in uploads}) + rest.size
-    return Source(f"a {site} download", count, chain(read(uploads, request), rest.handins))
-
-
-def by_sender(uploads: list[Upload]) -> Iterator[tuple[str, list[Upload], dict[str, str]]]:
-    groups: dict[str, list[Upload]] = defaultdict(list)
-    for upload in uploads:
-        name = upload.name
-        groups[f"{name['name']}_{name['id']}" if name["id"] else name["anonymous"]].append(upload)
-    bearers = Counter(group[0].name["name"] for group in groups.values())
-    for sender, group in groups.items():
-        person = group[0].name["name"] or ""
-        namesake = {"namesake": "yes"} if bearers[person] > 1 else {}
-        yield sender, group, {"name": person} | namesake
-
-
-def uploaded(group: list[Upload]) -> Iterator[Entry]:
-    """Under the names that the student gave them."""
-    taken = set()
-    for item, name in group:
-        for entry in item.entries():
-            own = name["file"] or name.groupdict().get("page") or ""
-            path = f"{own}/{entry.path}".lstrip("/") if item.is_folder else own or item.name
-            yield entry._replace(path=f"{item.name}/{path}" if path in taken else path)
-            taken.add(path)

@@ -64,7 +64,8 @@ def results_record(hidden: Result, public: Result, visibility: str) -> dict[str,
     notes = hidden.notes if visibility == "visible" else public.notes
     lead = ["The public checks earn no points. Your grade comes from the hidden ones."]
     tests = [_test(it, f"Public checks: {it.name}", "visible") for it in checks] + [
-        _test(it, it.name, visibility) | {"score": it.score, "max_score": it.max_score}
+        _test(it, it.name, visibility)
+        | {"score": it.score, "max_score": 0 if it.bonus else it.max_score}
         for it in hidden.exercises
     ]
     return {

@@ -3,13 +3,15 @@
 import os
 import re
 import sqlite3
-import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
+from zoneinfo import ZoneInfo
 
 from grader.course import ProblemSet
 from grader.errors import UserError
@@ -17,20 +19,25 @@ from grader.exchange import login
 from grader.gradebook.grades import Grade, maximums
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.records import Handin, Student
+from grader.gradebook.terms import term_start
 from grader.gradebook.times import zone
 from grader.intake import Files, read_files
 from grader.intake.entries import folder_entries
 from grader.intake.names import listed
 from grader.integrations import Service
-from grader.integrations.exchange import senders_of
+from grader.integrations.exchange import names_of, senders_of
 from grader.integrations.folder import Item, Request, Source, folder_items, mostly
 from grader.integrations.sheets import inert
 
 _BOOKKEEPING = ("timestamp.txt", "submission_secret.txt")
 _INBOUND_NAME = re.compile(r"(.+)\+([^+]+)\+(\d{4}-\d\d-\d\d[^+]*)(?:\+[^+]*)?")
 _COPYING_SECONDS = 120
-# SQLite's application id, at bytes 68 to 71 of the file. It marks a file as an earlier export.
-_OURS = b"grde"
+# SQLite's application id. It marks a file as an earlier export.
+_OURS = int.from_bytes(b"grde")
+_DEFAULT_COURSE = "default_course"
+
+Rows = dict[str, list[dict[str, Any]]]
+"""For nbgrader's database, by table."""
 
 
 def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
@@ -57,12 +64,12 @@ def _inbound(folder: Path, items: list[Item]) -> Path | None:
 
 
 def _exchange(inbound: Path, request: Request) -> Source:
-    found = []
+    found, ours = [], names_of(request)
     for item in folder_items(inbound):
         name = _INBOUND_NAME.fullmatch(item.name)
         if not name:
             request.tell(f"Passed over `{item.name}`: it is not named as nbgrader names a hand-in.")
-        elif name[2] == request.problem_set.name:
+        elif name[2] in ours:
             path = inbound / item.name
             found.append((path, name[1], _timestamp(name[3], request), _last_change(path)))
     senders = senders_of(
@@ -73,12 +80,14 @@ def _exchange(inbound: Path, request: Request) -> Source:
         for _, _, claimed, changed in found
     ]
     # In a copy of the exchange, the file system knows only when the copy was made.
-    original = mostly(agrees)
+    original, began = mostly(agrees), term_start(request.book.db)
 
     def handins() -> Iterator[Handin]:
         for (path, _, claimed, changed), sender, honest in zip(found, senders, agrees, strict=True):
             if original and not honest:
                 request.tell(f"`{path.name}` was last changed at another time, which is used.")
+            if original and changed.timestamp() < began:
+                continue
             time = changed if original else claimed
             yield Handin(
                 sender, _work(read_files(path)), time, original, reference=_reference(claimed)
@@ -125,14 +134,19 @@ def _work(files: Files) -> Files:
 
 def _timestamp(text: str, request: Request) -> datetime | None:
     """`2027-01-02 17:00:30.123456 UTC`. Like nbgrader, take a time with no zone as UTC."""
-    found = re.fullmatch(r"(.*\d)(?: ?([A-Za-z]+))?", text.strip()[:100])
-    with suppress(ValueError):
+    found = re.fullmatch(
+        r"(.*?\d:\d\d[\d:.+-]*|[\d-]+)(?: ?([A-Za-z][\w/+-]*))?", text.strip()[:100]
+    )
+    with suppress(ValueError, KeyError, OSError):
         time = datetime.fromisoformat(found[1] if found else "")
         if found and 1970 < time.year < 9000:
             if found[2] in (None, "UTC", "GMT", "Z"):
                 return time if time.tzinfo else time.replace(tzinfo=UTC)
             if (local := time.replace(tzinfo=zone(request.book.course))).tzname() == found[2]:
                 return local
+            # nbgrader writes its `timezone` setting as it is given.
+            if "/" in found[2]:
+                return time.replace(tzinfo=ZoneInfo(found[2]))
     if text.strip():
         request.tell(
             f"The timestamp `{text.strip()[:60]}` cannot be read, so that time is unknown."
@@ -151,41 +165,55 @@ def _last_change(folder: Path) -> datetime:
     return datetime.fromtimestamp(changed, UTC)
 
 
-def refuse_to_overwrite(path: Path) -> None:
-    if path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            if file.read(72)[68:] != _OURS:
-                raise UserError(
-                    f"{path} is not an earlier export, and may hold nbgrader's own grades. "
-                    "Move it, or give --out another file."
-                )
+def refuse_to_overwrite(path: Path) -> str:
+    """An earlier export may go, and so may the empty file that any nbgrader command leaves.
+
+    Returns the id of the course that the file is for.
+    """
+    if not (path.is_file() and path.stat().st_size):
+        return _DEFAULT_COURSE
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path)) as db:
+        courses = [
+            id for (id,) in db.execute("SELECT id FROM course ORDER BY id = ?", [_DEFAULT_COURSE])
+        ]
+        (mark,) = db.execute("PRAGMA application_id").fetchone()
+        used = db.execute("SELECT 1 FROM student UNION SELECT 1 FROM assignment").fetchall()
+        if mark == _OURS or not used:
+            return str(courses[0]) if courses else _DEFAULT_COURSE
+    raise UserError(
+        f"{path} is not an earlier export, and may hold nbgrader's own grades. "
+        "Move it, or give --out another file."
+    )
 
 
-def write(ledger: Ledger, path: Path) -> None:
-    import sysconfig
+def write(ledger: Ledger, path: Path, course_id: str) -> None:
+    """nbgrader's own models make the tables. Its API would commit each student alone, slowly."""
+    from alembic.script import ScriptDirectory
+    from nbgrader import api, dbutil
+    from sqlalchemy import create_engine
 
-    from nbgrader import api
-
-    with closing(sqlite3.connect(path)) as connection:
-        connection.execute(f"PRAGMA application_id = {int.from_bytes(_OURS)}")
-    # nbgrader runs `alembic` by name, and our environment need not have been activated.
-    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
-    with api.Gradebook(f"sqlite:///{path}") as target, warnings.catch_warnings():
-        # nbgrader's own `add_submission` draws this from SQLAlchemy, and stores all the same.
-        warnings.filterwarnings("ignore", "Object of type .* not in session")
-        # Or each commit makes it read every cell again. Nobody else writes to this file.
-        target.db().expire_on_commit = False
-        for student in ledger.students:
-            target.add_student(student.id, **_person(student))
-        for problem_set in ledger.begun:
-            _add_assignment(target, problem_set)
-            for student in ledger.students:
-                grade = ledger.book.grade(problem_set, student.id)
-                if (points := ledger.points(grade)) is not None:
-                    _add_submission(target, grade, points)
-                else:
-                    cause = "has no grade here, which `nbgrader export` will show as 0"
-                    ledger.notices.add(f"{problem_set.name} {cause}", student.id)
+    rows: Rows = defaultdict(list)
+    rows["course"].append({"id": course_id})
+    rows["student"] += ({"id": it.id} | _person(it) for it in ledger.students)
+    for problem_set in ledger.begun:
+        ids = _add_assignment(rows, problem_set, course_id)
+        for grade in ledger.book.class_grades(problem_set):
+            if (points := ledger.points(grade)) is not None:
+                _add_submission(rows, ids, grade, points)
+            else:
+                cause = "has no grade here, which `nbgrader export` will show as 0"
+                ledger.notices.add(f"{problem_set.name} {cause}", grade.student.id)
+    engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(path))
+    with engine.begin() as db:
+        db.exec_driver_sql(f"PRAGMA application_id = {_OURS}")
+        api.Base.metadata.create_all(db)
+        db.exec_driver_sql("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL)")
+        version = ScriptDirectory(dbutil.ALEMBIC_DIR).get_current_head()
+        db.exec_driver_sql("INSERT INTO alembic_version VALUES (?)", (version,))
+        for table in api.Base.metadata.sorted_tables:
+            if rows[table.name]:
+                db.execute(table.insert(), rows[table.name])
+    engine.dispose()
 
 
 def _person(student: Student) -> dict[str, str | None]:
@@ -200,40 +228,78 @@ def _person(student: Student) -> dict[str, str | None]:
     return {key: inert(text.replace(",", " ").strip(' "')) or None for key, text in fields.items()}
 
 
-def _add_assignment(target: Any, problem_set: ProblemSet) -> None:
-    name, due = problem_set.name, problem_set.due
-    target.add_assignment(name, duedate=_naive_utc(due.timestamp() if due else None))
-    target.add_notebook(name, name)
+def _add(rows: Rows, table: str, **fields: object) -> str:
+    rows[table].append({"id": (id := uuid4().hex)} | fields)
+    return id
+
+
+def _add_assignment(
+    rows: Rows, problem_set: ProblemSet, course_id: str
+) -> dict[tuple[str, str], str]:
+    """Returns the ids of its rows, by their kind and name."""
+    name, due = (
+        problem_set.name,
+        _naive_utc(problem_set.due.timestamp() if problem_set.due else None),
+    )
+    assignment = _add(rows, "assignment", name=name, duedate=due, course_id=course_id)
+    notebook = _add(rows, "notebook", name=name, assignment_id=assignment)
+    ids = {("assignment", name): assignment, ("notebook", name): notebook}
     for part, points in maximums(problem_set).items():
         written = part in problem_set.written
-        target.add_grade_cell(
-            part, name, name, max_score=points, cell_type="markdown" if written else "code"
-        )
-        if written:
-            target.add_solution_cell(part, name, name)
-    target.db.expire_all()
+        for kind in ("GradeCell", "SolutionCell")[: 1 + written]:
+            ids[kind, part] = _add(rows, "base_cell", name=part, notebook_id=notebook, type=kind)
+        most = 0 if _is_bonus(problem_set, part) else points
+        cell = {"id": ids["GradeCell", part], "max_score": most}
+        rows["grade_cells"].append(cell | {"cell_type": "markdown" if written else "code"})
+        rows["solution_cells"] += [{"id": ids["SolutionCell", part]}] if written else []
+    return ids
 
 
-def _add_submission(target: Any, grade: Grade, points: float) -> None:
-    name, attempt = grade.problem_set.name, grade.attempt
-    timestamp = _naive_utc(attempt.time if attempt else None)
-    submission = target.add_submission(name, grade.student.id, timestamp=timestamp)
-    if grade.deadline and grade.problem_set.due and grade.decisions.extension:
-        submission.extension = datetime.fromtimestamp(grade.deadline, UTC) - grade.problem_set.due
-    (notebook,) = submission.notebooks
-    notebook.late_submission_penalty = grade.penalty
-    scores = grade.scores
-    for part in notebook.grades:
-        by_hand = part.name in grade.problem_set.written or part.name in grade.overrides
-        setattr(part, "manual_score" if by_hand else "auto_score", scores[part.name] or 0)
-        part.needs_manual_grade = part.name in grade.unmarked
+def _is_bonus(problem_set: ProblemSet, part: str) -> bool:
+    return part in problem_set.exercises and problem_set.exercises[part].bonus
+
+
+def _add_submission(
+    rows: Rows, ids: dict[tuple[str, str], str], grade: Grade, points: float
+) -> None:
+    ours, due = grade.problem_set, grade.problem_set.due
+    extended = grade.deadline and due and grade.deadline - due.timestamp()
+    submission = _add(
+        rows,
+        "submitted_assignment",
+        assignment_id=ids["assignment", ours.name],
+        student_id=grade.student.id,
+        timestamp=_naive_utc(grade.attempt.time if grade.attempt else None),
+        extension=timedelta(seconds=extended) if extended else None,
+    )
+    notebook = _add(
+        rows,
+        "submitted_notebook",
+        assignment_id=submission,
+        notebook_id=ids["notebook", ours.name],
+        late_submission_penalty=grade.penalty,
+    )
     # nbgrader has no override of a total, so the difference goes in as extra credit.
-    difference = round(points + grade.penalty - grade.autograded - grade.written, 2)
-    notebook.grades[0].extra_credit = difference or None
-    for comment in notebook.comments:
-        if (answer := grade.answers.get(comment.name)) and answer.mark and not answer.outdated:
-            comment.manual_comment = answer.mark.comment or None
-    target.db.commit()
+    extra = round(points + grade.penalty - grade.autograded - grade.written, 2)
+    for part, given in grade.scores.items():
+        by_hand, bonus = part in ours.written or part in grade.overrides, _is_bonus(ours, part)
+        score = 0 if bonus else given or 0
+        _add(
+            rows,
+            "grade",
+            notebook_id=notebook,
+            cell_id=ids["GradeCell", part],
+            auto_score=None if by_hand else score,
+            manual_score=score if by_hand else None,
+            extra_credit=extra + (given or 0) - score or None,
+            needs_manual_grade=part in grade.unmarked,
+        )
+        extra = 0
+    for part in ours.written:
+        answer = grade.answers.get(part)
+        text = answer.mark.comment if answer and answer.mark and not answer.outdated else ""
+        cell = ids["SolutionCell", part]
+        _add(rows, "comment", notebook_id=notebook, cell_id=cell, manual_comment=text or None)
 
 
 def _naive_utc(seconds: float | None) -> datetime | None:

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 from grader.errors import UserError
@@ -41,15 +41,24 @@ def cell(row: list[str], column: int | None) -> str:
     return "" if column is None else row[column].strip()
 
 
-def read_sheet(path: Path, is_header: Callable[[set[str]], bool], expected: str) -> Sheet:
-    """`is_header` is given a row's squashed cells. `expected` says what it looks for."""
+def read_sheet(
+    path: Path,
+    is_header: Callable[[set[str]], bool],
+    expected: str,
+    is_data: Callable[[list[str]], bool] = lambda row: False,
+) -> Sheet:
+    """`is_header` is given a row's squashed cells. `expected` says what it looks for.
+
+    Headings in an unknown language are found as the row above the first that `is_data`.
+    """
     text = _text(path)
     try:
         found = []
         for separator in ",;\t|":
             rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
-            for index, row in enumerate(islice(rows, _HEADER_WITHIN)):
-                if is_header(set(map(squashed, row))):
+            top = [(at, row) for at, row in enumerate(islice(rows, _HEADER_WITHIN)) if any(row)]
+            for (index, row), (_, below) in pairwise([*top, (0, [])]):
+                if is_header(set(map(squashed, row))) or (is_data(below) and not is_data(row)):
                     found.append((sum(map(bool, row)) > 1, -index, len(row), separator))
         if not found:
             raise UserError(f"{path}: no row near the top has {expected}.")

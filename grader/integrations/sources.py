@@ -1,22 +1,35 @@
 """Tell what kind of source a path or a pattern is."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from grader import exchange
 from grader.errors import UserError
-from grader.intake.names import is_named
-from grader.integrations import moodle, services
+from grader.intake.names import is_named, listed
+from grader.integrations import blackboard, brightspace, canvas, moodle, services
 from grader.integrations.folder import (
     Item,
     Request,
     Source,
     folder_items,
     grouped,
+    mostly,
     plain_folder,
     zip_items,
 )
+
+_SITES = (blackboard, brightspace, canvas, moodle)
+_FEW = 3
+_MARKS = {
+    "Moodle": re.compile(r"_assign(submission|feedback)"),
+    "Blackboard": re.compile(r"_attempt_\d"),
+    "Brightspace": re.compile(r"^\d+-\d+ - "),
+    "Canvas": re.compile(r"_\d{3,}_(question_\d+_)?\d{4,}_"),
+    "Gradescope": re.compile(r"^submission_(\d+$|metadata)"),
+    "an LMS": re.compile(r"\d{4}[-_.]?\d\d[-_.]?\d\d[-_T .]\d\d[-_.:h]?\d\d"),
+}
 
 
 @contextmanager
@@ -69,7 +82,11 @@ def _folder(folder: Path, request: Request) -> Source:
 
 def _unwrapped(items: list[Item], request: Request) -> list[Item]:
     """Zipping a folder of students puts that folder round them."""
-    if len(items) != 1 or not items[0].is_folder or moodle.UPLOAD.fullmatch(items[0].name):
+    if (
+        len(items) != 1
+        or not items[0].is_folder
+        or any(it.UPLOAD.fullmatch(items[0].name) for it in _SITES)
+    ):
         return items
     inner = grouped(items[0].members)
     problem_set = request.problem_set
@@ -78,9 +95,36 @@ def _unwrapped(items: list[Item], request: Request) -> list[Item]:
 
 
 def _download(folder: Path | None, items: list[Item], request: Request) -> Source:
+    if garbled := [it.name for it in items if re.search("[\udc80-\udcff]", it.name)]:
+        raise UserError(
+            f"The names {listed(garbled)} are not UTF-8, so whose they are cannot be told. Windows "
+            "zips names in its own encoding, such as GBK. Collect the folder itself, or unpack the "
+            "zip with that encoding: python -m zipfile --metadata-encoding gbk -e CLASS.zip DIR"
+        )
     for each in () if request.plain else services():
         if source := each.download(folder, items, request):
             return source
     if request.worksheet:
         raise UserError("--worksheet goes with a Moodle download, and this is not one.")
+    if not request.plain:
+        _refuse_what_is_no_class(items)
     return plain_folder(items, request)
+
+
+def _refuse_what_is_no_class(items: list[Item]) -> None:
+    """An LMS's entries are not students, and must not be taken for them."""
+    names = [it.name for it in items if not it.name.lower().endswith((".csv", ".html"))]
+    for site, mark in _MARKS.items():
+        if mostly(map(mark.search, names)):
+            raise UserError(
+                f"That looks like a download from {site}, in a form that is not understood: it "
+                f"holds {listed(list(filter(mark.search, names)))}. Download it again with the "
+                "LMS's default names, or give each student one entry. --plain takes each entry as "
+                "a student."
+            )
+    for item in items if len(items) <= _FEW else ():
+        inner = {path.partition("/")[0] for path in item.read().contents}
+        if len(inner) > 1 and any(mostly(map(it.UPLOAD.fullmatch, inner)) for it in _SITES):
+            raise UserError(
+                f"`{item.name}` is a whole download, and not a student. Collect that itself."
+            )

@@ -15,7 +15,7 @@ from grader.saving import write_atomically, zip_bytes
 from grader.student import git
 from grader.student.bundle import bundle
 from grader.student.check import public_judge
-from grader.student.receipt import Receipt, hashes
+from grader.student.receipt import Receipt, hashes, keep_secret
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,8 @@ def _send(course: Course, ours: ProblemSet, state: Path, route: str, files: File
         place = exchange.location(course)
         # The file's own name is a secret, and a receipt gets passed around.
         hand_in = exchange.deposit(place, ours.name, zip_bytes(files.contents))
+        with suppress(UserError, OSError):  # The work has gone, and `grade status` can ask again.
+            keep_secret(state, ours.name, hand_in.secret)
         destination, time = f"{place}, as {hand_in.student}", hand_in.time
     elif route == "git":
         gone = [path for path in _sent_before(state, ours) if not (folder / path).exists()]

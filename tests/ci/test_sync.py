@@ -23,7 +23,7 @@ class Machine:
         self.github = GitHub(hub.url, f"{hub.url}/api", COURSE_TOKEN)
 
     def sync(self):
-        return syncing.sync(self.book.course.root, self.book.state, self.github)
+        return syncing.sync(self.book.course, self.book.state, self.github)
 
     def collect(self, student, text="work", time=ON_TIME):
         files = from_contents({"stats.py": f"{student}'s {text}".encode()})
@@ -72,7 +72,9 @@ def test_marks_and_decisions_stay_with_their_attempts_when_both_sides_have_added
     assert nightly.collect("bo") == (emailed := laptop.collect("cy"))
     nightly.sync()
     laptop.book.record_change(laptop.set, "cy", "discard", str(emailed), 1)
-    laptop.book.db.insert("marks", None, emailed, "why", '""', "[]", "[]", 1, "Good", "ta", 0)
+    laptop.book.db.insert(
+        "marks", None, emailed, "why", '""', "[]", "[]", 1, "Good", "ta", 0, None, None
+    )
     laptop.sync()
     nightly.sync()
     assert nightly.dump() == laptop.dump()

@@ -100,11 +100,11 @@ def work(code=RIGHT, proof=None):
     return files | ({"hw1_written.md": f"## why\n\n{proof}\n".encode()} if proof else {})
 
 
-def by_text(job, submissions, jobs):
+def by_text(job, submissions, jobs, double="2 * x"):
     """Stands in for the judge, where grading itself is not under test."""
     for key, submission in submissions:
         code = submission.sources.get("sums.py", "")
-        marks = [("double", 4, "2 * x" in code), ("square", 6, "x * x" in code)]
+        marks = [("double", 4, double in code), ("square", 6, "x * x" in code)]
         exercises = tuple(
             ExerciseResult(name, points * right, points, Outcome.PASSED if right else Outcome.WRONG)
             for name, points, right in marks

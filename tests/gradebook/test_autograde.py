@@ -4,7 +4,7 @@ import sqlite3
 import stat
 
 import pytest
-from gradebook.term import HALF, RIGHT, zipped
+from gradebook.term import HALF, RIGHT, by_text, zipped
 
 from grader.judge import pool
 
@@ -97,15 +97,21 @@ def test_only_what_decides_a_result_makes_it_stale(term, name, old, new, regrade
     assert term.autograde(force=True) == 1
 
 
-def test_a_changed_engine_makes_results_stale(term, monkeypatch):
+def test_after_an_upgrade_grades_stand_until_staff_regrade(term, monkeypatch):
     engine = term.write("engine", {"judge/judge.py": "1"})
     monkeypatch.setattr("grader.judge.sources._ENGINE", engine)
     term.hand_in("ada")
     term.autograde()
     term.write("engine", {"judge/__pycache__/judge.pyc": "1", "cli/main.py": "1"})
-    assert term.autograde() == 0
+    assert "--force" not in term.run("autograde", "hw1").stderr
     term.write("engine", {"judge/judge.py": "2"})
-    assert term.autograde() == 1
+    assert term.totals() == {"ada": "10"}
+    done = term.run("autograde", "hw1")
+    assert "nothing had changed" in done.stdout and "autograde hw1 --force" in done.stderr
+    monkeypatch.setattr(pool, "grade_all", lambda *given: by_text(*given, double="x + x"))
+    assert "ada 10 -> 6" in term.run("autograde", "hw1", "--force").stdout
+    assert term.totals() == {"ada": "6"}
+    assert "--force" not in term.run("autograde", "hw1").stderr
 
 
 def test_a_resubmission_is_shown_and_staff_hear_when_another_attempt_counts(term):
@@ -128,7 +134,7 @@ def test_a_newer_or_damaged_gradebook_is_refused_untouched(term):
     term.hand_in("ada")
     path = term.state / "gradebook.sqlite"
     connection = sqlite3.connect(path)
-    connection.execute("PRAGMA user_version = 2")
+    connection.execute("PRAGMA user_version = 99")
     connection.close()
     before = path.read_bytes()
     assert "newer `grade`" in term.refusal("autograde", "hw1")

@@ -59,7 +59,6 @@ def test_canvas_gets_no_row_that_would_clear_a_grade(mixed):
         "export", "--format", "canvas", "--column", "Homework"
     ).stdout.splitlines() == [
         "Student,ID,SIS User ID,SIS Login ID,Section,Homework",
-        "    Points Possible,,,,,15",
         '"\'=cmd(), done",0,,done,A,3.6',
         '"\'=cmd(), excused",3,,excused,A,EX',
     ]

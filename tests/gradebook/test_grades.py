@@ -56,7 +56,7 @@ def test_the_last_on_time_attempt_counts_unless_a_late_one_is_better(term):
     assert term.grade("ada").total == 4
     term.hand_in("ada", RIGHT, time=DUE + DAY)
     assert term.grade("ada").total == 9
-    term.hand_in("ada", "", time=DUE + DAY + SECOND)
+    term.hand_in("ada", HALF.replace("2 * x", "x"), time=DUE + DAY + SECOND)
     assert term.grade("ada").total == 9
     term.edit("[late]", '[late]\ncounts = "last"')
     assert term.grade("ada").total == 0
@@ -108,10 +108,13 @@ def test_one_hand_in_seen_twice_is_one_attempt_with_the_better_time(term):
     assert term.grade("bo").total == 8
 
 
-def test_going_back_to_earlier_files_is_a_new_attempt(term):
+def test_going_back_to_earlier_files_is_a_new_attempt_only_with_a_time(term):
     term.edit("due =", "# due =")
-    assert all(term.hand_in("ada", code, time=None).new for code in (HALF, RIGHT, HALF))
-    assert term.grade("ada").total == 4
+    news = [term.hand_in("ada", code, time=None).new for code in (HALF, RIGHT, HALF)]
+    assert (news, term.grade("ada").total) == ([True, True, False], 10)
+    for days, code in enumerate((HALF, RIGHT, HALF)):
+        assert term.hand_in("bo", code, time=DUE + days * DAY).new
+    assert term.grade("bo").total == 4
 
 
 def test_a_mark_belongs_to_the_answer(term):

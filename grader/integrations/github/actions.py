@@ -124,7 +124,7 @@ def reporter_outputs(result: Result) -> dict[str, str]:
     """
     if result.faulty:
         return {}
-    earned, most = result.score, result.max_score
+    earned, most = result.score, max(result.score, result.max_score)  # A bonus may pass it.
     missed = tidy(most - earned)
     failures = [
         f"{it.name}: {it.score}/{it.max_score}"

@@ -18,6 +18,7 @@ from grader.errors import UserError
 
 MAX_PAGES = 100
 MAX_WAIT_SECONDS = 300
+NOT_FOUND = "there is no such repository, or the token cannot see it"
 _TRIES = 4
 _ADDRESS = re.compile(
     r"(?:\w+://)?(?:[^/@]+@)?(?P<host>[^/:]+)(?::\d+)?[:/](?P<name>[\w.-]+/[\w.-]+?)(?:\.git)?/?",
@@ -149,7 +150,7 @@ class GitHub:
         if code == 401:
             raise UserError("GitHub refused the token in GH_TOKEN. It may have expired: renew it.")
         if code == 404:
-            raise Missing("there is no such repository, or the token cannot see it")
+            raise Missing(NOT_FOUND)
         if code >= 500:
             return
         after, reset = headers.get("Retry-After", ""), headers.get("X-RateLimit-Reset", "")

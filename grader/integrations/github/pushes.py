@@ -13,8 +13,8 @@ from grader.gradebook.collect import collecting
 from grader.gradebook.lateness import lateness
 from grader.gradebook.ledger import Notices
 from grader.intake.entries import Unreadable
-from grader.integrations.clones import AT_ONCE, FIELD, repository_url
-from grader.integrations.github.api import GitHub, Missing, Push, Unavailable
+from grader.integrations.clones import AT_ONCE, FIELD, repository_url, with_teams
+from grader.integrations.github.api import NOT_FOUND, GitHub, Missing, Push, Unavailable
 from grader.integrations.github.mirror import Mirror, scratch_mirror
 from grader.parallel import parallel_map
 from grader.text import one_line
@@ -36,7 +36,7 @@ class Findings:
             yield title, "\n".join(map(one_line, lines))
 
 
-def enrolled(book: Gradebook, github: GitHub) -> list[Student]:
+def enrolled(book: Gradebook, problem_set: ProblemSet, github: GitHub) -> list[Student]:
     """Raises UserError unless the course and its roster say where each one's repository is."""
     pattern = book.course.submit.repository or ""
     personal = set(FIELD.findall(pattern)) - {"set"}
@@ -50,7 +50,7 @@ def enrolled(book: Gradebook, github: GitHub) -> list[Student]:
             "There is no roster. Commit one as roster.csv, or run `grade roster FILE` and then "
             "`grade ci sync`."
         )
-    return [student for student in book.students() if student.enrolled]
+    return with_teams(book, problem_set)
 
 
 def repository_of(student: Student, set_name: str, pattern: str | None, github: GitHub) -> str:
@@ -101,6 +101,8 @@ class _Visit:
     standing: Grade
     timed: dict[str, bool]
     """The references that the gradebook has, and whether it knows when each was pushed."""
+    seen: str | None
+    """The repository and the deadline as they were when all was last taken."""
     reached: bool = False
     handins: list[Handin] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -122,7 +124,9 @@ class _Visit:
     def _wanted(self, mirror: Mirror, name: str) -> list[Version]:
         try:
             default = mirror.default_branch()
-        except Unavailable:
+        except Unavailable as cause:
+            if "not found" in str(cause):
+                raise Missing(NOT_FOUND) from None
             self.github.is_private(name)  # Raises Missing, if that is why.
             raise
         self.reached = True
@@ -130,6 +134,13 @@ class _Visit:
             self.notices.append("the repository is empty")
             return []
         branch, head = default
+        # Asking git costs none of the API's hourly requests.
+        before, self.seen = (
+            self.seen,
+            repr((name, *default, self.standing.deadline, self.course.late)),
+        )
+        if before == self.seen:
+            return []
         try:
             found = versions(self.github.pushes(name), branch)
         except Unavailable as cause:
@@ -163,14 +174,19 @@ def collect_pushes(
     book: Gradebook, problem_set: ProblemSet, github: GitHub, findings: Findings
 ) -> tuple[int, int]:
     """Fetch what the gradebook lacks. Counts the repositories reached, and the new attempts."""
+    seen = dict(
+        book.db.run("SELECT student, seen FROM visits WHERE assignment = ?", problem_set.name)
+    )
+    whole: dict[str, str | None] = {}
     visits = (
         _Visit(
             github,
             book.course,
             book.standing(problem_set, student),
             {it.reference: bool(it.trusted) for it in book.attempts(problem_set, student.id)},
+            seen.get(student.id),
         )
-        for student in enrolled(book, github)
+        for student in enrolled(book, problem_set, github)
     )
     reached = 0
 
@@ -178,6 +194,8 @@ def collect_pushes(
         nonlocal reached
         for visit in parallel_map(_Visit.run, visits, AT_ONCE):
             reached += visit.reached
+            if not (visit.notices or visit.failures):
+                whole[visit.standing.student.id] = visit.seen
             for cause in visit.notices:
                 findings.notices.add(f"{problem_set.name}, {cause}", visit.standing.student.id)
             for cause in visit.failures:
@@ -185,4 +203,7 @@ def collect_pushes(
             yield from visit.handins
 
     new = sum(taken.new for taken in collecting(book, problem_set, handins()))
+    with book.db.transaction():
+        for student, now in whole.items() - seen.items():
+            book.db.insert("visits", problem_set.name, student, now, on_conflict="REPLACE")
     return reached, new

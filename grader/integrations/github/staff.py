@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader.course import ProblemSet
-from grader.gradebook import Grade, Gradebook
+from grader.gradebook import Grade, Gradebook, Student
 from grader.gradebook.autograde import Autograder
 from grader.gradebook.ledger import Ledger, Options, roll_call
 from grader.gradebook.people import enrol
@@ -17,10 +17,10 @@ from grader.integrations.github.actions import exercises
 from grader.integrations.github.api import GitHub, Unavailable
 from grader.integrations.github.mirror import scratch_mirror
 from grader.integrations.github.pushes import Findings, collect_pushes, enrolled, repository_of
+from grader.integrations.returning import Parcel, headline
 from grader.integrations.roster import read_roster
 from grader.parallel import parallel_map
-from grader.reports.feedback import feedback_page, write_feedback
-from grader.results import Result
+from grader.reports.feedback import write_feedback
 from grader.text import counted
 
 ROSTER = "roster.csv"
@@ -37,7 +37,8 @@ def collect_sets(book: Gradebook, sets: list[ProblemSet], findings: Findings) ->
         dropped = enrol(book, read_roster(roster)).dropped
         findings.notices.add_any(f"No longer in {ROSTER}; their work is kept", dropped)
     reached = 0
-    for problem_set in sets:
+    # The set that is due about now goes first, or else the last, in case the API's hour runs out.
+    for problem_set in sorted(sets, key=_nearness)[::-1]:
         found, new = collect_pushes(book, problem_set, github, findings)
         reached += found
         findings.done.append(f"{problem_set.name}: {found} reached, {counted(new, 'new attempt')}")
@@ -45,6 +46,10 @@ def collect_sets(book: Gradebook, sets: list[ProblemSet], findings: Findings) ->
         findings.failures.add(
             "No repository was reached. Check `submit.repository`, and that the token can read them"
         )
+
+
+def _nearness(problem_set: ProblemSet) -> float:
+    return -abs(time.time() - problem_set.due.timestamp()) if problem_set.due else 0
 
 
 def grade_sets(
@@ -89,26 +94,30 @@ def return_feedback(
         GitHub.from_environment(),
     )
 
-    def letters() -> Iterator[tuple[Grade, dict[str, str]]]:
-        for student in enrolled(book, github):
-            grade = book.grade(problem_set, student.id)
-            if not grade.attempt:
-                findings.notices.add("Nothing to return, as nothing was handed in", student.id)
-            elif grade.result is None or grade.ungraded or grade.stale:
-                findings.failures.add("Not returned, as it must be graded first", student.id)
-            elif not early and time.time() < (grade.deadline or 0):
-                findings.notices.add("Held back until their deadline (see --early)", student.id)
-            else:
-                page = feedback_page(book.course, grade)
-                yield grade, {f"{name}.md": _markdown(grade, grade.result), f"{name}.html": page}
+    parcel, students = (
+        Parcel(book, problem_set, early, findings.notices),
+        {it.id: it for it in enrolled(book, problem_set, github)},
+    )
 
-    def send(letter: tuple[Grade, dict[str, str]]) -> tuple[str, bool | Unavailable]:
-        grade, texts = letter
+    def letters() -> Iterator[tuple[Student, dict[str, str]]]:
+        done = set()
+        for grade in parcel.grades():
+            student = students[grade.student.id]
+            if grade.team and "{team}" in (pattern or ""):
+                if grade.team in done:
+                    continue
+                done.add(grade.team)
+                grade = parcel.for_the_team(grade)
+            texts = {f"{name}.md": _markdown(grade), f"{name}.html": parcel.page(grade)}
+            yield student, texts
+
+    def send(letter: tuple[Student, dict[str, str]]) -> tuple[str, bool | Unavailable]:
+        student, texts = letter
         try:
-            repository = repository_of(grade.student, name, pattern, github)
-            return grade.student.id, _deliver(github, repository, texts, f"Feedback on {name}")
+            repository = repository_of(student, name, pattern, github)
+            return student.id, _deliver(github, repository, texts, f"Feedback on {name}")
         except Unavailable as cause:
-            return grade.student.id, cause
+            return student.id, cause
 
     sent = 0
     for student, outcome in parallel_map(send, letters(), AT_ONCE):
@@ -116,6 +125,7 @@ def return_feedback(
             findings.failures.add(f"Not returned: {outcome}", student)
         else:
             sent += outcome
+    findings.failures.add_any("Not returned, as it must be graded first", parcel.ungraded)
     findings.done.append(f"{name}: new feedback for {counted(sent, 'student')}, on `{BRANCH}`")
 
 
@@ -130,15 +140,10 @@ def _deliver(github: GitHub, repository: str, texts: dict[str, str], message: st
     return commit != parent
 
 
-def _markdown(grade: Grade, result: Result) -> str:
+def _markdown(grade: Grade) -> str:
     """GitHub shows HTML only as source, so this is what a student reads there."""
-    name, scores = grade.problem_set.name, grade.scores
-    total = "excused" if grade.excused else f"{grade.total}/{grade.max_score}"
-    lines = [f"## {name}: {total}"]
-    if grade.missing:
-        lines.append(f"This is not your final grade: {', '.join(grade.missing)}.")
-    if grade.penalty:
-        lines.append(f"Lateness cost {grade.penalty} points ({grade.lateness.percent:g}%).")
-    lines.append(f"Download [{name}.html]({name}.html) for every check and any written marks.")
-    final = tuple(replace(it, score=scores[it.name] or 0) for it in result.exercises)
-    return "\n\n".join([*lines, exercises(replace(result, exercises=final))])
+    name, result, (total, *lines) = grade.problem_set.name, grade.result, headline(grade)
+    assert result
+    link = f"Download [{name}.html]({name}.html) for every check and any written marks."
+    final = tuple(replace(it, score=grade.scores[it.name] or 0) for it in result.exercises)
+    return "\n\n".join([f"## {total}", *lines, link, exercises(replace(result, exercises=final))])

@@ -4,14 +4,18 @@ Each save is a commit, so nothing expires and any earlier state can be had back.
 forced: whoever comes second merges what the first has saved, and tries again.
 """
 
+import re
+import shutil
+import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grader import git
+from grader.course import Course
 from grader.errors import UserError
-from grader.gradebook.database import FILE, Database
+from grader.gradebook.database import FILE, VERSION, Database
 from grader.gradebook.merge import merge
 from grader.integrations.github.api import GitHub, Unavailable
 from grader.integrations.github.mirror import Mirror
@@ -21,30 +25,52 @@ PART_BYTES = 16 * 2**20
 """GitHub refuses a file over 100 MB, so the database is kept in parts."""
 _AGREED = "refs/agreed"
 _TRIES = 5
+_PATIENCE_SECONDS = 600
 _README = f"""\
-The gradebook, in format 1, as `grade ci sync` keeps it. Do not edit, merge or publish this branch.
+The gradebook, in format {VERSION}, as `grade ci sync` keeps it.
+Do not edit, merge or publish this branch.
 
 To open it without `grade`: `cat {FILE}.* > {FILE}`
 """
 
 
-def sync(root: Path, state: Path, github: GitHub) -> bool:
+def sync(course: Course, state: Path, github: GitHub) -> bool:
     """Take in what is saved, and save what is new here. Says whether anything was."""
-    name = _origin(root, github)
+    name = _origin(course.root, github)
     try:
         if not github.is_private(name):
             raise UserError(
                 f"{name} is not private, so grades, solutions and hidden suites would be open to "
                 "others. Keep the course in a private repository."
             )
-        with closing(Database(state)) as ours:
+        with closing(Database(state)) as ours, _alone(state):
             mirror = Mirror(github, name, state / "gradebook.git")
-            return _exchange(ours, mirror)
+            return _exchange(ours, course, mirror)
     except Unavailable as cause:
+        refused = re.search(
+            " 40[134]\\b|denied|[Aa]uthenticat|token|Username|not found", str(cause)
+        )
+        mend = "See that the token can write to it, and try again." if refused else "Try again."
         raise UserError(
             f"The gradebook was not synced with {name}: {cause}. Nothing that was saved is lost. "
-            "See that the token can write to it, and try again."
+            + mend
         ) from None
+
+
+@contextmanager
+def _alone(state: Path) -> Iterator[None]:
+    """One sync at a time, so any lock of git's or half-made folder is from a killed one."""
+    # SQLite's lock works on every system, and ends with its process.
+    with closing(sqlite3.connect(state / "sync.lock", timeout=_PATIENCE_SECONDS)) as lock:
+        try:
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError:
+            raise UserError("Another `grade ci sync` is at work here. Let it end.") from None
+        for stale in (state / "gradebook.git").rglob("*.lock"):
+            stale.unlink(missing_ok=True)
+        for folder in state.glob("sync-*"):
+            shutil.rmtree(folder)
+        yield
 
 
 def _origin(root: Path, github: GitHub) -> str:
@@ -56,10 +82,10 @@ def _origin(root: Path, github: GitHub) -> str:
     )
 
 
-def _exchange(ours: Database, mirror: Mirror) -> bool:
+def _exchange(ours: Database, course: Course, mirror: Mirror) -> bool:
     head = mirror.fetch_branch(BRANCH)
     for _ in range(_TRIES):
-        commit = _merged(ours, mirror, head)
+        commit = _merged(ours, course, mirror, head)
         if commit is None:
             return False
         try:
@@ -74,7 +100,7 @@ def _exchange(ours: Database, mirror: Mirror) -> bool:
     raise Unavailable("others kept saving first")
 
 
-def _merged(ours: Database, mirror: Mirror, head: str | None) -> str | None:
+def _merged(ours: Database, course: Course, mirror: Mirror, head: str | None) -> str | None:
     """Take `head` into ours. Returns a commit of what it lacked, if anything."""
     base = None
     # If the branch was deleted or wound back, what it lost counts as new here, and is restored.
@@ -85,7 +111,7 @@ def _merged(ours: Database, mirror: Mirror, head: str | None) -> str | None:
             ours.run(f"ATTACH ? AS {role}", str(_unpacked(mirror, commit, Path(folder, role))))
         try:
             with ours.transaction():
-                changed = merge(ours)
+                changed = merge(ours, course)
         finally:
             ours.run("DETACH base")
             ours.run("DETACH theirs")
@@ -104,7 +130,8 @@ def _unpacked(mirror: Mirror, commit: str | None, folder: Path) -> Path:
             raise UserError(f"The branch `{BRANCH}` holds something else. Rename that branch.")
         with (folder / FILE).open("wb") as file:
             file.writelines(mirror.git("cat-file", "blob", f"{commit}:{it}") for it in names)
-    Database(folder).close()  # Refuses a newer format, and makes an empty one where there is none.
+    # Upgrades an older format, refuses a newer one, and makes an empty file where there is none.
+    Database(folder).close()
     return folder / FILE
 
 

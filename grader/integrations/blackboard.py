@@ -1,0 +1,148 @@
+"""Blackboard Learn: its "Assignment File Download", and its Grade Center's table, both ways."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta, timezone
+from functools import partial
+from io import BytesIO
+from os.path import commonprefix
+from pathlib import Path
+
+from grader.errors import UserError
+from grader.gradebook import Handin
+from grader.gradebook.ledger import Ledger
+from grader.gradebook.matching import Matcher
+from grader.gradebook.times import zone
+from grader.intake.entries import Entry
+from grader.integrations import Service, lms
+from grader.integrations.folder import Item, Request, Source
+from grader.integrations.sheets import cell, inert, read_sheet
+
+# `name` is TITLE_USERNAME, and `id` the time. Each attempt has a receipt, which has no `file`.
+UPLOAD = re.compile(
+    r"(?P<name>.+?_.+?)_attempt_(?P<id>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))", re.DOTALL
+)
+_COLUMN = re.compile(r"(.+?) *(?:\[[^\]\d]*(\d[\d.,]*)([^\]]*)\])? *\|\d+")
+_NOTHING_TYPED = ("There is no student submission text data", "There are no student comments")
+# Hours from UTC. `CST`, `IST` and `BST` each name several zones.
+_OFFSETS = {"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EDT": -4, "EST": -5, "CDT": -5}
+_OFFSETS |= {"MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
+
+
+def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
+    def parse(item: Item) -> re.Match[str] | None:
+        return None if item.is_folder else UPLOAD.fullmatch(item.name)
+
+    return lms.download_of("Blackboard", parse, _handins, items, request)
+
+
+def _handins(uploads: list[lms.Upload], request: Request) -> Iterator[Handin]:
+    attempts: dict[tuple[str, str], list[lms.Upload]] = defaultdict(list)
+    for upload in uploads:
+        attempts[upload.name["name"], upload.name["id"]].append(upload)
+    receipts = {
+        it.name.group("name", "id"): _text(it.item) for it in uploads if not it.name["file"]
+    }
+    title = _title({name for name, _ in attempts}, receipts)
+    times = {key: _time(key, receipts.get(key, ""), request) for key in attempts}
+    for key, group in attempts.items():
+        head, _, typed = receipts.get(key, "").partition("\n\n")
+        sender, (time, sure) = key[0].removeprefix(title), times[key]
+        person = re.match(r"[^:\n]+: *(.*?) *(\(.*\))?$", head, re.MULTILINE)
+        # The receipt's head changes when the work is graded, so it is no part of the work.
+        data = b"" if all(words in typed for words in _NOTHING_TYPED) else typed.strip().encode()
+        extra = [Entry("blackboard.txt", len(data), partial(BytesIO, data))] if data else []
+        yield Handin(
+            sender,
+            lms.uploaded((it for it in group if it.name["file"]), *extra),
+            time,
+            trusted=True,
+            reference=f"blackboard {key[1]}",
+            clues={"login": sender, "name": person[1] if person else "", "namesake": "possibly"},
+            doubt="" if sure else "zone",
+        )
+
+
+def _text(item: Item) -> str:
+    data = b"".join(item.read().contents.values())
+    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def _title(names: set[str], receipts: dict[tuple[str, ...], str]) -> str:
+    """What comes before every username, with its `_`. Either may hold more of those."""
+    shared = commonprefix(list(names))
+    title = shared[: shared.rfind("_") + 1]
+    for (name, _), receipt in receipts.items():
+        # `Name: Ann Lee (alee)`, or a group's name alone.
+        if found := re.match(r"[^:\n]+: *(?:.*\((.+)\)|(.+?)) *$", receipt, re.MULTILINE):
+            if name.endswith(f"_{found[1] or found[2]}"):
+                title = name.removesuffix(found[1] or found[2])
+                break
+    if not title or not shared.startswith(title):
+        raise UserError(
+            "That looks like a Blackboard download of several assignments: it holds "
+            f"`{min(names)}` and `{max(names)}`. Collect one assignment's download at a time."
+        )
+    return title
+
+
+def _time(key: tuple[str, str], receipt: str, request: Request) -> tuple[datetime, bool]:
+    """The time, and whether its zone is sure. Only the receipt names the zone."""
+    with suppress(ValueError):
+        time = datetime.strptime(key[1], "%Y-%m-%d-%H-%M-%S").replace(
+            tzinfo=zone(request.book.course)
+        )
+        named = re.search(
+            r"\d:\d\d:\d\d.*? ([A-Z]{3,5}) *$", receipt.partition("\n\n")[0], re.MULTILINE
+        )
+        if not named or named[1] == time.tzname() or not request.problem_set.due:
+            return time, True
+        if named[1] in _OFFSETS:
+            return time.replace(tzinfo=timezone(timedelta(hours=_OFFSETS[named[1]]))), True
+        return time, False
+    raise UserError(f"`{key[0]}_attempt_{key[1]}` is named as by Blackboard, but that is no time.")
+
+
+def rows(ledger: Ledger) -> Iterator[list[object]]:
+    """Blackboard knows a student by `Username`, and a column by the number in its heading."""
+    if not (path := ledger.options.worksheet):
+        yield ["Username", *map(inert, headings := lms.titles(ledger))]
+        if not all(map(_COLUMN.fullmatch, headings)):
+            ledger.notices.add(
+                "Blackboard will add a column of text. --worksheet fills in its own."
+            )
+        for student, cells in lms.new_rows(ledger, can_excuse=False):
+            yield [inert(student.details.get("login", student.id)), *cells]
+        return
+    sheet = read_sheet(
+        path,
+        lambda cells: "username" in cells,
+        "the heading `Username`. In the Grade Center choose Work Offline, Download and Comma",
+    )
+    offered = {
+        lms.GradeColumn(at, found[1], found[2] or ""): found[3] or ""
+        for at, heading in enumerate(sheet.header)
+        if (found := _COLUMN.fullmatch(heading.strip()))
+    }
+    columns, matcher = lms.choose_columns(ledger, sheet, list(offered)), Matcher(ledger.students)
+    for column in columns:
+        if re.search("Percentage|Letter|Text|Complete", offered[column]):
+            raise UserError(
+                f"{path}: `{column.title}` is shown as{offered[column]}. Set its primary display "
+                "to Score, and download the table again."
+            )
+    identity = [sheet.column(it) for it in ("Last Name", "First Name", "Username", "Student ID")]
+    kept = [at for at in identity if at is not None]
+
+    def whose(row: list[str]) -> str | None:
+        last, first, login, sis = (cell(row, at) for at in identity)
+        return matcher.match(login, {"login": login, "sis": sis, "name": f"{first} {last}"})
+
+    yield [inert(sheet.header[at]) for at in (*kept, *(it.place for it in columns))]
+    for row, cells in lms.filled_rows(ledger, sheet, columns, whose, can_excuse=False):
+        yield [*(inert(row[at]) for at in kept), *cells]
+
+
+SERVICE = Service(download, grades=rows)
