@@ -1,4 +1,4 @@
-"""Add an exercise's skeleton to a course, whole or not at all."""
+"""Add the skeleton of an exercise or a question to a course, whole or not at all."""
 
 import ast
 import keyword
@@ -6,17 +6,19 @@ import sys
 from dataclasses import dataclass
 from importlib.metadata import packages_distributions
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import tomlkit
 
 from grader.authoring.editing import undone_on_failure, vet_set_name, with_table, write_text
 from grader.authoring.init import filled
-from grader.course import Course, load_course, stubs
+from grader.course import Course, ProblemSet, load_course, stubs
 from grader.errors import UserError
 from grader.results import tidy
 from grader.source.names import bound_names
 
+Kind = Literal["function", "class", "variable", "script", "text", "code", "plot"]
+_QUESTIONS = ("text", "code", "plot")
 _IMPORT = "from grader.checks import exercise, expect"
 
 
@@ -30,29 +32,48 @@ class Gap:
 
 
 def add(
-    course: Course, set_name: str, name: str, points: float, module: str | None, as_class: bool
+    course: Course, set_name: str, name: str, points: float, module: str | None, kind: Kind
 ) -> list[Gap]:
     if not 0 <= points <= 10**6:
         raise UserError(f"--points takes a number from 0 to a million, not {points:g}.")
-    module = _module(course, set_name, module)
-    _vet_names(course, set_name, name, module)
-    settings = course.root / "course.toml"
-    texts = {settings: _with_exercise(course.read(settings), set_name, name, points, module)}
-    places = {
-        "solution": course.solutions_dir / module,
-        "hidden": course.suites_dir / set_name / f"test_{module}",
-        "public": course.checks_dir / f"test_{set_name}.py",
-    }
-    gaps = []
+    vet_set_name(course, set_name)
+    problem_set = course.sets.get(set_name) or ProblemSet(set_name)
+    if name in problem_set.exercises or name in problem_set.written:
+        raise UserError(f"{set_name} already has `{name}`. Choose another name.")
+    settings, solutions = course.root / "course.toml", course.solution_dir(problem_set)
+    text, entry = course.read(settings), dict[str, Any]()
+    if kind in _QUESTIONS:
+        template: str = "question"
+        places = {"solution": solutions / problem_set.written_file}
+        entry = {"kind": kind} if kind != "text" else {}
+        entry["rubric"] = tomlkit.array().multiline(True)
+        entry["rubric"].append({"points": tidy(points), "text": "TODO: what earns this."})
+        text = with_table(text, ["sets", set_name, "written", name], entry)
+    else:
+        module = f"{name}.py" if kind == "script" and not module else _module(problem_set, module)
+        _vet_exercise(course, problem_set, name, module, kind)
+        template = kind
+        places = {
+            "solution": solutions / module,
+            "hidden": course.suite(problem_set) / f"test_{module.replace('/', '_')}",
+            "public": course.public_checks(problem_set),
+        }
+        entry = {"points": tidy(points)}
+        entry |= {"kind": kind} if kind in ("variable", "script") else {}
+        entry |= {"file": module} if kind == "script" else {}
+        text = _with_exercise(text, set_name, name, entry, module)
+    texts, gaps = {settings: text}, []
     for part, path in places.items():
-        before = course.read(path).rstrip("\n") if path.exists() else ""
+        before, test = course.read(path).rstrip("\n") if path.exists() else "", ""
         if part != "solution":
             before = _with_import(before, path)
-        test = _unused(f"test_{name.lower()}", _names(before, path))
-        skeleton = filled("class" if as_class else "function", name=name, test=test)[part]
+            test = _unused(f"test_{name.lower()}", _names(before, path))
+        skeleton = filled(template, name=name, test=test, module=module or "")[part]
         texts[path] = f"{before}\n\n\n{skeleton}".lstrip("\n")
         line = texts[path].count("\n") - skeleton.count("\n") + 1
         gaps.append(Gap(path, line, "the solution" if part == "solution" else f"a {part} check"))
+    if kind in _QUESTIONS:
+        gaps.append(Gap(settings, text[: text.rindex("TODO: what")].count("\n") + 1, "the rubric"))
     with undone_on_failure(list(texts)):
         for path, text in texts.items():
             write_text(path, text)
@@ -61,52 +82,53 @@ def add(
     return gaps
 
 
-def _module(course: Course, set_name: str, given: str | None) -> str:
+def _module(problem_set: ProblemSet, given: str | None) -> str:
     if given is not None:
         return f"{given.removesuffix('.py')}.py"
-    if set_name not in course.sets:
-        return f"{set_name.replace('-', '_')}.py"
-    first, *others = course.sets[set_name].modules
-    if others:
-        raise UserError(f"{set_name} has {', '.join([first, *others])}. Choose with --module.")
-    return first
+    modules = [name for name in problem_set.modules if name not in problem_set.scripts]
+    if len(modules) > 1:
+        raise UserError(f"{problem_set.name} has {', '.join(modules)}. Choose with --module.")
+    return modules[0] if modules else f"{problem_set.name.replace('-', '_')}.py"
 
 
 def _is_name(text: str) -> bool:
     return text.isascii() and text.isidentifier() and not keyword.iskeyword(text)
 
 
-def _vet_names(course: Course, set_name: str, name: str, module: str) -> None:
-    vet_set_name(course, set_name)
+def _vet_exercise(course: Course, own: ProblemSet, name: str, module: str, kind: Kind) -> None:
+    if own.test_files or own.own_starter or own.notebooks:
+        raise UserError(
+            f"{own.name} has files of your own making. Edit those, and list the new test under "
+            f"[sets.{own.name}.exercises] in course.toml; or import it again with --replace."
+        )
     if not _is_name(name) or name.startswith("_") or "__" in name or name.endswith("_"):
         raise UserError(
-            f"`{name}` cannot name an exercise. Give the name of its function or class, such as "
+            f"`{name}` cannot name an exercise. Give the name of its function or variable, such as "
             "`word_count`: ASCII, no keyword, and `_` only singly and between words."
         )
-    own = course.sets.get(set_name)
-    if own and (name in own.exercises or name in own.written):
-        raise UserError(f"{set_name} already has `{name}`. Choose another name.")
-    if not own or module not in own.modules:
-        _vet_new_module(course, module)
-    for file in own.modules if own else ():
-        path = course.solutions_dir / file
+    if module not in own.modules:
+        _vet_new_module(course, own, module)
+    elif kind == "script" or module in own.scripts:
+        raise UserError(f"A script needs a file to itself, and {module} is taken. Use --module.")
+    for path in (course.solution_dir(own) / file for file in own.modules):
         if name in _names(course.read(path), path):
             raise UserError(
-                f"solutions/{file} already defines `{name}`. Choose another name; or mark its "
-                f"answer, and add [sets.{set_name}.exercises.{name}] to course.toml yourself."
+                f"{course.shown(path)} already defines `{name}`. Choose another name; or mark its "
+                f"answer, and add [sets.{own.name}.exercises.{name}] to course.toml yourself."
             )
 
 
-def _vet_new_module(course: Course, module: str) -> None:
-    stem, mend = module.removesuffix(".py"), "Give another name with --module."
-    if not _is_name(stem) or len(stem) > 60:
+def _vet_new_module(course: Course, own: ProblemSet, module: str) -> None:
+    parts, mend = module.removesuffix(".py").split("/"), "Give another name with --module."
+    if not all(_is_name(part) and len(part) <= 60 for part in parts):
         raise UserError(f"Python cannot import `{module}`. {mend}")
     taken = {"grader", "checks", "install", "conftest", *packages_distributions()}
-    if stem in sys.stdlib_module_names or stem in taken:
-        raise UserError(f"`{module}` would hide another module called `{stem}`. {mend}")
-    for path in (*course.solutions_dir.glob("*"), *course.exercises_dir.glob("*")):
-        if path.name.lower() == module.lower():
-            raise UserError(f"{path} exists, and is no module of this set. {mend}")
+    if parts[0] in sys.stdlib_module_names or parts[0] in taken:
+        raise UserError(f"`{module}` would hide another module called `{parts[0]}`. {mend}")
+    for wanted in (course.solution_dir(own) / module, course.starter_dir(own) / module):
+        for path in wanted.parent.glob("*"):
+            if path.name.lower() == wanted.name.lower():
+                raise UserError(f"{path} exists, and is no module of this set. {mend}")
 
 
 def _names(text: str, path: Path) -> set[str]:
@@ -134,9 +156,8 @@ def _with_import(text: str, path: Path) -> str:
     return "\n".join(lines)
 
 
-def _with_exercise(text: str, set_name: str, name: str, points: float, module: str) -> str:
+def _with_exercise(text: str, set_name: str, name: str, exercise: Any, module: str) -> str:
     settings: Any = tomlkit.parse(text)
-    exercise = {"points": tidy(points)}
     if set_name not in settings["sets"]:
         entry = {"modules": [module], "exercises": {name: exercise}}
         return with_table(text, ["sets", set_name], entry)

@@ -12,11 +12,11 @@ from grader.authoring import inspection
 from grader.authoring.handing_in import SHARE_OF_LIMIT as SHARE_OF_LIMIT
 from grader.authoring.handing_in import HandIns
 from grader.authoring.splice import Splicer
-from grader.course import load_course, stubs
+from grader.course import stubs
 from grader.course.variants import Variant, variants
 from grader.judge.job import Job
 from grader.judge.pool import grade_all
-from grader.release.folder import working_files
+from grader.release.settings import working_files
 from grader.results import ExerciseResult, Outcome
 from grader.saving import write_atomically
 from grader.submission import Submission
@@ -95,8 +95,9 @@ class Verifier:
         self._run_from_scratch(solution)
         if course.public_checks(problem_set).exists():
             with _folder_of(release) as root:
-                copy = load_course(root)
-                public = replace(job, course=copy, problem_set=copy.problem_set(None), public=True)
+                flat = replace(problem_set, folder="")
+                copy = replace(course, root=root, student_copy=True, sets={flat.name: flat})
+                public = replace(job, course=copy, problem_set=flat, public=True)
                 self._run(public, trials, " on the public checks")
         else:
             report.warnings.append(f"{problem_set.name} has no public checks for `grade check`.")

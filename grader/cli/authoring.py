@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
@@ -33,7 +33,13 @@ def init(folder: Path) -> None:
 @click.argument("exercise")
 @click.option("--points", type=float, default=1, metavar="N", help="Its worth.  [default: 1]")
 @click.option("--module", metavar="M", help="Its file in solutions/.  [default: the set's own]")
-@click.option("--class", "as_class", is_flag=True, help="Start a class, not a function.")
+@click.option(
+    "--kind",
+    type=click.Choice("function class variable script text code plot".split()),
+    default="function",
+    help="The last three are questions that staff mark by hand.  [default: function]",
+)
+@click.option("--class", "as_class", is_flag=True, help="Short for --kind class.")
 @click.pass_obj
 def add(
     context: Context,
@@ -41,13 +47,14 @@ def add(
     exercise: str,
     points: float,
     module: str | None,
+    kind: Any,
     as_class: bool,
 ) -> None:
-    """Add the skeleton of an exercise, and its set if that is new."""
+    """Add the skeleton of an exercise or a question, and its set if that is new."""
     from grader.authoring import add as adding
 
     course = context.staff_course
-    gaps = adding.add(course, set_name, exercise, points, module, as_class)
+    gaps = adding.add(course, set_name, exercise, points, module, "class" if as_class else kind)
     where = set_name if set_name in course.sets else f"the new set {set_name}"
     click.echo(f"Added `{exercise}` to {where}. Fill in:")
     for gap in gaps:

@@ -89,7 +89,7 @@ def _statements(cell: SourceCell) -> list[_Statement]:
     return [_Statement(node, cell, solution[node.lineno - 1]) for node in body]
 
 
-class _Sides:
+class NameSides:
     """Which side each name of a notebook's test cells is on."""
 
     def __init__(self, cells: list[SourceCell]) -> None:
@@ -177,7 +177,7 @@ def _quoted(text: str) -> str:
     return "'''\\\n" + text.replace("\\", "\\\\").replace("'''", "''\\'") + "\n'''"
 
 
-def _test(cell: SourceCell, name: str, sides: _Sides, points: float) -> str:
+def _test(cell: SourceCell, name: str, sides: NameSides, points: float) -> str:
     source, arguments = python_of(cell), sides.arguments(cell)
     with suppress(SyntaxError, ValueError):
         claim = ast.get_docstring(ast.parse(source))
@@ -213,7 +213,7 @@ def check_files(course: Course, problem_set: ProblemSet) -> dict[Path, str]:
             (course.suite(problem_set), cells),
             (course.public_checks(problem_set), visible),
         ):
-            sides = _Sides(some)
+            sides = NameSides(some)
             for file in {it.partition("::")[0] for it in ids.values()}:
                 if (folder / file).exists():  # Its last test may have been hidden or deleted.
                     files[folder / file] = _HEADER.format(notebook=notebook)

@@ -5,9 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from grader.course import Course, ProblemSet, stubs
-from grader.course.cell_checks import check_files
 from grader.course.variants import variants
-from grader.errors import UserError
 from grader.judge.job import Job
 from grader.judge.lane import Lane
 from grader.parallel import parallel_map
@@ -15,16 +13,17 @@ from grader.release import readme, settings
 from grader.release.leaks import refuse_leaks
 from grader.release.lesson import lesson_files
 from grader.release.manifest import sealed
+from grader.release.settings import Files, joined, working_files
 from grader.release.wheel import engine_wheel
 
-Files = dict[str, bytes]
 
-
-def _stubs(course: Course, problem_set: ProblemSet) -> Files:
-    texts = stubs.generate(course, problem_set)
-    if (written := problem_set.written_file) in texts:
-        texts[written] = readme.with_points(texts[written], problem_set)
-    return {name: text.encode() for name, text in texts.items()}
+def _working(course: Course, problem_set: ProblemSet) -> Files:
+    files = working_files(course, problem_set)
+    if problem_set.has_written_file:
+        questions = files[problem_set.written_file].decode()
+        files[problem_set.written_file] = readme.with_points(questions, problem_set).encode()
+    toml = settings.course_toml(course, problem_set, files)
+    return joined([files, {"course.toml": toml.encode()}])
 
 
 def _notebook(course: Course, problem_set: ProblemSet) -> Files:
@@ -35,14 +34,6 @@ def _notebook(course: Course, problem_set: ProblemSet) -> Files:
 
     notebook = student_notebook(source_notebook(course, problem_set))
     return {problem_set.notebook_file: notebook_bytes(notebook)}
-
-
-def _checks(course: Course, problem_set: ProblemSet) -> Files:
-    files = course.public_files(problem_set)
-    for path, text in check_files(course, problem_set).items():
-        if path.is_relative_to(course.checks_dir):
-            files[course.shown(path)] = text.encode()
-    return {path.removeprefix("exercises/"): data for path, data in files.items()}
 
 
 def _for_the_checks(course: Course, problem_set: ProblemSet) -> Files:
@@ -67,15 +58,8 @@ def _set_up(course: Course, problem_set: ProblemSet) -> Files:
     }
 
 
-def working_files(course: Course, problem_set: ProblemSet) -> Files:
-    """All that `grade check` reads."""
-    files = _joined([make(course, problem_set) for make in (_stubs, Course.given_files, _checks)])
-    toml = settings.course_toml(course, problem_set, files)
-    return _joined([files, {"course.toml": toml.encode()}])
-
-
 CONTENTS: list[Callable[[Course, ProblemSet], Files]] = [
-    working_files,
+    _working,
     lesson_files,
     _set_up,
     _for_the_checks,
@@ -92,20 +76,7 @@ def student_files(course: Course, problem_set: ProblemSet) -> Files:
     name, wheel = engine_wheel()
     engine = f".release/{name}"
     requirements = settings.requirements(course, problem_set, engine, parts[0])
-    files = _joined([*parts, {engine: wheel, "requirements.txt": requirements.encode()}])
+    files = joined([*parts, {engine: wheel, "requirements.txt": requirements.encode()}])
     release = sealed(problem_set.name, files, editable)
     refuse_leaks(course, files, engine, problem_set.not_secret)
     return dict(sorted(release.items()))
-
-
-def _joined(parts: list[Files]) -> Files:
-    """Windows and macOS take names that differ only in case for the same file."""
-    files: dict[str, tuple[str, bytes]] = {}
-    for part in parts:
-        for path, data in part.items():
-            if files.setdefault(path.casefold(), (path, data)) != (path, data):
-                raise UserError(
-                    f"Two files of the release would be called `{path}`. "
-                    "Rename the one in exercises/, and mend course.toml or the link to it."
-                )
-    return dict(files.values())

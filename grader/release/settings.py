@@ -1,4 +1,4 @@
-"""The student folder's settings files: course.toml, requirements.txt, pytest.ini, .gitignore."""
+"""The files that a student works with, and the settings and libraries that those need."""
 
 import ast
 import shlex
@@ -10,13 +10,12 @@ from importlib import metadata
 from pathlib import PurePosixPath
 from typing import Any
 
-import tomlkit
-
-from grader.course import Course, ProblemSet
-from grader.course.cell_checks import python_of
+from grader.course import Course, ProblemSet, stubs
+from grader.course.cell_checks import check_files, python_of
 from grader.course.notebooks import source_cells
 from grader.errors import UserError
 
+Files = dict[str, bytes]
 _PYTEST_INI = """\
 [pytest]
 addopts = -p grader.checks.plugin --import-mode=importlib
@@ -37,8 +36,37 @@ _PUBLIC_KEYS = "title modules given preload own_starter skip_tests due hours nee
 WITH_THE_ENGINE = {"grader", "numpy", "pytest", "matplotlib", "mpl_toolkits"}
 
 
-def course_toml(course: Course, problem_set: ProblemSet, files: dict[str, bytes]) -> str:
+def working_files(course: Course, problem_set: ProblemSet) -> Files:
+    """All that `grade check` reads besides course.toml."""
+    starter = {name: text.encode() for name, text in stubs.generate(course, problem_set).items()}
+    return joined([starter, course.given_files(problem_set), _checks(course, problem_set)])
+
+
+def _checks(course: Course, problem_set: ProblemSet) -> Files:
+    files = course.public_files(problem_set)
+    for path, text in check_files(course, problem_set).items():
+        if path.is_relative_to(course.checks_dir):
+            files[course.shown(path)] = text.encode()
+    return {path.removeprefix("exercises/"): data for path, data in files.items()}
+
+
+def joined(parts: list[Files]) -> Files:
+    """Windows and macOS take names that differ only in case for the same file."""
+    files: dict[str, tuple[str, bytes]] = {}
+    for part in parts:
+        for path, data in part.items():
+            if files.setdefault(path.casefold(), (path, data)) != (path, data):
+                raise UserError(
+                    f"Two files of the release would be called `{path}`. "
+                    "Rename the one in exercises/, and mend course.toml or the link to it."
+                )
+    return dict(files.values())
+
+
+def course_toml(course: Course, problem_set: ProblemSet, files: Files) -> str:
     """Only what is named here reaches students: not the seed, the rubrics or another set."""
+    import tomlkit  # `grade verify` uses this module without the staff extra.
+
     entry = {key: getattr(problem_set, key) for key in _PUBLIC_KEYS} | {
         "exercises": {name: _table(it) for name, it in problem_set.exercises.items()},
         "written": {name: _table(it) | {"rubric": []} for name, it in problem_set.written.items()},
@@ -72,15 +100,13 @@ def pytest_ini(problem_set: ProblemSet) -> str:
     return f"{_PYTEST_INI}pythonpath = {shlex.join(folders)}\npython_files = {names}\n"
 
 
-def libraries(course: Course, problem_set: ProblemSet, files: dict[str, bytes]) -> set[str]:
+def libraries(course: Course, problem_set: ProblemSet, files: Files) -> set[str]:
     """The import names of the libraries that the course provides or that `files` import."""
     imported = {name.partition(".")[0] for name in outside_imports(files)}
     return course.provided_libraries(problem_set) | imported - {"grader"}
 
 
-def requirements(
-    course: Course, problem_set: ProblemSet, wheel: str, files: dict[str, bytes]
-) -> str:
+def requirements(course: Course, problem_set: ProblemSet, wheel: str, files: Files) -> str:
     wanted = libraries(course, problem_set, files)
     lines = [f"./{wheel}{'[plots]' if 'matplotlib' in wanted else ''}"]
     if others := wanted - WITH_THE_ENGINE - sys.stdlib_module_names:
@@ -93,7 +119,7 @@ def requirements(
     return "".join(f"{line}\n" for line in lines)
 
 
-def outside_imports(files: dict[str, bytes]) -> set[str]:
+def outside_imports(files: Files) -> set[str]:
     """What modules and notebooks import that is neither Python's own nor among `files`."""
     local = {part.removesuffix(".py") for path in files for part in path.split("/")}
     imported = {name for path, data in files.items() for name in imports(path, data)}

@@ -14,6 +14,7 @@ from grader.authoring.verify import Verifier
 from grader.course import load_course, stubs
 from grader.errors import UserError
 from grader.judge.job import Job
+from grader.release.folder import student_files
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +28,8 @@ def folder(new_course, tmp_path):
     return shutil.copytree(new_course, tmp_path / "course")
 
 
-def added(folder, set_name="ps1", name="longest", points=1, module=None, as_class=False):
-    return add(load_course(folder), set_name, name, points, module, as_class)
+def added(folder, set_name="ps1", name="longest", points=1, module=None, kind="function"):
+    return add(load_course(folder), set_name, name, points, module, kind)
 
 
 def contents(folder):
@@ -70,7 +71,7 @@ def test_settings_only_gain_lines(folder, newline):
 
 
 def test_a_class_goes_into_a_new_module(folder):
-    gaps = added(folder, name="Stack", module="stack", as_class=True)
+    gaps = added(folder, name="Stack", module="stack", kind="class")
     course = load_course(folder)
     assert course.sets["ps1"].modules == ("words.py", "stack.py")
     assert not stubs.stale(course, course.sets["ps1"])
@@ -151,3 +152,27 @@ def test_a_failed_write_puts_the_other_files_back(folder):
     with pytest.raises(OSError):
         added(folder, "ps2")
     assert contents(folder) == before
+
+
+def test_variables_whole_definitions_and_packages_leave_no_answer_in_the_stub(folder):
+    added(folder, "ps2", "share", kind="variable", module="lab/facts")
+    added(folder, "ps2", "half")
+    whole = "### BEGIN SOLUTION\nshare = 0.25\ndef half(x):\n    return x / 2\n### END SOLUTION\n"
+    (folder / "solutions/lab/facts.py").write_text(whole)
+    course = load_course(folder)
+    assert stubs.generate(course, course.sets["ps2"]) == {
+        "lab/facts.py": "# Define `share` here.\n# Define `half` here.\n# YOUR CODE HERE\n"
+    }
+    (folder / "solutions/lab/facts.py").write_text(whole + "share = 0.5\n")
+    with pytest.raises(UserError, match="`share` is unmarked"):
+        stubs.generate(course, course.sets["ps2"])
+
+
+def test_a_set_may_have_only_questions(folder):
+    added(folder, "essay", "why", points=3, kind="text")
+    added(folder, "essay", "the-curve", kind="plot")
+    essay = (course := load_course(folder)).sets["essay"]
+    assert [(it.kind, it.points) for it in essay.written.values()] == [("text", 3), ("plot", 1)]
+    assert "model answer" not in (folder / "exercises/essay_written.md").read_text()
+    assert Verifier(Job(course, essay), 1).verify(0).problems == []
+    assert {"essay_written.md", "essay.ipynb"} <= student_files(course, essay).keys()

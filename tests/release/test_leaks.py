@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from support import ROOT, write_files
@@ -120,3 +121,15 @@ def test_the_real_course_is_released(build, name):
     files = build(name, ROOT)
     assert json.loads(files[f"checks/{name}.mistakes"])["mistakes"]
     assert files["requirements.txt"].endswith(b".whl[plots]\n")
+
+
+def test_an_author_can_accept_one_finding_and_no_other(edit, build):
+    edit(HELPER, "", f"def gross(net, rate):\n    {ONE_LINER}\n")
+    with pytest.raises(UserError, match="not_secret") as caught:
+        build()
+    (name,) = re.findall(r"\[([0-9a-f]{8})\]", str(caught.value))
+    edit("course.toml", "given =", f'not_secret = ["{name}"]\ngiven =')
+    assert ONE_LINER.encode() in build()["money.py"]
+    edit(HELPER, "", "# max(wanted - held, 0)\n")
+    with pytest.raises(UserError, match="the solution of `reorder`"):
+        build()
