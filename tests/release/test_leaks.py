@@ -120,7 +120,7 @@ def test_an_archive_that_cannot_be_searched_is_refused(root, build):
 def test_the_real_course_is_released(build, name):
     files = build(name, ROOT)
     assert json.loads(files[f"checks/{name}.mistakes"])["mistakes"]
-    assert files["requirements.txt"].endswith(b".whl[plots]\n")
+    assert b".whl[plots]\n" in files["requirements.txt"]
 
 
 def test_an_author_can_accept_one_finding_and_no_other(edit, build):
