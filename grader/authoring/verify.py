@@ -24,7 +24,7 @@ from grader.text import counted
 
 
 @dataclass(frozen=True)
-class Trial:
+class KnownCase:
     """A submission, and what would be wrong with its result."""
 
     title: str
@@ -73,13 +73,13 @@ class Verifier:
         mistakes = variants(course, problem_set, "mistakes")
         alternatives = variants(course, problem_set, "alternatives")
         report.mistakes, report.alternatives = len(mistakes), len(alternatives)
-        solution = Trial("The solution", self._hand_ins.solution(), None, self._must_pass)
+        solution = KnownCase("The solution", self._hand_ins.solution(), None, self._must_pass)
         if problem := solution.submission.problem:
             report.problems.append(f"The solution cannot be handed in: {problem}")
             return report
         trials = [
             solution,
-            Trial("The stub", self._hand_ins.starter(), None, self._starter_earns_nothing),
+            KnownCase("The stub", self._hand_ins.starter(), None, self._starter_earns_nothing),
             *(self._trial("Alternative", each, self._must_pass) for each in alternatives),
         ]
         hidden = [
@@ -119,9 +119,9 @@ class Verifier:
 
     def _trial(
         self, kind: str, variant: Variant, complaint: Callable[[ExerciseResult], str | None]
-    ) -> Trial:
+    ) -> KnownCase:
         submission = self._spliced({variant.exercise: self._splicer.code(variant)})
-        return Trial(f"{kind} `{variant.identifier}`", submission, variant.exercise, complaint)
+        return KnownCase(f"{kind} `{variant.identifier}`", submission, variant.exercise, complaint)
 
     def _spliced(self, answers: dict[str, str]) -> Submission:
         sources = self._splicer.submission(answers).sources
@@ -136,7 +136,7 @@ class Verifier:
             if isinstance(node := self._splicer.definitions[name][1], ast.FunctionDef)
         }
 
-    def _constant_answers(self) -> Iterator[Trial]:
+    def _constant_answers(self) -> Iterator[KnownCase]:
         """Answers that do no work: a constant, or an argument handed back."""
         names = self._functions()
         handed_back = [f"args[{index}]" for index in range(max(names.values(), default=0))]
@@ -146,22 +146,22 @@ class Verifier:
             def complaint(result: ExerciseResult) -> str | None:
                 return _must_earn_nothing(result) if result.name in names else None
 
-            yield Trial(f"`return {value}`", self._spliced(answers), None, complaint, True)
+            yield KnownCase(f"`return {value}`", self._spliced(answers), None, complaint, True)
 
-    def _in_other_settings(self, solution: Trial) -> Iterator[Trial]:
+    def _in_other_settings(self, solution: KnownCase) -> Iterator[KnownCase]:
         """A grade may not depend on the form of the hand-in, or on what other checks left."""
         problem_set = self._job.problem_set
         for name in self._functions():
             idle = self._spliced({name: f"def {name}(*args, **_):\n    return None"})
-            yield Trial("An answer that does nothing", idle, None, _must_not_pass(name))
+            yield KnownCase("An answer that does nothing", idle, None, _must_not_pass(name))
         for name, it in problem_set.exercises.items():
             title = "The solution, with no other exercise checked first"
-            yield Trial(title, solution.submission, name, self._as_before, bool(it.tests))
+            yield KnownCase(title, solution.submission, name, self._as_before, bool(it.tests))
         if problem_set.gets_notebook:
             notebook = self._hand_ins.solved_notebook()
-            yield Trial("The solution as a notebook", notebook, None, self._as_before)
+            yield KnownCase("The solution as a notebook", notebook, None, self._as_before)
 
-    def _run_from_scratch(self, solution: Trial) -> None:
+    def _run_from_scratch(self, solution: KnownCase) -> None:
         """As a cluster or Gradescope has the set: its own files and no others."""
         job = self._job
         with _folder_of(job.course.grading_files(job.problem_set)) as root:
@@ -176,7 +176,7 @@ class Verifier:
         setting = " (with the exercises in reverse order: a check must not rely on another)"
         self._run(replace(job, problem_set=backwards), [solution], setting)
 
-    def _run(self, job: Job, trials: list[Trial], setting: str) -> bool:
+    def _run(self, job: Job, trials: list[KnownCase], setting: str) -> bool:
         """Note each new complaint. False if the grader itself failed."""
         work = ((index, trial.submission) for index, trial in enumerate(trials))
         only = [[trial.exercise] if trial.exercise else None for trial in trials]
