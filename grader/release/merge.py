@@ -117,6 +117,8 @@ def _merge_notebooks(*notebooks: Notebook) -> tuple[str, list[str]]:
     old, new = (_cells(notebooks[index], {}) for index in (0, 2))
     mine = _cells(notebooks[1], new | old)
     merged, held_back = _merge_parts(old, mine, new, code=True)
+    if [it for it in old if it in new] != [it for it in new if it in old]:
+        merged = _reordered(merged, mine, new)
     cells = []
     for key, text in merged.items():
         cell = dict((mine.get(key) or new[key]).cell)
@@ -132,6 +134,15 @@ def _merge_notebooks(*notebooks: Notebook) -> tuple[str, list[str]]:
         cells.append(cell)
     notebook = notebooks[1].raw | {"cells": cells}
     return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n", held_back
+
+
+def _reordered(merged: dict[str, str], mine: _Parts, new: _Parts) -> dict[str, str]:
+    """In the new release's order. A student's own cell stays below the cell that it followed."""
+    places = {key: place for place, key in enumerate(new)}
+    place = -1
+    for key in mine:
+        place = places.setdefault(key, place)
+    return dict(sorted(merged.items(), key=lambda item: (places[item[0]], item[0] not in new)))
 
 
 def _cells(notebook: Notebook, released: _Parts) -> _Parts:
