@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from grader.course import Course, ProblemSet
-from grader.course.stubs import BEGIN, CODE_STUB, module_stub, regions
+from grader.course.stubs import BEGIN, CODE_STUB, END, module_stub, regions
 from grader.errors import UserError
 from grader.source.names import bound_names, used_names
 
@@ -24,7 +24,7 @@ class Block:
 def blocks(course: Course, problem_set: ProblemSet) -> list[Block]:
     """The blocks of all modules, in an order in which they run in one namespace."""
     stems = [module.removesuffix(".py") for module in problem_set.modules]
-    texts = {stem: course.read(course.solutions_dir / f"{stem}.py") for stem in stems}
+    texts = {stem: course.read(course.solution_dir(problem_set) / f"{stem}.py") for stem in stems}
     found = {stem: list(_module_blocks(stem, texts[stem], problem_set)) for stem in stems}
     ordered = [block for stem in _importers_last(texts) for block in found[stem]]
     _refuse_clashes(found, ordered, problem_set)
@@ -104,7 +104,12 @@ def _module_blocks(stem: str, text: str, problem_set: ProblemSet) -> Iterator[Bl
             continue  # It would run in a kernel, before any exercise is answered.
         elif BEGIN in code:
             yield from flush()
-            if any(node.lineno - 1 in region for region in private):
+            whole = [it for it in bound_names(ast.parse(code)) if it in problem_set.exercises]
+            if whole and any(node.lineno - 1 in region for region in private):
+                yield Block("answer", whole[0], _with_rules(code.strip("\n"), problem_set))
+                for other in whole[1:]:
+                    yield Block("answer", other, f"{BEGIN}\n# `{other}` is above.\n{END}")
+            elif any(node.lineno - 1 in region for region in private):
                 yield Block("private", name, code.strip("\n"))
             else:
                 yield Block("answer", name, _with_rules(code.strip("\n"), problem_set))
