@@ -1,29 +1,34 @@
 """The rule that picks what is graded, and the words that tell what was passed over."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from grader.course import ProblemSet
-from grader.intake.candidates import Candidate, Progress, Survey, named_for
+from grader.intake.candidates import Candidate, Survey, named_for
 from grader.intake.files import Files
-from grader.intake.names import is_named, listed, name_rank, shown
+from grader.intake.names import in_package, is_named, listed, name_rank, shown
+from grader.intake.starter import Progress, Starter
+from grader.source.notebook import Cell
 from grader.source.scan import CELL_PATTERN, conflict_line
 
 RULE = (
-    "most exercises answered, then the proper name, a module before a notebook, "
-    "the outer folder, and the highest copy number"
+    "the proper name if that file has an answer, then most exercises answered, a module before "
+    "a notebook, the outer folder, and the highest copy number"
 )
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The file that is graded as each of the set's modules."""
+    """The files that are graded."""
 
     by_module: dict[str, Candidate]
+    lent: dict[str, Candidate] = field(default_factory=dict)
+    """For each exercise that is taken from some other file, that file."""
 
     @property
     def files(self) -> list[Candidate]:
-        return list({it.path: it for it in self.by_module.values()}.values())
+        return list(
+            {it.path: it for it in (*self.by_module.values(), *self.lent.values())}.values()
+        )
 
     @property
     def paths(self) -> list[str]:
@@ -44,42 +49,112 @@ class Choice:
         return any(candidate.path in it.imports for it in self.files)
 
 
-def choose(candidates: list[Candidate], problem_set: ProblemSet, homes: dict[str, str]) -> Choice:
-    """The best file for each module, or the best notebook. `homes` has each exercise's module."""
+def choose(candidates: list[Candidate], starter: Starter) -> Choice:
+    """The best file for each module or the best notebook, and others for what those leave out."""
+    ours = starter.set
     # Of equals `max` takes the first, so this order settles the last ties.
     ordered = sorted(candidates, key=lambda it: it.path)
     scripts = [it for it in ordered if not it.is_notebook]
-    modules = {it: best for it in problem_set.modules if (best := _best(scripts, it, homes))}
+    modules = Choice({it: file for it in starter.modules if (file := _best(scripts, it, starter))})
     notebooks = [it for it in ordered if it.is_notebook]
-    notebooks.sort(key=lambda it: name_rank(it.path, problem_set.notebook_file), reverse=True)
-    options = [Choice(modules)] if modules else []
-    options += [Choice({problem_set.modules[0]: notebook}) for notebook in notebooks]
+    notebooks.sort(key=lambda it: name_rank(it.path, ours.notebook_file), reverse=True)
+    options = [modules] if modules.files else []
+    options += [Choice({starter.modules[0]: notebook}) for notebook in notebooks]
 
-    def rank(option: Choice) -> tuple[tuple[int, int], bool, bool]:
-        progress = option.progress
-        named = all(named_for(path, problem_set) for path in option.paths)
-        return _work_done(progress.values()), bool(progress), named
+    def rank(option: Choice) -> tuple[bool, list[int], bool, bool]:
+        progress = option.progress.values()
+        named = [named_for(path, ours) for path in option.paths]
+        proper = any(named) and Progress.ANSWERED in progress
+        return proper, _work_done(progress), bool(progress), all(named)
 
-    return max(options, key=rank, default=Choice({}))
+    best = max(options, key=rank, default=Choice({}))
+    if best.files and best.files[0].is_notebook and _adds_to(best.files[0], modules, starter):
+        # The modules then keep their names, under which the notebook may import them.
+        notebook, theirs = best.files[0], modules.progress
+        worked = (
+            name for name, it in notebook.progress.items() if it and it >= theirs.get(name, 0)
+        )
+        best = replace(modules, lent=dict.fromkeys(worked, notebook))
+    lenders = [it for it in ordered if not best.imports(it)]
+    lenders.sort(key=lambda it: (named_for(it.path, ours), _work_done(it.progress.values())))
+    progress, lent = best.progress, dict(best.lent)
+    for name in starter.by_name if len(ordered) > len(best.files) else ():
+        for lender in (it for it in lenders if progress.get(name, 0) < Progress.CONSTANT):
+            enough = Progress.CONSTANT if named_for(lender.path, ours) else Progress.ANSWERED
+            if lender.progress.get(name, 0) >= enough:
+                lent[name] = lender
+    return Choice(best.by_module, lent)
 
 
-def _best(scripts: list[Candidate], module: str, homes: dict[str, str]) -> Candidate | None:
+def _adds_to(notebook: Candidate, modules: Choice, starter: Starter) -> bool:
+    """Whether the modules hold an answer that the notebook lacks, or a helper that it imports."""
+    theirs = notebook.progress
+    if any(it >= Progress.CONSTANT > theirs.get(name, 0) for name, it in modules.progress.items()):
+        return all(named_for(path, starter.set) for path in modules.paths)
+    imported = (it for it in modules.files if it.path in notebook.imports)
+    return any(it.defined - starter.homes.keys() - notebook.defined for it in imported)
+
+
+def _best(scripts: list[Candidate], module: str, starter: Starter) -> Candidate | None:
     def share(script: Candidate) -> list[Progress]:
-        return [it for name, it in script.progress.items() if homes.get(name, module) == module]
+        homes, only = starter.homes, len(starter.modules) == 1
+        at_home = (name for name in script.progress if only or homes.get(name, module) == module)
+        return [script.progress[name] for name in at_home]
 
+    def named(script: Candidate) -> bool:
+        # Several packages may each have a file of this name.
+        namesakes = sum(is_named(script.path, it) for it in starter.modules)
+        unsure = namesakes > 1 or module.endswith("__init__.py")
+        return is_named(script.path, module) and (not unsure or in_package(script.path, module))
+
+    def rank(script: Candidate) -> tuple[object, ...]:
+        answered = Progress.ANSWERED in share(script) or (starter.free_form and script.touched)
+        work = _work_done(share(script))
+        return named(script) and answered, work, script.touched, name_rank(script.path, module)
+
+    lone_script = len(starter.modules) == 1 and not starter.tracked
     return max(
-        [it for it in scripts if share(it) or is_named(it.path, module)],
-        key=lambda it: (_work_done(share(it)), name_rank(it.path, module)),
-        default=None,
+        [it for it in scripts if share(it) or named(it) or lone_script], key=rank, default=None
     )
 
 
-def _work_done(progress: Iterable[Progress]) -> tuple[int, int]:
+def choose_notebooks(found: dict[str, list[Cell]], starter: Starter) -> dict[str, str]:
+    """For each of the author's notebooks, the handed-in file: by its name, or else by its cells."""
+
+    def rank(path: str, name: str) -> tuple[bool, int, tuple[object, ...]]:
+        release = {it.grade_id: it for it in starter.notebooks[name] if it.tags.get("solution")}
+        given = {it.source for it in starter.notebooks[name]}
+        answers = [it for it in found[path] if it.grade_id in release and it.source not in given]
+        worked = any(it.source.strip() and it.source not in given for it in found[path])
+        return is_named(path, name) and worked, len(answers), name_rank(path, name)
+
+    def home(path: str) -> str | None:
+        if named := [name for name in starter.notebooks if is_named(path, name)]:
+            return max(named, key=lambda name: (in_package(path, name), len(name)))
+        texts, ids = {it.source for it in found[path]}, {it.grade_id for it in found[path]} - {None}
+        likeness = {
+            name: sum(it.grade_id in ids or it.source in texts for it in cells) / (len(cells) or 1)
+            for name, cells in starter.notebooks.items()
+        }
+        best = max(likeness, key=likeness.__getitem__)
+        return best if likeness[best] >= 0.5 else None
+
+    homes = {path: home(path) for path in sorted(found)} if starter.notebooks else {}
+    chosen = {}
+    for name in starter.notebooks:
+        if paths := [path for path in homes if homes[path] == name]:
+            chosen[name] = max((rank(path, name), path) for path in paths)[1]
+    return chosen
+
+
+def _work_done(progress: Iterable[Progress]) -> list[int]:
     levels = list(progress)
-    return levels.count(Progress.ANSWERED), levels.count(Progress.STARTED)
+    return [levels.count(it) for it in (Progress.ANSWERED, Progress.CONSTANT, Progress.STARTED)]
 
 
-def find_problem(files: Files, found: Survey, choice: Choice, ours: ProblemSet) -> str | None:
+def find_problem(files: Files, found: Survey, choice: Choice, starter: Starter) -> str | None:
+    """Why there is no code to grade, if there is none."""
+    ours = starter.set
     if files.refusal or choice.touched:
         return files.refusal
     # Beside an untouched starter, the file that cannot be read is the work.
@@ -96,24 +171,25 @@ def find_problem(files: Files, found: Survey, choice: Choice, ours: ProblemSet) 
         cause = f"No code for {ours.name} is in {listed(list(files.contents))}."
     else:
         cause = "The submission is empty."
-    modules = " and ".join(map(shown, ours.modules))
-    mend = f"Hand in {modules} or {shown(ours.notebook_file)}, as it is or in a .zip."
-    return " ".join((cause, *files.notes, mend))
+    wanted = " and ".join(map(shown, ours.modules))
+    wanted += f" or {shown(ours.notebook_file)}" if ours.gets_notebook else ""
+    return " ".join((cause, *files.notes, f"Hand in {wanted}, as it is or in a .zip."))
 
 
-def code_remarks(found: Survey, choice: Choice, ours: ProblemSet) -> Iterator[str]:
-    graded, progress = listed(choice.paths), choice.progress
+def code_remarks(found: Survey, choice: Choice, starter: Starter) -> Iterator[str]:
+    main = Choice(choice.by_module)
+    graded, progress = listed(main.paths), choice.progress
     yield from found.unreadable
     for candidate in choice.files:
         yield from _conflict(candidate)
-    if not progress:
-        yield f"{graded} defines none of the exercises of {ours.name}."
+    if choice.files and starter.by_name and not progress:
+        yield f"{graded} defines none of the exercises of {starter.set.name}."
     if not any(it.is_notebook for it in choice.files):
-        yield from (
-            f"{shown(module)} was not handed in."
-            for module in ours.modules
-            if module not in choice.by_module
-        )
+        absent = (it for it in starter.modules if it not in choice.by_module)
+        yield from (f"{shown(it)} was not handed in." for it in absent if starter.texts[it].strip())
+    for lender in {it.path: it for it in choice.lent.values()}.values():
+        names = [name for name, it in choice.lent.items() if it is lender]
+        yield f"Graded {listed(names)} from {shown(lender.path)}, and the rest from {graded}."
     if rivals := [it.path for it in found.candidates if _is_rival(it, choice)]:
         yield f"Graded {graded}, not {listed(rivals)}. The rule: {RULE}."
     for candidate in found.candidates:
@@ -121,7 +197,7 @@ def code_remarks(found: Survey, choice: Choice, ours: ProblemSet) -> Iterator[st
         if lost := [name for name, it in candidate.progress.items() if it > progress.get(name, 0)]:
             yield f"The work on {listed(lost)} in {path} was not graded. Copy it into {graded}."
         for name, cell in candidate.stranded.items():
-            if progress.get(name) != Progress.ANSWERED:
+            if progress.get(name, 0) < Progress.CONSTANT:
                 yield (
                     f"The answer to `{name}` in cell {cell} of {path} was not graded: that cell "
                     "is Markdown, raw or another language. Make it a Python code cell."

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -130,6 +131,10 @@ def zip_entries(file: IO[bytes]) -> list[Entry]:
 
 def _zip_entry(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Entry:
     path = member.filename
+    if not member.flag_bits & 0x800:
+        # macOS writes UTF-8 without saying so, and zipfile then reads the names as code page 437.
+        with suppress(UnicodeError):
+            path = path.encode("cp437").decode("utf-8", "surrogateescape")
     if stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR):
         return refused(path, _NOT_A_FILE)
     if member.flag_bits & 1:

@@ -7,8 +7,16 @@ from grader.text import one_line, shorten
 
 FileKind = Literal["py", "ipynb", "md", "zip", "other"]
 
+PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
+TEXTS = (".md", ".txt", ".tex")
+DOCUMENTS = (".pdf", ".docx", ".doc", ".odt", ".rtf", ".pages", ".heic", ".tif", ".tiff", ".bmp")
+"""Files of these three kinds may be written answers."""
+
 _KINDS: dict[str, FileKind] = {"py": "py", "ipynb": "ipynb", "md": "md", "zip": "zip"}
-_NUMBER = r"(?: ?\((\d{1,3})\)|[ _-](\d{1,3}))"
+# From the eighth copy on, Canvas adds a UUID in place of a number.
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_NUMBER = rf"(?: ?\((\d{{1,3}})\)|[ _-](\d{{1,3}}|{_UUID}))"
+_NUMBERED = re.compile(rf"{_NUMBER}(\.\w{{1,9}})\Z")
 # Browsers and editors add a second extension, and number a copy before either of the two.
 _ENDING = re.compile(
     rf"{_NUMBER}?\.(py|ipynb|md|zip)(?:{_NUMBER}?\.(?:txt|json|\3))?\Z", re.IGNORECASE
@@ -29,23 +37,42 @@ def parse_name(path: str) -> FileName:
     ending = _ENDING.search(name)
     if not ending:
         return FileName(name, 0, "other")
-    number = ending[1] or ending[2] or ending[4] or ending[5] or 0
-    return FileName(name[: ending.start()], int(number), _KINDS[ending[3].lower()])
+    number = _copy_number(ending[1] or ending[2] or ending[4] or ending[5] or "0")
+    return FileName(name[: ending.start()], number, _KINDS[ending[3].lower()])
+
+
+def _copy_number(text: str) -> int:
+    return int(text) if text.isdigit() else 7
+
+
+def without_copy_number(path: str) -> tuple[str, int]:
+    """The path that a file had before a browser or a course site renamed it, and its number."""
+    if (name := parse_name(path)).kind == "py":
+        return f"{path[: path.rfind('/') + 1]}{name.stem}.py", name.copy
+    if found := _NUMBERED.search(path):
+        return path[: found.start()] + found[3], _copy_number(found[1] or found[2])
+    return path, 0
 
 
 def is_named(path: str, proper: str) -> bool:
     """Whether `path` is the file `proper`, but for its folder, letter case and copy number."""
-    stem = proper.rpartition(".")[0].casefold()
+    stem = proper.rpartition("/")[2].rpartition(".")[0].casefold()
     name = path.rpartition("/")[2].casefold()
     # The proper name may itself end in what looks like a copy number, as `week_2.py` does.
     return name.startswith(stem) and bool(_ENDING.fullmatch(name, len(stem)))
 
 
-def name_rank(path: str, proper: str) -> tuple[bool, int, int, bool]:
+def in_package(path: str, proper: str) -> bool:
+    """Whether `path` lies in folders that are named as those of `proper` are."""
+    return f"/{path}"[: path.rfind("/") + 2].endswith(f"/{proper}"[: proper.rfind("/") + 2])
+
+
+def name_rank(path: str, proper: str) -> tuple[bool, bool, int, int, bool]:
     """Higher is better. Browsers and course sites give the later copy the higher number."""
     named = is_named(path, proper)
-    exact = path.rpartition("/")[2] == proper
-    return named, -path.count("/"), parse_name(path).copy if named and not exact else 0, exact
+    exact = path.rpartition("/")[2] == proper.rpartition("/")[2]
+    copy = parse_name(path).copy if named and not exact else 0
+    return named, in_package(path, proper), -path.count("/"), copy, exact
 
 
 def is_junk(name: str) -> bool:

@@ -1,18 +1,49 @@
 """Find written answers in a Markdown file or a notebook, and part them from their prompts."""
 
+import hashlib
 import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from grader.course import Question
 from grader.course.stubs import BEGIN, END, TEXT_STUB
+from grader.intake.attachments import Attachments
+from grader.intake.cells import NumberedCell
 from grader.source.notebook import Cell
+from grader.source.scan import mask
 
 _HEADING = re.compile(r"^ {0,3}(?:#{1,6}|\*\*(?=[^*\n]*\*\*[ \t]*$))([^\n]*)", re.MULTILINE)
 _DECORATION = re.compile(r"^[ *`]*(?:question|q)? ?\d*[.:)] |[(:].*|[\W_]")
-_SECTION = re.compile(r"\s*##?[ \t]+(?!\W{0,3}(?:my )?(?:answer|proof|solution|step|part))", re.I)
+_SECTION = re.compile(r"^##?[ \t]+[^\n]*", re.MULTILINE)
+_SOUNDS_LIKE_AN_ANSWER = re.compile(r"proof|answer|solution|question", re.IGNORECASE)
 _PARAGRAPH_END = re.compile(r"(\n[ \t]*\n)")
 _WORD = re.compile(r"\w+")
 _FILLER = re.compile(rf"[*_]{{0,2}}{TEXT_STUB}[*_]{{0,2}}|{BEGIN}|{END}")
+_TEXT_MAGIC = re.compile(r"\s*%%(?:markdown|latex|html)\b[^\n]*")
+# How to know the release's own cells in a notebook that has lost its metadata.
+_GENERATED = ("# Your code", "## Exercise: `", "````text")
+_HAND_IN, _HOW_TO_HAND_IN = "## Hand in", re.compile(r"grade submit|In Colab, choose")
+
+
+class Loose(NamedTuple):
+    """Something written that may answer a question which it is not under."""
+
+    label: str
+    text: str
+    questions: Collection[str]
+    shown_elsewhere: bool = False
+    """It is part of one answer already, so only unanswered questions get it too."""
+
+
+@dataclass
+class Writing:
+    """What is written in one file."""
+
+    answers: dict[str, str] = field(default_factory=dict)
+    loose: list[Loose] = field(default_factory=list)
 
 
 def _key(heading: str) -> str:
@@ -22,8 +53,12 @@ def _key(heading: str) -> str:
 class Questions:
     """A set's written questions, with the prompts that the starter file gives them."""
 
-    def __init__(self, names: Iterable[str], starter: str) -> None:
-        self._names = {_key(name): name for name in names}
+    def __init__(self, names: Iterable[str], starter: str, code: Collection[str] = ()) -> None:
+        """`code` names the questions whose answer is code or a plot."""
+        self._names, self._code = {_key(name): name for name in names}, code
+        self.names = list(self._names.values())
+        self._starter_lines = set(starter.split("\n"))
+        self._preamble = _PARAGRAPH_END.split(self._above_questions(starter))[::2]
         self._prompts = {
             name: _PARAGRAPH_END.split(text.partition(TEXT_STUB)[0].strip())[::2]
             for name, text in self.sections(starter).items()
@@ -50,32 +85,98 @@ class Questions:
         answers = {name: self._answer(name, part) for name, part in sections.items()}
         return {name: answer for name, answer in answers.items() if answer}
 
-    def from_cells(self, cells: list[Cell]) -> dict[str, str]:
+    def loose_in_markdown(self, text: str) -> list[Loose]:
+        """What lies above the questions, or under a heading that was once a question's."""
+        sections = self.sections(text)
+        if not sections and len(self._names) == 1:
+            return []
+        own = (
+            it
+            for it in _PARAGRAPH_END.split(_FILLER.sub("", self._above_questions(text)))[::2]
+            if not any(_after(given, it) == "" for given in self._preamble)
+        )
+        above = "\n\n".join(own).strip()
+        loose = [Loose("the top", above, self.names)] if _has_words(above) else []
+        headless = [name for name in self.names if name not in sections]
+        for name, section in sections.items() if headless else ():
+            if found := _SECTION.search(answer := self._answer(name, section)):
+                loose.append(Loose("a later section", answer[found.start() :], headless, True))
+        return loose
+
+    def _above_questions(self, text: str) -> str:
+        starts = (it.start() for it in _HEADING.finditer(text) if _key(it[1]) in self._names)
+        return text[: next(starts, None)]
+
+    def from_cells(self, cells: list[Cell], lesson: set[str], attachments: Attachments) -> Writing:
+        """An answer runs from its question to the next of the release's own text cells."""
+        intact = any(cell.tags.get("locked") for cell in cells)
         headings = [self._question_of(cell) for cell in cells]
-        answers = {name: self._from_cells(name, cells, headings) for name in self._names.values()}
-        return {name: answer for name, answer in answers.items() if answer}
+        starts = self._starts(cells, headings)
+        first, last = min(starts, default=0), starts[max(starts)] if starts else None
+        parts: dict[str, list[str]] = {name: [] for name in self.names}
+        writing, current, seen = Writing(), None, set[str | None]([None])
+        begun: dict[str, bool] = {}  # For each question with a cell under it: is any filled in?
+        for index, cell in enumerate(cells):
+            released, text = cell.grade_id not in seen, ""
+            seen |= {cell.grade_id}
+            if cell.grade_id in parts:
+                current = str(cell.grade_id)
+                is_code = cell.kind == "code" and current in self._code
+                begun[current] = not _is_blank(cell.source)
+                show = attachments.code if is_code and begun[current] else attachments.cell
+                parts[current].append(show(cell))
+                continue
+            if index in starts or (headings[index] and not released and (intact or index > first)):
+                current = headings[index]
+                if current and (current in self._prompts or index not in starts):
+                    parts[current].append(attachments.cell(cell).lstrip().partition("\n")[2])
+                continue
+            if cell.kind == "code":
+                text = _in_code(cell, current in self._code, attachments) if current else ""
+                text = "" if released else text
+            elif cell.source.startswith(_HAND_IN) and (released or not intact):
+                text = _typed_into(cell) if intact else _without_instructions(cell.source)
+            elif released and intact:
+                current, text = None, _typed_into(cell)
+            elif not intact and self._is_released(cell.source, lesson):
+                current = None
+            elif intact or index >= first or _SOUNDS_LIKE_AN_ANSWER.search(_title(cell.source)):
+                text = attachments.cell(cell)
+            label = f"cell {index + 1}"
+            if text.strip() and current:
+                if _SECTION.match(text.lstrip()) and current in begun:
+                    # Under a heading of its own, it may be the whole answer to another question.
+                    anywhere = current == last or not begun[current]
+                    maybe = [it for it in self.names if anywhere or _alike(it, _title(text))]
+                    writing.loose.append(Loose(label, text, maybe, True))
+                begun[current] = begun.get(current) or not _is_blank(text)
+                parts[current].append(text)
+            elif _has_words(text):
+                writing.loose.append(Loose(label, text, self.names))
+        answers = {name: self._answer(name, "\n\n".join(texts)) for name, texts in parts.items()}
+        writing.answers = {name: answer for name, answer in answers.items() if answer}
+        return writing
 
     def _question_of(self, cell: Cell) -> str | None:
         heading = _HEADING.match(cell.source.lstrip()) if cell.kind != "code" else None
         return self._names.get(_key(heading[1])) if heading else None
 
-    def _from_cells(self, name: str, cells: list[Cell], headings: list[str | None]) -> str:
-        texts = {index: cell.source for index, cell in enumerate(cells) if cell.grade_id == name}
-        starts = [index for index, heading in enumerate(headings) if heading == name]
-        if starts:
-            # The lesson comes first and may have a section of the same name.
-            exact = f"## {name}\n", f"## {name} ("  # A release adds the points in brackets.
-            start = max(starts, key=lambda it: (f"{cells[it].source}\n".startswith(exact), it))
-            if name in self._prompts:
-                texts[start] = cells[start].source.lstrip().partition("\n")[2]
-            for index, cell in enumerate(cells[start + 1 :], start + 1):
-                if cell.kind == "code" or cell.grade_id == name:
-                    continue
-                if headings[index] not in (None, name) or _SECTION.match(cell.source):
-                    break
-                if not cell.grade_id:
-                    texts[index] = cell.source
-        return self._answer(name, "\n\n".join(texts[index] for index in sorted(texts)))
+    def _starts(self, cells: list[Cell], headings: list[str | None]) -> dict[int, str]:
+        """The cell that asks each question. The lesson may have a section of the same name."""
+        best: dict[str, tuple[bool, bool, int]] = {}
+        for index, (cell, name) in enumerate(zip(cells, headings, strict=True)):
+            if name and not str(cell.grade_id).startswith("lesson") and cell.grade_id != name:
+                exact = f"## {name}\n", f"## {name} ("  # A release adds the points in brackets.
+                rank = bool(cell.grade_id), f"{cell.source}\n".startswith(exact), index
+                best[name] = max(rank, best.get(name, rank))
+        return {index: name for name, (_, _, index) in best.items()}
+
+    def _is_released(self, text: str, lesson: set[str]) -> bool:
+        lines = [line for line in text.split("\n") if line.strip()]
+        own = [it for it in lines if it not in lesson and it not in self._starter_lines]
+        # Only a picture's link changes on the way from the lesson. One line may be a quote.
+        from_lesson = all("attachment:" in it for it in own) and len(lines) - len(own) > 1
+        return from_lesson or text.startswith(_GENERATED) or (not own and text.startswith("#"))
 
     def _answer(self, name: str, text: str) -> str:
         """`text` without the prompt's paragraphs, in their order. What is in doubt is kept."""
@@ -106,3 +207,90 @@ def _after(given: str, paragraph: str) -> str | None:
     # Wrapped anew, or with a word or two changed.
     slack = min(3, ours.total() // 4)
     return "" if max((ours - theirs).total(), (theirs - ours).total()) <= slack else None
+
+
+def from_own_notebook(
+    cells: list[NumberedCell], questions: list[Question], attachments: Attachments
+) -> Writing:
+    """The answers in one of the author's notebooks, to the questions that it holds."""
+    by_cell = {question.cell or question.name: question for question in questions}
+    places = {
+        index: by_cell[it.released.grade_id]
+        for index, it in enumerate(cells)
+        if it.released and it.released.grade_id in by_cell
+    }
+    parts: dict[str, list[str]] = {question.name: [] for question in questions}
+    known = [index for index, it in enumerate(cells) if it.released]
+    writing, current, is_task = Writing(), None, False
+    for index, (number, cell, released, deleted) in enumerate(cells):
+        if released and (index in places or not is_task or released.tags.get("locked")):
+            current = places.get(index)
+            is_task = bool(current and released.tags.get("task"))
+        if deleted or (released and cell.source.split() == released.source.split()):
+            continue
+        if released and not (current and (released.tags.get("solution") or is_task)):
+            continue
+        # An answer cell that was deleted, or has lost its id, belongs just below what replaced it.
+        below = known[min(bisect_left(known, index), len(known) - 1)] if known else index
+        owner = places.get(below) if cells[below].deleted and below in places else current
+        if cell.kind != "code":
+            text = attachments.cell(cell)
+        else:
+            wanted = owner and (released or is_task or owner.kind != "text")
+            text = _in_code(cell, bool(wanted), attachments) if owner else ""
+        text = _FILLER.sub("", text).strip()
+        if text and owner:
+            parts[owner.name].append(text)
+        elif _has_words(text):
+            before = [it.name for at, it in places.items() if at < index][-1:]
+            after = [it.name for at, it in places.items() if at > index][:1]
+            writing.loose.append(Loose(f"cell {number}", text, before + after))
+    writing.answers = {name: "\n\n".join(texts) for name, texts in parts.items() if texts}
+    return writing
+
+
+def _in_code(cell: Cell, wanted: bool, attachments: Attachments) -> str:
+    """A code cell under a question, if it is `wanted` or is writing: text, comments, a picture."""
+    if magic := _TEXT_MAGIC.match(cell.source):
+        return cell.source[magic.end() :]
+    if not cell.source.strip():
+        return ""
+    only_words = not mask(cell.source).replace('""', "").strip("r \n")
+    code = attachments.code(cell)
+    return code if wanted or only_words or "](attachment:" in code else ""
+
+
+def _typed_into(cell: Cell) -> str:
+    """What a student added to a locked cell, by its nbgrader checksum. In doubt, all of it."""
+    tags, source = cell.tags, cell.source
+    if "checksum" not in tags or not tags.get("locked"):
+        return ""
+    rest = f"{cell.kind}FalseFalseTrue{cell.grade_id}"
+    for end in [len(source), *(it.start() for it in re.finditer("\n", source[:20_000]))][:200]:
+        digest = hashlib.md5(f"{source[:end]}{rest}".encode(), usedforsecurity=False)
+        if digest.hexdigest() == tags["checksum"]:
+            return source[end:].strip()
+    return source
+
+
+def _without_instructions(text: str) -> str:
+    paragraphs = _PARAGRAPH_END.split(text.partition("\n")[2])[::2]
+    return "\n\n".join(it for it in paragraphs if not _HOW_TO_HAND_IN.search(it))
+
+
+def _is_blank(text: str) -> bool:
+    return not _FILLER.sub("", text).strip()
+
+
+def _title(text: str) -> str:
+    return text.lstrip()[:200].partition("\n")[0]
+
+
+def _has_words(text: str) -> bool:
+    """Whether it is more than a heading."""
+    return bool(_SECTION.sub("", text, count=1).strip())
+
+
+def _alike(name: str, title: str) -> bool:
+    """Whether a title shares a word, or the stem of one, with a question's name."""
+    return any(word[:5] in title.casefold() for word in re.findall("[a-z]{4,}", name.casefold()))

@@ -86,6 +86,7 @@ class WorkerClient:
             how = skip, caution, self._loaded, self.forgiving, upto
             load = Load(work.sources, work.files, self._stops, *how)
             self._process, self._run_to, self.used = self._launcher.launch(), {}, False
+            self._process.allow_files(*_room_for(work))
         self._process.allow(self._seconds)
         self._process.send(encode(load))
         # No code of the student's has run before a worker's first message, so that one is true.
@@ -152,3 +153,12 @@ class WorkerClient:
         if self._process:
             self._process.close()
         self._process = None
+
+
+def _room_for(work: Submission) -> tuple[int, int]:
+    """The bytes, and the files and folders, that the student's own folder takes in the worker."""
+    size = sum(map(len, work.files.values())) + sum(
+        len(it.encode()) for it in work.sources.values()
+    )
+    paths = [path.split("/") for path in (*work.sources, *work.files)]
+    return size, len({tuple(path[: end + 1]) for path in paths for end in range(len(path))})

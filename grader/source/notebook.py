@@ -26,7 +26,10 @@ _MAGIC = re.compile(
     )(?:[^\n]*\\\n)*[^\n]*""",
     re.VERBOSE | re.MULTILINE,
 )
-_TIMED_ASSIGNMENT = re.compile(r"([ \t]*+)%time[ \t]++([\w, ]++=.*)")
+_TIMED_CHANGE = re.compile(r"([ \t]*+)%time[ \t]++([\w, ]++=.*|\w++[.\[].*)")
+_RUN = re.compile(r"([ \t]*+)%(run|load)[ \t]++(.*)")
+_RUN_CALL = re.compile(r"__run__\('([^'\n]*)'")
+_WORD = re.compile(r"""'[^']*'|"[^"]*"|\S+""")
 _PYLAB = (
     "import numpy as np; from numpy import *; from numpy.linalg import *; "
     "from builtins import abs, bool, max, min, pow, round"
@@ -48,9 +51,22 @@ class Cell(NamedTuple):
 
     kind: object
     source: str
-    grade_id: object
+    grade_id: str | None
     raw: Mapping[str, Any] = {}
     """Its JSON. Empty for a cell of the wrong shape, so that the others can still be read."""
+
+    @property
+    def tags(self) -> Mapping[str, Any]:
+        """nbgrader's metadata."""
+        return self.raw["metadata"]["nbgrader"] if self.grade_id and self.raw else {}
+
+
+class WrittenFile(NamedTuple):
+    """What a `%%writefile` cell writes."""
+
+    path: str
+    append: bool
+    text: str
 
 
 class Notebook(NamedTuple):
@@ -95,7 +111,8 @@ def _cell(cell: Any) -> Cell:
         return Cell("raw", "", None)
     metadata = cell.get("metadata")
     tags = metadata.get("nbgrader") if isinstance(metadata, dict) else None
-    return Cell(kind, source, tags.get("grade_id") if isinstance(tags, dict) else None, cell)
+    grade_id = tags.get("grade_id") if isinstance(tags, dict) else None
+    return Cell(kind, source, grade_id if isinstance(grade_id, str) else None, cell)
 
 
 def plain_python(source: str, modules: tuple[str, ...]) -> str | None:
@@ -104,12 +121,43 @@ def plain_python(source: str, modules: tuple[str, ...]) -> str | None:
     if _CHECK_CELL.fullmatch(source):
         return "\n" * source.count("\n")
     if magic := _CELL_MAGIC.match(source):
-        writes_module = magic[1] in ("writefile", "file") and magic[2].strip().endswith(modules)
-        if magic[1] not in _RUNS_ITS_BODY and not writes_module:
+        file = written_file(source)
+        if magic[1] not in _RUNS_ITS_BODY and not (file and file.path in modules):
             return None
         source = "\n" * magic[0].count("\n") + source[magic.end() :]
     source = _dedented(source)
     return _without_magics(source) if any(map(source.__contains__, _SIGNS)) else source
+
+
+def written_file(source: str) -> WrittenFile | None:
+    magic = _CELL_MAGIC.match(source)
+    if not magic or magic[1] not in ("writefile", "file"):
+        return None
+    options, path = _arguments(magic[2])
+    text = source[magic.end() + 1 :].removesuffix("\n")
+    return WrittenFile(path, "-a" in options or "--append" in options, f"{text}\n")
+
+
+def scripts_run(code: str) -> list[str]:
+    """The files that `%run` runs, in the plain Python of some cells."""
+    return _RUN_CALL.findall(code) if "__run__(" in code else []
+
+
+def _arguments(line: str) -> tuple[list[str], str]:
+    """A magic's options, and the path that follows them."""
+    words = [word.strip("\"'") for word in _WORD.findall(line[:1000])]
+    path = next((word for word in words if not word.startswith("-")), "")
+    return words[: words.index(path)] if path else words, path.replace("\\", "/").removeprefix("./")
+
+
+def _run_call(magic: str, line: str) -> str:
+    """The worker provides `__run__`. The installer that comes with a release is not the work."""
+    options, path = _arguments(line)
+    if "-m" in options:
+        path = path.replace(".", "/")
+    path = path if path.endswith((".py", ".ipynb")) else f"{path}.py"
+    shared = magic == "load" or "-i" in options or path.endswith(".ipynb")
+    return "pass" if path in (".py", "install.py") else f"__run__({path!r}, {shared})"
 
 
 def _dedented(source: str) -> str:
@@ -132,8 +180,10 @@ def _without_magics(source: str) -> str:
         statement = source[start:end]
         if found := magic or _GRADER.match(source, start):
             filler = f"{found[1]}pass" if magic or found[1] else ""
-            if (timed := _TIMED_ASSIGNMENT.match(statement)) and "\n" not in statement:
+            if (timed := _TIMED_CHANGE.match(statement)) and "\n" not in statement:
                 filler = timed[1] + timed[2]
+            elif run := _RUN.match(statement):
+                filler = run[1] + _run_call(run[2], run[3])
             elif statement.startswith("%pylab"):
                 filler = _PYLAB
             statement = filler + "\n" * statement.count("\n")

@@ -1,60 +1,146 @@
-"""Which of the files in a student's folder are handed in."""
+"""Which of the files in a student's folder are their work: to check, and to hand in."""
 
 import os
 import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
-from grader.intake import Files, Intake
-from grader.intake.names import parse_name
-from grader.intake.selection import importable
+from grader.intake import Files, Intake, read_files
+from grader.intake.candidates import named_for
+from grader.intake.names import DOCUMENTS, PICTURES, TEXTS, listed, parse_name, without_copy_number
+from grader.intake.starter import Starter
+from grader.source.notebook import BadNotebook, read_notebook
 from grader.source.scan import mask
-from grader.student.folder import read_work
 from grader.submission import Submission
+
+_WORD = re.compile(r"\w+")
+_QUOTED = re.compile(r"""(?<=["'])[^"'\s]{1,200}(?=["'])|(?<=%run ).{1,200}""")
+_ANY_NAME = re.compile(r"(?:^|[*?}]|%\w)(\.\w+)$")
+_LISTS_THE_FOLDER = re.compile(
+    r"""(?:listdir|scandir|iterdir|walk|glob)\((?:\)|["'][./*]+["']|os\.getcwd|os\.path\.dirname)"""
+)
+_SOUNDS_LIKE_AN_ANSWER = re.compile("written|answer|proof|solution")
+_SETTINGS = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg")
+
+
+def gather(course: Course, problem_set: ProblemSet, unsaved: str = "") -> tuple[Files, list[str]]:
+    """The work with every file that it may use, and the student's files that it does not.
+
+    A hand-in is no place for a diary or a key that happens to lie beside the work. `unsaved` is
+    code that is part of the work and in no file yet. A zip is an old hand-in or the release.
+    """
+    starter, folder = Starter(course, problem_set), course.starter_dir(problem_set).resolve()
+    own: dict[str, None] = {}
+
+    def read(wanted: Iterable[str] = ()) -> Files:
+        def keep(path: str) -> bool:
+            kind = parse_name(path).kind
+            if kind == "zip" or starter.is_released(path):
+                return False
+            if path in starter.given:
+                return kind == "py" or len(starter.given[path]) < 100_000
+            own[path] = None
+            is_document = problem_set.written and path.lower().endswith(DOCUMENTS + PICTURES)
+            return kind != "other" or path in chosen or bool(is_document) or _is_answer(path)
+
+        chosen = set(wanted)
+        return read_files(folder, keep)
+
+    files = read()
+    work = {path for path, data in files.contents.items() if _is_work(path, data, starter)}
+    mentions = _Mentions(unsaved)
+    fresh = set(work)
+    while fresh or unsaved:
+        if any(parse_name(it).kind == "other" for it in fresh - files.contents.keys()):
+            files = read(work)
+        for path in fresh & files.contents.keys():
+            mentions.add(path, files.contents[path])
+        fresh, unsaved = {path for path in own if path not in work and mentions.cover(path)}, ""
+        work |= fresh
+    contents = {path: data for path, data in files.contents.items() if path in work}
+    return replace(files, contents=contents), [path for path in own if path not in work]
+
+
+def _is_answer(path: str) -> bool:
+    name = path.rpartition("/")[2].lower()
+    return bool(name.endswith(TEXTS) and _SOUNDS_LIKE_AN_ANSWER.search(name))
+
+
+def _is_work(path: str, data: bytes, starter: Starter) -> bool:
+    ours, kind = starter.set, parse_name(path).kind
+    if path in starter.given:
+        return data.split() != starter.given[path].split()  # So that grading can say it is unused.
+    if kind == "py":
+        names = "|".join(map(re.escape, starter.tracked)).encode()
+        if not names:
+            return bool(starter.modules)
+        return named_for(path, ours) or bool(
+            re.search(rb"(?m)^(?:\w+ +){0,2}(?:%b)\b" % names, data)
+        )
+    is_document = path.lower().endswith(DOCUMENTS + PICTURES) or _is_answer(path)
+    return kind == "ipynb" or path == ours.written_file or bool(ours.written and is_document)
+
+
+class _Mentions:
+    """What some files name. Any mention counts: a file that is left behind would cost points."""
+
+    def __init__(self, code: str) -> None:
+        self._text, self._lists_the_folder = "", False
+        self._names, self._quoted, self._endings = set[str](), set[str](), set[str]()
+        self._add_code(code)
+
+    def add(self, path: str, data: bytes) -> None:
+        kind = parse_name(path).kind
+        if kind == "py":
+            self._add_code(data.decode(errors="replace"))
+        elif kind == "ipynb":
+            with suppress(BadNotebook):
+                for cell in read_notebook(data).cells:
+                    self._text += cell.source
+                    if cell.kind == "code":
+                        self._add_code(cell.source)
+        elif kind == "md" or path.endswith(_SETTINGS):
+            self._text += data[:1_000_000].decode(errors="replace")
+
+    def _add_code(self, code: str) -> None:
+        quoted = _QUOTED.findall(code)
+        self._text += code
+        self._names.update(_WORD.findall(mask(code)))
+        self._quoted.update(_WORD.findall(" ".join(quoted)), quoted)
+        self._endings.update(found[1] for it in quoted if (found := _ANY_NAME.search(it)))
+        self._lists_the_folder |= bool(_LISTS_THE_FOLDER.search(code))
+
+    def cover(self, path: str) -> bool:
+        proper = without_copy_number(path)[0]
+        name, ending = os.path.basename(path), os.path.splitext(path)[1]
+        top = os.path.splitext(proper)[0].partition("/")[0]
+        if name in self._text or os.path.basename(proper) in self._text or top in self._quoted:
+            return True
+        if proper.endswith(".py"):
+            stem = os.path.basename(proper)[:-3]
+            return bool({top, stem, name[:-3]} & self._names) or stem in self._quoted
+        return ending in self._endings or self._lists_the_folder
 
 
 def bundle(course: Course, problem_set: ProblemSet) -> tuple[Files, Submission]:
     """The files to hand in, and what is made of the whole folder. Rival copies stay behind."""
-    intake, files = Intake(course, problem_set), read_work(course, problem_set)
-    contents, whole = files.contents, intake.select(files)
+    files, others = gather(course, problem_set)
+    whole, unused = Intake(course, problem_set).examine(files)
     proper = {*problem_set.modules, problem_set.notebook_file, problem_set.written_file}
-    for name in sorted(proper - contents.keys()):
-        if files.notes and os.path.lexists(course.exercises_dir / name):
+    for name in sorted(proper - files.contents.keys()):
+        if files.notes and os.path.lexists(course.starter_dir(problem_set) / name):
             raise UserError(" ".join(files.notes))
-    paths = proper & contents.keys()
     for module, origin in whole.origins.items():
-        paths.discard(problem_set.notebook_file if parse_name(origin).kind == "ipynb" else module)
-        paths.add(origin)
-    paths |= _helpers(contents, whole)
-
-    def only(chosen: set[str]) -> Files:
-        return Files({path: contents[path] for path in sorted(chosen)})
-
-    # Written answers may be in a file of another name, or in a notebook that is not graded.
-    others = (it for it in sorted(contents.keys() - paths) if parse_name(it).kind != "py")
-    answered = intake.select(only(paths)).written.keys()
-    for path in others:
-        if answered >= whole.written.keys():
-            break
-        if (more := intake.select(only(paths | {path})).written.keys()) > answered:
-            paths, answered = paths | {path}, more
-    return only(paths), whole
-
-
-def _helpers(contents: dict[str, bytes], submission: Submission) -> set[str]:
-    """The student's own modules that the answers name, or that those modules do."""
-    sources, origins = submission.sources, submission.origins
-    if not origins:
-        return set()
-    first = next(iter(origins.values()))
-    homes = dict(importable(contents, first[: first.rfind("/") + 1]))
-    unused = sources.keys() - origins.keys()
-    pending = list(origins)
-    while pending:
-        text = sources[pending.pop()]
-        # Any mention counts, in code or as a quoted name: a helper left behind would cost points.
-        words = {*re.findall(r"\w+", mask(text)), *re.findall(r"""["'](\w+)[.'"]""", text)}
-        named = {it for it in unused if it.partition("/")[0].removesuffix(".py") in words}
-        unused -= named
-        pending += named
-    return {homes[it] for it in sources.keys() - origins.keys() - unused}
+        is_notebook = parse_name(origin).kind == "ipynb" and module not in problem_set.notebooks
+        proper.discard(problem_set.notebook_file if is_notebook else module)
+    sent = {it: data for it, data in files.contents.items() if it in proper or it not in unused}
+    notes = [*whole.notes, *files.notes]
+    if others := [it for it in others if not any(named_for(it, s) for s in course.sets.values())]:
+        notes.append(
+            f"Not sent, as your work does not name them: {listed(others)}. "
+            "To send a file, write its name in your answer or in a comment."
+        )
+    return Files(sent), replace(whole, notes=tuple(dict.fromkeys(notes)))

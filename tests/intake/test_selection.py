@@ -22,7 +22,7 @@ from intake.samples import (
 from support import write_files
 
 from grader.course import load_course
-from grader.intake import Intake
+from grader.intake import Files, Intake
 from grader.submission import Submission
 
 BLANK_NOTEBOOK = notebook(function("area"), function("perimeter"))
@@ -63,7 +63,9 @@ def test_module_is_found_in_a_zip(hand_in):
         (("shapes.py", OTHER), ("shapes_old.py", SOLVED)),
         (("shapes.py", OTHER), ("old/shapes (3).py", SOLVED)),
         (("a.py", OTHER), ("b.py", SOLVED)),
-        (("homework.py", SOLVED), ("shapes.py", HALF)),
+        (("shapes.py", HALF), ("shapes_old.py", module("return 0", "return 0"))),
+        (("shapes.py", HALF), ("hw1_backup.py", module("return a", "return None"))),
+        (("a.py", SOLVED), ("shapes.py", module("return 0", "return []"))),
         (("shapes.py", OTHER), ("hw1.ipynb", SOLVED_NOTEBOOK)),
         (("hw1.ipynb", SOLVED_NOTEBOOK), ("shapes.py", HALF)),
         (("hw1 (1).ipynb", notebook(OTHER)), ("hw1.ipynb", SOLVED_NOTEBOOK)),
@@ -116,8 +118,40 @@ def test_identical_copies_need_no_note(hand_in):
 
 
 def test_work_only_in_the_loser_is_named(hand_in):
-    found = hand_in({"shapes.py": HALF, "hw1.ipynb": notebook(function("area"), PERIMETER)})
-    assert "`perimeter` in `hw1.ipynb` was not graded" in found.notes[1]
+    draft = function("perimeter", f"sides = a + b\n    {RAISE}")
+    found = hand_in({"shapes.py": HALF, "hw1.ipynb": notebook(function("area"), draft)})
+    assert "`perimeter` in `hw1.ipynb` was not graded" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("other", "text"),
+    [("hw1.ipynb", notebook(function("area"), PERIMETER)), ("homework.py", OTHER)],
+)
+def test_an_answer_that_the_proper_file_lacks_is_taken_from_another(hand_in, other, text):
+    found = hand_in({"shapes.py": HALF, other: text})
+    assert found.sources["shapes.py"] == HALF and found.places == {"perimeter": (other, 0)}
+    assert f"Graded `perimeter` from `{other}`, and the rest from `shapes.py`." in found.attention
+
+
+@pytest.mark.parametrize("number", ["7", "3f2b8c1e-5d4a-4b6f-9a7c-0e1d2c3b4a59"])
+def test_files_that_a_course_site_numbered_get_their_names_back(hand_in, number):
+    text = f"open('config.json')\n{SOLVED}"
+    files = {f"shapes-{number}.py": text, f"utils-{number}.py": "x = 2", "utils-6.py": "x = 1"}
+    found = hand_in(files | {f"config-{number}.json": "{}", "run-1.csv": "", "run-2.csv": ""})
+    assert found.sources == {"shapes.py": text, "utils.py": "x = 2"}
+    assert set(found.files) == {"config.json", "run-1.csv", "run-2.csv"}
+
+
+def test_a_stray_byte_is_pointed_out_only_where_it_can_matter(hand_in):
+    assert not hand_in({"shapes.py": f"# José\n{SOLVED}".encode("cp1252")}).notes
+    found = hand_in({"shapes.py": f"\nname = 'José'\n{SOLVED}".encode("cp1252")})
+    assert "not UTF-8 at line 2" in found.notes[0]
+
+
+def test_only_worked_on_code_counts_as_code(geometry):
+    intake = Intake(geometry, geometry.sets["hw1"])
+    cases = [{"shapes.py": HALF}, {"shapes.py": STUB}, {"solids.py": VOLUME}, {"a.pdf": ""}]
+    assert [intake.has_code(Files(encoded(it))) for it in cases] == [True, False, False, False]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +178,7 @@ def test_text_is_decoded_as_python_does(hand_in, text, encoding, newline):
         ({"shapes.py": VOLUME + WEIGHT}, "Wrong problem set"),
         ({"hw2.ipynb": notebook(VOLUME)}, "Wrong problem set"),
         ({"shapes.py": SOLVED.encode("utf-16")}, "UTF-16"),
-        ({"shapes.py": b"\n\n\n# caf\xe9", "hw1.ipynb": BLANK_NOTEBOOK}, "line 4 has bytes"),
+        ({"shapes.py": SOLVED.encode("utf-16"), "hw1.ipynb": BLANK_NOTEBOOK}, "UTF-16"),
         ({"shapes.py": "# coding: zlib\n"}, "name an encoding"),
         ({"shapes.py": "# coding: punycode\n-a"}, "name an encoding"),
         ({"hw1.ipynb": SOLVED_NOTEBOOK[:-9], "shapes.py": STUB}, "JSON is broken"),

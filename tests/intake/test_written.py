@@ -60,7 +60,8 @@ def test_tagged_cell_is_found_without_its_heading(hand_in):
 
 def test_two_answers_are_reported(hand_in):
     found = hand_in({"hw1.ipynb": notebook(*cells(["Mine."], True)), "hw1_written.md": ANSWERED})
-    assert found.written == {"scaling": "Mine."} and "answered in both" in found.attention[0]
+    assert found.written["scaling"].startswith("Mine.") and found.written["scaling"].endswith(PROOF)
+    assert "answered in both" in found.attention[0]
 
 
 def test_stray_byte_loses_one_character(hand_in):
@@ -71,7 +72,7 @@ def test_stray_byte_loses_one_character(hand_in):
 
 @pytest.mark.parametrize(
     ("name", "remark"),
-    [("hw1_written.md", "no question's heading"), ("proof.pdf", "not read from")],
+    [("hw1_written.md", "no question's heading"), ("proof.pdf", "Nothing is written under")],
 )
 def test_answers_that_cannot_be_placed_are_reported(hand_in, name, remark):
     assert remark in hand_in({"shapes.py": STUB, name: PROOF}).attention[0]

@@ -1,0 +1,147 @@
+"""A set as it is handed out, and how far a student's code has come from there."""
+
+import json
+import re
+from contextlib import suppress
+from enum import IntEnum
+from functools import cached_property
+from pathlib import Path
+
+from grader.course import Course, ProblemSet
+from grader.errors import UserError
+from grader.intake.names import PICTURES
+from grader.source.notebook import BadNotebook, Cell, read_notebook
+from grader.source.scan import Span, decode, definitions, mask, statements
+
+_STUB = "raise NotImplementedError"
+_RETURN = re.compile(r"\b(?:return|yield)\b")
+_FILLER = {'""', 'r""', "pass", "...", "return", "return None"}
+_CONSTANT = re.compile(r'return (?:-?[\d.]+|True|False|""|\[\]|\{\}|\(\))')
+_ASSIGNMENT = re.compile(r"(\w+) *(?::[^=]{0,200})?=(?!=)(.*)")
+_IN_EVERY_RELEASE = {"course.toml", "install.py", "pytest.ini", "requirements.txt", "README.md"}
+
+
+class Progress(IntEnum):
+    """How far a student has come with one exercise."""
+
+    UNTOUCHED = 0
+    STARTED = 1
+    CONSTANT = 2
+    """It only returns a constant, which is more often a placeholder than an answer."""
+    ANSWERED = 3
+
+
+class Starter:
+    """The course's side of a hand-in: what is in it before any student has worked."""
+
+    def __init__(self, course: Course, problem_set: ProblemSet) -> None:
+        self._course, self.set = course, problem_set
+        self.others = [it for it in course.sets.values() if it.name != problem_set.name]
+        self.modules = tuple(it for it in problem_set.modules if it not in problem_set.notebooks)
+        self.texts = {module: self.text(module) for module in self.modules}
+        self.homes: dict[str, str] = {}
+        """The module that defines each name, or "" if several do."""
+        self._lines: dict[str, frozenset[str]] = {}
+        for module, text in self.texts.items():
+            for found in definitions(mask(text)):
+                alone = self.homes.get(found.name, module) == module
+                self.homes[found.name] = module if alone else ""
+                # A release that lost its pristine copies offers the work, which is no baseline.
+                if not course.student_copy or self.progress(found) < Progress.CONSTANT:
+                    self._lines[found.name] = frozenset(found.body)
+        exercises = [it for it in problem_set.exercises.values() if not it.file.endswith(".ipynb")]
+        self.by_name = [it.name for it in exercises if not it.tests and it.kind != "script"]
+        """The exercises that are answered by defining their name."""
+        self._variables = {it.name for it in exercises if it.kind == "variable"}
+        self.free_form = len(self.by_name) < len(exercises)
+        """Whether work may lie anywhere in a module, as it does for a script or a whole suite."""
+        self.tracked = dict.fromkeys([*self.by_name, *(self.homes if self.free_form else ())])
+
+    def answers(self, masked: str) -> list[Span]:
+        """Each top-level definition, and each assignment to a variable that is an exercise."""
+        found = []
+        for span in statements(masked):
+            if span.name:
+                found.append(span)
+            elif self._variables and (target := _ASSIGNMENT.match(span.code)):
+                found += [span._replace(name=target[1])] if target[1] in self._variables else []
+        return found
+
+    def progress(self, answer: Span) -> Progress:
+        if (assigned := _ASSIGNMENT.match(answer.code)) and "lambda" not in assigned[2]:
+            blank = assigned[2].strip() in ("...", "None")
+            return Progress.UNTOUCHED if blank else Progress.ANSWERED
+        body, given = answer.body, self._lines.get(answer.name, ())
+        own = [it for it in body if not (it in _FILLER or it in given or it.startswith(_STUB))]
+        if not own:
+            return Progress.UNTOUCHED
+        if any(it.startswith(_STUB) for it in body) and not any(map(_RETURN.search, own)):
+            return Progress.STARTED
+        constant = len(own) == 1 and _CONSTANT.fullmatch(own[0])
+        return Progress.CONSTANT if constant else Progress.ANSWERED
+
+    def text(self, name: str) -> str:
+        """One of the files that students edit."""
+        path = self._course.starter_dir(self.set) / name
+        if not self._course.student_copy:
+            return self._course.read(path)
+        # The student may have renamed or damaged either, which is reported of their work.
+        for copy in (self._course.root / ".release" / "starter" / name, path):
+            with suppress(OSError, LookupError):
+                return decode(copy.read_bytes())
+        return ""
+
+    @cached_property
+    def notebooks(self) -> dict[str, list[Cell]]:
+        """The cells of each of the author's own notebooks."""
+        found = {}
+        for name in self.set.notebooks:
+            try:
+                found[name] = read_notebook(self.text(name).encode()).cells
+            except BadNotebook as cause:
+                raise UserError(f"The starter's {name} cannot be read: {cause}") from None
+        return found
+
+    @cached_property
+    def given(self) -> dict[str, bytes]:
+        with suppress(UserError):  # One that is missing is for the judge to report.
+            return self._course.given_files(self.set)
+        return {}
+
+    @cached_property
+    def lesson_lines(self) -> set[str]:
+        for path in (self._course.lesson(self.set), self._course.root / "lesson.md"):
+            if path.is_file():
+                return set(path.read_text("utf-8-sig", errors="replace").splitlines())
+        return set()
+
+    def is_released(self, path: str, data: bytes | None = None) -> bool:
+        """Whether a file of the student's folder is a page, picture or tool of the course's."""
+        name = path.rpartition("/")[2]
+        if path in self.set.modules:
+            return False
+        if path in self._released or path.startswith(("checks/", "lessons/", "grader/")):
+            return True
+        # A release rewrites the links in its pages, and moves its pictures.
+        if name.endswith(".md"):
+            pages = self._course_files.get(name.removeprefix("lessons-"), ())
+            return name == "lesson.md" or any(it.parent.name == "lessons" for it in pages)
+        same_name = self._course_files.get(name, ()) if data and name.endswith(PICTURES) else ()
+        return any(it.read_bytes() == data for it in same_name)
+
+    @cached_property
+    def _released(self) -> set[str]:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            manifest = json.loads((self._course.root / ".release" / "manifest.json").read_bytes())
+            own = {*manifest["editable"], *self.given}
+            return _IN_EVERY_RELEASE | (set(manifest["files"]) - own)
+        return _IN_EVERY_RELEASE
+
+    @cached_property
+    def _course_files(self) -> dict[str, list[Path]]:
+        """By name. A release has its manifest instead."""
+        found: dict[str, list[Path]] = {}
+        for path in () if self._course.student_copy else self._course.exercises_dir.rglob("*.*"):
+            if path.is_file():
+                found.setdefault(path.name, []).append(path)
+        return found
