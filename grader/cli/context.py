@@ -26,6 +26,13 @@ class Context:
         return load_course(self._course_dir) if self._course_dir else find_course(Path.cwd())
 
     @property
+    def course_root(self) -> Path:
+        """Where the course is, or where a new one would go."""
+        here = Path.cwd()
+        above = (it for it in (here, *here.parents) if (it / "course.toml").is_file())
+        return self._course_dir or next(above, here)
+
+    @property
     def staff_course(self) -> Course:
         if self.course.student_copy:
             raise UserError(

@@ -43,7 +43,13 @@ _BY_READER: dict[str, list[click.Command]] = {
         *(gradebook.history, gradebook.assign, changes.extend, changes.excuse, changes.override),
         *(changes.handed_in, changes.discard),
     ],
-    "Writing a course": [authoring.init, authoring.add, authoring.stubs, verify.verify],
+    "Writing a course": [
+        authoring.init,
+        authoring.add,
+        authoring.import_,
+        authoring.stubs,
+        verify.verify,
+    ],
 }
 
 
