@@ -35,13 +35,14 @@ _BY_READER: dict[str, list[click.Command]] = {
     ],
     "Studying alone": [learn.learn, learn.progress, learn.verdict, learn.answer],
     "Running a term": [
-        *(release.release, student.exchange, gradebook.roster, gradebook.collect),
+        *(release.release, student.exchange, gradebook.roster, gradebook.teams, gradebook.collect),
         *(autograde.autograde, score.score, reports.mark, reports.feedback, reports.report),
-        *(reports.similar, gradebook.export, ci.ci),
+        *(reports.similar, gradebook.export, gradebook.return_, gradebook.rename),
+        *(gradebook.new_term, ci.ci),
     ],
     "Decisions about one student": [
         *(gradebook.history, gradebook.assign, changes.extend, changes.excuse, changes.override),
-        *(changes.handed_in, changes.discard),
+        *(changes.handed_in, changes.discard, changes.accept),
     ],
     "Writing a course": [
         authoring.init,
