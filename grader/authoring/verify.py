@@ -247,7 +247,10 @@ def _must_be_named(variant: Variant) -> Callable[[ExerciseResult], str | None]:
     def complaint(result: ExerciseResult) -> str | None:
         if result.outcome is Outcome.PASSED:
             return "it is not caught. Add an input on which it differs from the solution."
-        if result.mistake == variant.name:
+        # A time-out alone names nothing: any slip can make a loop endless.
+        if result.mistake == variant.name or (
+            result.outcome is Outcome.LIMIT and not result.mistake
+        ):
             return None
         named = f"is named `{result.mistake}`" if result.mistake else "is not named"
         return f"it is caught, but {named}.\n{result.feedback}"
