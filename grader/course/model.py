@@ -20,7 +20,7 @@ class Limits:
     cpu_seconds: float = 3
     memory_mb: int = 512
     output_kb: int = 4
-    reply_mb: int = 4
+    reply_mb: int = 32
     scratch_mb: int = 16
 
 
@@ -263,6 +263,10 @@ class Course:
     def given_files(self, problem_set: ProblemSet) -> dict[str, bytes]:
         """The helpers and data that a set gives, by relative path. A folder gives all it holds."""
         folder = self.starter_dir(problem_set)
+        # Grading never uses a student's edits to these, and so neither do the student's checks.
+        pristine = self.root / ".release" / "starter"
+        if self.student_copy and all((pristine / name).exists() for name in problem_set.given):
+            folder = pristine
         for path in (folder / name for name in problem_set.given):
             if not path.exists():
                 raise UserError(f"{path} is missing. Restore it, or mend `given` in course.toml.")
