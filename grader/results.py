@@ -104,7 +104,8 @@ class ExerciseResult:
     def from_json(cls, data: dict[str, Any]) -> Self:
         checks = tuple(CheckResult(**check) for check in data["checks"])
         cause = Cause.from_json(data["cause"]) if data.get("cause") else None
-        return cls(**data | {"outcome": Outcome(data["outcome"]), "checks": checks, "cause": cause})
+        data = data | {"outcome": Outcome(data["outcome"]), "checks": checks, "cause": cause}
+        return cls(**data)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
 """Compare an answer with what was expected: type first, then shape, then values."""
 
+import math
 import sys
+from collections import deque
+from collections.abc import ItemsView, Iterator, KeysView, ValuesView
 from datetime import date, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -18,6 +21,9 @@ from grader.protocol.tables import is_table
 from grader.text import counted, shorten
 
 RTOL, ATOL = 1e-7, 1e-9
+_LIST_LIKE = (range, deque, KeysView, ValuesView, ItemsView)
+# Below this, a float holds every integer and its neighbours exactly.
+_EXACT_IN_A_FLOAT = 2**52
 _RESULT = "the result"
 
 
@@ -49,6 +55,10 @@ def _expect(
     got: Any, expected: Any, rtol: float, atol: float, what: str, pending: list[Any]
 ) -> None:
     __tracebackhide__ = True
+    if type(got) is Remote and not _attributes(expected):
+        got = _data(got)
+    if isinstance(expected, _LIST_LIKE):
+        expected = list(expected)
     if is_table(expected):
         _expect_table(got, expected, rtol, atol, what)
     elif _is_labels(expected):
@@ -69,8 +79,8 @@ def _expect(
     elif isinstance(expected, Fraction):
         _require(isinstance(got, Fraction | int | np.integer), what, "an exact Fraction", got)
         _expect_equal(got, expected, what)
-    elif isinstance(expected, int) and isinstance(got, int):
-        _expect_equal(got, expected, what)
+    elif isinstance(expected, int | np.integer):
+        _expect_integer(got, int(expected), atol, what)
     elif (wanted := _expected_array(expected)) is not None:
         _expect_values(_shaped(got, wanted.shape, what), wanted, rtol, atol, what)
     elif isinstance(expected, list | tuple | np.ndarray):
@@ -91,6 +101,34 @@ def _expect(
         _require(isinstance(got, kind), what, name, got)
         if got is not expected:
             _expect_equal(got, expected, what)
+
+
+def _data(got: Any) -> Any:
+    """What a result holds, if it is a sequence of another kind, or an object that extends one."""
+    if type(got) is Remote:
+        fresh = got._data is not NotImplemented and got._ask("get", (got,), {})
+        return fresh._data if type(fresh) is Remote else got
+    if is_table(got) or _is_labels(got):
+        return got.to_numpy()
+    return list(got) if isinstance(got, _LIST_LIKE) else got
+
+
+def _expect_integer(got: Any, expected: int, atol: float, what: str) -> None:
+    __tracebackhide__ = True
+    if isinstance(got, np.ndarray | np.generic) and got.ndim == 0:
+        got = got.item()
+    if type(got) is Remote or not isinstance(got, Number | Decimal):
+        _shaped(got, (), what)
+    if isinstance(got, complex) and not got.imag:
+        got = got.real
+    real = not isinstance(got, complex) and got == got and abs(got) != math.inf
+    rounding = 0 if isinstance(got, int | Fraction) else atol
+    if not real or abs(Fraction(got) - expected) > rounding:
+        mine = _oddity(np.array(got, float)) if isinstance(got, float) and not real else None
+        digits = 15 if real and show(float(got) if rounding else 0) == f"{expected}.0" else 6
+        raise AssertionError(
+            f"{_start(what)} is {mine or show(got, digits)}; expected {show(expected)}."
+        )
 
 
 def _is_labels(value: Any) -> bool:
@@ -144,6 +182,7 @@ def number(got: Any, *, what: str = _RESULT) -> float:
 def parts(got: Any, count: int, *, what: str = _RESULT) -> list[Any]:
     """The items of a sequence of this length, or else fail."""
     __tracebackhide__ = True
+    got = _data(got)
     sequence = isinstance(got, list | tuple) or (isinstance(got, np.ndarray) and got.ndim > 0)
     _require(sequence, what, f"a sequence of {count} items", got)
     if len(got) != count:
@@ -153,7 +192,7 @@ def parts(got: Any, count: int, *, what: str = _RESULT) -> list[Any]:
 
 def as_array(value: Any) -> NDArray[Any] | None:
     """The value as an array of numbers, if that is all it holds."""
-    if not _only_numbers(value):
+    if not _only_numbers(value := _data(value) if type(value) is not Remote else value):
         return None
     try:
         array = np.asarray(value)
@@ -164,26 +203,45 @@ def as_array(value: Any) -> NDArray[Any] | None:
 
 def _only_numbers(value: Any) -> bool:
     # Checked first, so that numpy never asks a student's object what it is.
+    if type(value) is Remote:
+        return False
     if isinstance(value, np.ndarray | np.generic):
         kind = value.dtype.kind
         return kind in "biufc" or (kind == "O" and all(map(_only_numbers, value.flat)))
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range | deque):
         return all(map(_only_numbers, value))
+    if is_table(value):
+        return _only_numbers(value.to_numpy())
     return isinstance(value, float | int | Number | Decimal)
 
 
 def _expected_array(expected: Any) -> NDArray[Any] | None:
-    # A tuple is a record whose parts keep their own types, and fractions stay exact.
-    if isinstance(expected, tuple) or (
-        isinstance(expected, list) and any(isinstance(item, Fraction | tuple) for item in expected)
-    ):
-        return None
-    return as_array(expected)
+    """The expected value as an array, if comparing it as one loses nothing."""
+    kinds = set(_kinds(expected))
+    # A tuple is a record whose parts keep their own types, and so do integers among floats.
+    return as_array(expected) if kinds <= {int} or kinds <= {float} else None
+
+
+def _kinds(value: Any) -> Iterator[type]:
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind != "O":
+        whole = value.dtype.kind in "biu"
+        yield (int if _is_small(value) else object) if whole else float
+    elif isinstance(value, list | np.ndarray):
+        for item in value.flat if isinstance(value, np.ndarray) else value:
+            yield from _kinds(item)
+    elif isinstance(value, int):
+        yield int if abs(value) < _EXACT_IN_A_FLOAT else object
+    else:
+        yield float if isinstance(value, float | complex | Decimal) else object
+
+
+def _is_small(integers: Any) -> bool:
+    return not integers.size or max(-int(integers.min()), int(integers.max())) < _EXACT_IN_A_FLOAT
 
 
 def _shaped(got: Any, shape: tuple[int | None, ...], what: str) -> NDArray[Any]:
     __tracebackhide__ = True
-    array = as_array(got)
+    array = as_array(_data(got))
     if array is not None and array.ndim == len(shape):
         if all(wanted in (None, size) for size, wanted in zip(array.shape, shape, strict=True)):
             return array

@@ -7,11 +7,14 @@ puts a confined worker in its place, through the stash key `STUDENT`.
 import copy
 import hashlib
 import inspect
+import os
+import subprocess
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from functools import cache
 from importlib import import_module
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from subprocess import CompletedProcess
 from types import SimpleNamespace
 from typing import Any
 
@@ -25,6 +28,7 @@ from grader.course import Course, ProblemSet, find_course
 from grader.errors import UserError
 
 COURSE = pytest.StashKey[Course]()
+PUBLIC = pytest.StashKey[bool]()
 STUDENT = pytest.StashKey[Any]()
 SOLUTION = pytest.StashKey[SimpleNamespace]()
 _find_course = cache(find_course)
@@ -58,52 +62,87 @@ def _course(config: pytest.Config, path: Path) -> Course:
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> None:
     """Let a suite import the given helpers, and a hidden suite its own."""
-    if not file_path.name.startswith("test_") or {"suites", "checks"}.isdisjoint(file_path.parts):
+    if STUDENT in parent.config.stash or {"suites", "checks"}.isdisjoint(file_path.parts):
+        return
+    if file_path.suffix != ".py" or "test" not in file_path.name:
         return
     try:
         course = _course(parent.config, file_path)
     except UserError as error:
         raise pytest.UsageError(str(error)) from None
-    path = file_path.resolve()
-    if path.is_relative_to(course.suites_dir.resolve()):
-        folders = [course.exercises_dir, course.suites_dir, path.parent]
-    elif path.is_relative_to(course.checks_dir.resolve()):
-        folders = [course.exercises_dir]
-    else:
-        return
-    sys.path[:0] = [str(folder) for folder in reversed(folders) if str(folder) not in sys.path]
+    if problem_set := _find_set(course, file_path):
+        folders = import_folders(course, problem_set, _is_public(course, file_path))
+        sys.path[:0] = [str(folder) for folder in folders if str(folder) not in sys.path]
 
 
-def _problem_set(course: Course, path: Path) -> ProblemSet:
-    public = path.parent.name == "checks"
-    name = path.stem.removeprefix("test_") if public else path.parent.name
-    if name not in course.sets:
-        raise pytest.UsageError(f"{path} belongs to no problem set of course.toml.")
-    return course.sets[name]
+def import_folders(course: Course, problem_set: ProblemSet, public: bool) -> list[Path]:
+    root = course.public_checks(problem_set) if public else course.suite(problem_set)
+    own = [*((root / file).parent for file in problem_set.test_files), root] * root.is_dir()
+    shared = [] if public else [course.suites_dir]
+    return list(dict.fromkeys([*own, *shared, course.starter_dir(problem_set)]))
+
+
+def _is_public(course: Course, path: Path) -> bool:
+    return path.resolve().is_relative_to(course.checks_dir.resolve())
+
+
+def _find_set(course: Course, path: Path) -> ProblemSet | None:
+    root, path = (
+        course.checks_dir if _is_public(course, path) else course.suites_dir,
+        path.resolve(),
+    )
+    if not path.is_relative_to(root.resolve()):
+        return None
+    first = path.relative_to(root.resolve()).parts[0]
+    return course.sets.get(first) or course.sets.get(first.removeprefix("test_")[:-3])
+
+
+def _problem_set(request: pytest.FixtureRequest) -> tuple[Course, ProblemSet]:
+    course = _course(request.config, request.path)
+    if not (problem_set := _find_set(course, request.path)):
+        raise pytest.UsageError(f"{request.path} belongs to no problem set of course.toml.")
+    return course, problem_set
+
+
+def module_name(file: str) -> str:
+    return file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def packages_of(files: Iterable[str]) -> set[str]:
+    folders = {parent for file in files for parent in PurePosixPath(file).parents[:-1]}
+    return {".".join(folder.parts) for folder in folders}
 
 
 @cache
 def import_modules(folder: Path, given: Path, modules: tuple[str, ...]) -> dict[str, Any]:
     """Import a set's modules from `folder`, leaving their names free for another copy."""
-    names = [module.removesuffix(".py") for module in modules]
-    before, path = {name: sys.modules.pop(name, None) for name in names}, sys.path[:]
+    names = [*sorted(packages_of(modules)), *map(module_name, modules)]
+    before = {name: sys.modules.pop(name, None) for name in dict.fromkeys(names)}
+    path, finders = sys.path[:], sys.meta_path[:]
     sys.path[:0] = [str(folder), str(given)]
+    sys.meta_path[:] = [it for it in finders if not hasattr(it, "finds_the_students")]
     try:
         imported = {name: import_module(name) for name in names}
         for each in imported.values():
             vars(each)["__model__"] = True
         return imported
     finally:
-        sys.path[:] = path
+        sys.path[:], sys.meta_path[:] = path, finders
         for name, module in before.items():
             sys.modules.pop(name, None)
             if module:
                 sys.modules[name] = module
 
 
+def modules_of(folder: Path, course: Course, problem_set: ProblemSet) -> dict[str, Any]:
+    unloaded = (*problem_set.scripts, *problem_set.notebooks)
+    files = tuple(file for file in problem_set.modules if file not in unloaded)
+    return import_modules(folder, course.starter_dir(problem_set), files)
+
+
 def namespace(folder: Path, course: Course, problem_set: ProblemSet) -> SimpleNamespace:
     """Every name of a set's modules, and the modules themselves."""
-    modules = import_modules(folder, course.exercises_dir, problem_set.modules)
+    modules = modules_of(folder, course, problem_set)
     names = {key: value for module in modules.values() for key, value in vars(module).items()}
     return SimpleNamespace(**{key: v for key, v in (modules | names).items() if key[:2] != "__"})
 
@@ -111,33 +150,63 @@ def namespace(folder: Path, course: Course, problem_set: ProblemSet) -> SimpleNa
 @pytest.fixture
 def solution(request: pytest.FixtureRequest) -> SimpleNamespace:
     """The model solution. Only hidden suites can ask for it."""
-    if request.path.parent.name == "checks":
+    if _asks_in_public(request):
         raise pytest.UsageError("A public check has no solution to compare with. Use `expect`.")
     if SOLUTION in request.config.stash:
         return request.config.stash[SOLUTION]
-    return _imported(request, _course(request.config, request.path).solutions_dir)
+    course, problem_set = _problem_set(request)
+    return namespace(course.solution_dir(problem_set), course, problem_set)
+
+
+def _asks_in_public(request: pytest.FixtureRequest) -> bool:
+    if PUBLIC in request.config.stash:
+        return request.config.stash[PUBLIC]
+    return _is_public(_course(request.config, request.path), request.path)
 
 
 @pytest.fixture
 def student(request: pytest.FixtureRequest) -> Any:
-    """The student's functions and classes, as attributes."""
+    """The student's functions, classes and variables, as attributes."""
     if STUDENT in request.config.stash:
         return request.config.stash[STUDENT]
-    course = _course(request.config, request.path)
-    default = course.root if course.student_copy else course.solutions_dir
-    given = request.config.getoption("submission")
-    names = _imported(request, request.config.invocation_params.dir / (given or default))
+    names = namespace(_enter_folder(request), *_problem_set(request))
     if not request.node.get_closest_marker("copy_arguments"):
         return names
     return SimpleNamespace(**{name: copying(value) for name, value in vars(names).items()})
 
 
-def _imported(request: pytest.FixtureRequest, folder: Path) -> SimpleNamespace:
-    course = _course(request.config, request.path)
-    problem_set = _problem_set(course, request.path)
-    if any(not name.endswith(".py") for name in problem_set.given):
-        request.getfixturevalue("monkeypatch").chdir(course.exercises_dir)
-    return namespace(folder, course, problem_set)
+def _enter_folder(request: pytest.FixtureRequest) -> Path:
+    """Work in a new folder with the given data, as a worker does. Returns where the code is."""
+    course, problem_set = _problem_set(request)
+    folder = request.getfixturevalue("tmp_path_factory").mktemp("work")
+    for name, content in course.given_files(problem_set).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    request.getfixturevalue("monkeypatch").chdir(folder)
+    default = course.root if course.student_copy else course.solution_dir(problem_set)
+    given: Path | None = request.config.getoption("submission")
+    return request.config.invocation_params.dir / (given or default)
+
+
+@pytest.fixture
+def run_script(request: pytest.FixtureRequest) -> Callable[..., CompletedProcess[str]]:
+    """`run_script(*arguments, input="")`: the exit status and output of the exercise's script."""
+    marker, exercises = (
+        request.node.get_closest_marker("exercise"),
+        _problem_set(request)[1].exercises,
+    )
+    file = exercises[marker.args[0]].file if marker and marker.args[0] in exercises else ""
+    if not file:
+        raise pytest.UsageError('`run_script` needs an exercise with kind = "script" and a `file`.')
+    judged = STUDENT in request.config.stash
+    path = file if judged else _enter_folder(request) / file
+    environment = None if judged else os.environ | {"PYTHONPATH": os.getcwd()}
+
+    def run(*arguments: object, input: str = "") -> CompletedProcess[str]:
+        command = [sys.executable, str(path), *map(str, arguments)]
+        return subprocess.run(command, input=input, env=environment, capture_output=True, text=True)
+
+    return run
 
 
 def copying(value: Any) -> Any:
@@ -155,8 +224,9 @@ def copying(value: Any) -> Any:
 def rng(request: pytest.FixtureRequest) -> np.random.Generator:
     """Random numbers that depend only on the course's seed and the check's name."""
     course = _course(request.config, request.path)
-    public = request.path.parent.name == "checks"
-    return seeded("" if public else course.seed, request.node.nodeid.partition("::")[2])
+    return seeded(
+        "" if _asks_in_public(request) else course.seed, request.node.nodeid.partition("::")[2]
+    )
 
 
 def seeded(seed: str, check: str) -> np.random.Generator:

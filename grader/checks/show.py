@@ -2,6 +2,7 @@
 
 import inspect
 import io
+from collections import deque
 from itertools import islice
 from typing import Any
 
@@ -21,6 +22,8 @@ def show(value: Any, digits: int = 6) -> str:
 def _show(value: Any, digits: int, depth: int) -> str:
     if type(value) is Remote:
         return f"<{value._kind} object>"  # A handle: its own repr would run the student's code.
+    if isinstance(value, deque):
+        return f"deque({_show(list(value), digits, depth)})"
     if isinstance(value, np.ndarray | np.generic):
         if value.size > _MOST_ITEMS or (value.size == 0 and value.ndim > 1):
             return f"<array of shape {value.shape}>"

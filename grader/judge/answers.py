@@ -54,6 +54,8 @@ class Reading(Codec):
         }
 
     def from_handle(self, tag: str, *fields: Any) -> Any:
+        if tag in ("mine", "copy"):
+            return self._resolve["mine"](*fields[:2])
         return self._resolve[tag](*fields)
 
     def to_handle(self, value: Any) -> list[Any]:
@@ -103,7 +105,7 @@ def repeat(
     """What trusted code, found in `names`, answers to the same steps."""
     objects: dict[Any, Any] = dict(names)
     answers: list[Answer] = []
-    perform = operations([]) | {"get": lambda value: value}
+    perform = operations([], {"get": lambda value: value})
     for step in steps:
         try:
             with (

@@ -1,306 +1,375 @@
-"""The judge's side of one check: it turns `student.f(x)` into requests, and vets the replies."""
+"""The judge's side of one case: it turns `student.f(x)` into requests, and vets the replies."""
 
-import builtins
 import copy
-import io
 import sys
 import traceback
 from collections import deque
-from contextlib import nullcontext
-from pathlib import Path
-from typing import Any, NoReturn
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
-import pytest
 
+from grader.judge import decoys
 from grader.judge.answers import Step
-from grader.judge.guard import computing_only
+from grader.judge.callbacks import Callbacks
+from grader.judge.channel import Channel, Halt
 from grader.judge.job import Job
 from grader.judge.replay import MOST_BYTES_OF_A_CHECK, Turn
+from grader.judge.surroundings import Surroundings
 from grader.judge.verdict import Verdict
 from grader.judge.worker_client import WorkerClient
 from grader.protocol.codec import CannotCross, Malformed
-from grader.protocol.exceptions import is_lineage, lineage, mirror
-from grader.protocol.failures import FailureKind, Stopped
-from grader.protocol.handles import PLAIN_OPERATIONS, HandleCodec, Remote
-from grader.protocol.messages import Message, Refused, Request, Returned, Threw, decode, encode
+from grader.protocol.exceptions import Raised, is_lineage, rebuild
+from grader.protocol.failures import FailureKind, SandboxFault, Stopped
+from grader.protocol.handles import Remote
+from grader.protocol.messages import (
+    Breaches,
+    Message,
+    Refused,
+    Request,
+    Returned,
+    Threw,
+    decode,
+    encode,
+)
 from grader.protocol.tables import is_table
 
 UNSTEADY = "its inputs differ from run to run. Draw them from the `rng` fixture"
 _CALLBACK = "a call of the check's function"
 _MOST_STEPS_KEPT = 200
-_ON_ATTRIBUTES = ("getattr", "setattr", "delattr")
-_UNCATCHABLE = {
-    "NotImplementedError": (FailureKind.NOT_IMPLEMENTED, "is not implemented yet"),
-    "RecursionError": (
-        FailureKind.OTHER_LIMIT,
-        "hit the recursion limit: does it call itself without end?",
-    ),
-    "MemoryError": (FailureKind.MEMORY, "ran out of memory (MemoryError)"),
-}
+# What a check does to undo its patches. It must get through even after a failure.
+_TIDYING = ("bind", "unbind", "get", "current", "getattr", "setattr", "delattr")
+_ON_NAMES = ("bind", "unbind", "current")
+# These tell an object nothing, and it could as well have been the data that it answers with.
+_ALLOWED_OF_THE_DOUBTED = frozenset(
+    "iter next len reversed getitem bool str repr format int float complex index hash await "
+    "aiter anext get".split()
+)
+_WATCHED = (list, dict, set, deque, np.ndarray)
 
 
-class Halt(BaseException):
-    """Ends a check whatever it catches. The verdict already says why."""
+class Ground(NamedTuple):
+    """What a case is run on."""
+
+    worker: WorkerClient
+    folder: str
+    """The worker's working folder."""
+    heard: list[Turn]
+    """What has been asked and answered already."""
+    stand_ins: dict[str, Any]
+    seconds: float
+    control: Verdict | None
+    """How the case went for the solution."""
+    write_back: bool = True
+    """Whether the check sees changes that the student's code makes to its arguments."""
 
 
 class Conversation:
     """All that one case asks of a worker, and all that the worker asks back."""
 
     def __init__(
-        self,
-        job: Job,
-        worker: WorkerClient,
-        case: str,
-        heard: list[Turn],
-        stand_ins: dict[str, Any],
-        write_back: bool,
-        control: Verdict | None,
+        self, job: Job, channel: Channel, surroundings: Surroundings, case: str, ground: Ground
     ) -> None:
-        """`heard` has been asked already. With `write_back`, the check sees changes to its
-        arguments. `control` is how the case went for the solution."""
-        self._job, self._worker, self._heard = job, worker, deque(heard)
-        self._stand_ins, self._writes_back, self._control = stand_ins, write_back, control
-        self._codec = HandleCodec(self._ask, stand_ins.__getitem__, trusting=False)
-        self.verdict = Verdict(case, handed=self._codec.handed)
+        self._job, self._channel, self._surroundings = job, channel, surroundings
+        self.ground, self._codec, self._heard = ground, channel.codec, deque(ground.heard)
+        self.callbacks = Callbacks(job, channel.codec, ground.stand_ins, ground.seconds)
+        self.verdict = Verdict(case, stood_in=self.callbacks.stood_in, names=channel.names)
         self.turns: list[Turn] = []
-        self._size = 0
-        self._labels: dict[int | str, str] = {}
+        self.asked = 0
+        self.fault: SandboxFault | None = None
+        self.raised: list[BaseException] = []
+        """The student's exceptions, as the check got them."""
+        self.rebound: set[str] = set()
+        """The student's names that the check has set or deleted."""
+        self._labels = dict(channel.names)
+        self._recipes: dict[int | str, decoys.Recipe] = {}
+        self._said_equal: tuple[Any, ...] = ()
         self._originals: list[tuple[Any, Any]] = []
-        self._depth = self._exceptions = self._links_noted = 0
+        self._depth = self._size = self._links_noted = 0
         self._operands: set[int] = set()
-        self._own_word: set[bool] = set()
-        self._heard_data = False
+        self._heard_data = self._surrounded = self._testing_equality = False
 
-    def attribute(self, name: str) -> Any:
+    def ask(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         __tracebackhide__ = True
-        remote = Remote(name, "function", self._ask)
-        # A class may be an exception, which `pytest.raises` needs as a real class.
-        if name in self._job.problem_set.exercises and name.islower():
-            return remote
-        return self._ask("get", (remote,), {})
+        verdict = self.verdict
+        if self.fault or verdict.fatal or not (verdict.passed or operation in _TIDYING):
+            raise Halt
+        try:
+            return self._ask(operation, args, kwargs)
+        except Halt as halt:
+            self.fail(halt.kind, halt.message)
+            raise
+        except Stopped as stop:
+            self.fail(stop.kind, stop.cause)
+            verdict.fatal, verdict.reusable, verdict.proved = True, False, stop.proved
+        except SandboxFault as fault:
+            self.fault = fault
+        raise Halt
 
-    @property
-    def took_its_word(self) -> bool:
-        """Whether all the evidence was an object's `==` or `bool`, always answering alike."""
-        return len(self._own_word) == 1 and not self._heard_data
+    def fail(self, kind: FailureKind | None, message: str) -> None:
+        """The first reason stands."""
+        if self.verdict.passed:
+            self.verdict.failure, self.verdict.message = kind, message
 
-    def restore_arguments(self) -> None:
+    def admits(self, label: str) -> bool:
+        """Whether the solution did this too. For the solution itself, it is noted."""
+        control = self.ground.control
+        if control and label not in control.objects:
+            return False
+        self.verdict.objects.add(label)
+        return True
+
+    def close(self) -> None:
         """A fixture shared with other checks must not keep a student's changes."""
         for value, original in reversed(self._originals):
             _overwrite(value, original)
+        self.callbacks.limits.close()
+        self.verdict.handed = list(self._codec.handed)
 
-    def _halt(self, kind: FailureKind, message: str, fatal: bool = False) -> NoReturn:
-        verdict = self.verdict
-        if verdict.passed:
-            verdict.failure, verdict.message = kind, message
-        verdict.fatal |= fatal or self._depth > 0
-        raise Halt
+    def test_equality(self) -> None:
+        """An object's `==` counts only if it can also say False, where the solution's does."""
+        if not self._said_equal:
+            return
+        verdict, control, kept = self.verdict, self.ground.control, len(self.verdict.steps)
+        heard_data, self._testing_equality = self._heard_data, True
+        for number, fooled in enumerate(decoys.comparisons(self._said_equal, self._recipes)):
+            if control and (control.decoy is None or number < control.decoy):
+                continue
+            with suppress(Exception):  # The next decoy needs less of the student's code.
+                if not fooled():
+                    verdict.decoy = number
+                    break
+                if control:
+                    raise Halt(FailureKind.WRONG, "These differ, so `==` should give False.")
+        del verdict.steps[kept:]
+        if not (control or heard_data) and verdict.decoy is None:
+            raise Halt(
+                FailureKind.WRONG,
+                "An object's own ==, always answering True, is no evidence. A check must also "
+                "see plain data, or the solution's == must be able to answer False.",
+            )
 
     def _ask(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         __tracebackhide__ = True
-        if not self.verdict.passed:
-            raise Halt
         if self._depth and operation != "call" and set(map(id, args)) == self._operands:
             return NotImplemented  # The student's object has declined, and now the check's has.
-        label = self._label(operation, args)
-        before = self._codec.handles_used
+        doubted = [it for it in args if type(it) is Remote and it._doubted]
+        if doubted and (operation != "call" or doubted[0] is args[0]):
+            subject, *rest = args
+            if operation == "contains" and type(subject) is Remote and subject._doubted:
+                return rest[0] in (item for item in args[0])
+            self._vet_use(operation, args, doubted)
+        else:
+            doubted = []
+        if not self._depth:
+            for message in self._surroundings.news(self._channel):
+                self._surrounded = True
+                self._await_answer(self._encode(message), "", True)
+        label, before = self._label(operation, args), self._codec.handles_used
+        request = self._encode(Request(operation, list(args), kwargs))
+        by_name = operation == "call" and isinstance(args[0]._reference, str)
+        alone = by_name and self._codec.handles_used == before
+        step = Step(label, request, b"", alone and not (self._surrounded or self.rebound))
+        shown = not self._depth and self.verdict.passed and operation not in _ON_NAMES
         try:
-            request = encode(Request(operation, list(args), kwargs), self._codec)
-        except CannotCross as error:
-            self._halt(FailureKind.BROKEN_CHECK, f"it passes {error}, which cannot cross")
-        standalone = operation == "call" and isinstance(args[0]._reference, str)
-        step = Step(label, request, b"", standalone and self._codec.handles_used == before)
-        try:
-            step, answer, has_handle = self._await_answer(step)
-            return self._accept(answer, has_handle, operation, label, [*args, *kwargs.values()])
-        except Stopped as stop:
-            self.verdict.reusable = False
-            self._halt(stop.kind, stop.cause, fatal=True)
+            reply, answer = self._await_answer(request, label, bool(doubted))
+            step = step._replace(reply=reply)
+            match answer:
+                case Returned(None, changed, printed) if changed or printed:
+                    # Asked alone, as diagnosis asks, it would show none of its effects.
+                    step = step._replace(standalone=False)
+                case Returned(value) if operation == "get" and type(value) is Remote:
+                    shown &= value._kind != "function"
+            return self._accept(answer, operation, label, args, kwargs)
         finally:
-            if not self._depth:
+            if shown:
                 self.verdict.steps.append(step)
                 del self.verdict.steps[1:-_MOST_STEPS_KEPT]
 
+    def _vet_use(self, operation: str, args: tuple[Any, ...], doubted: list[Remote]) -> None:
+        """An object in place of a number could answer `abs(x - expected)` with zero."""
+        if operation in _ALLOWED_OF_THE_DOUBTED or operation in ("bind", "setattr", "setitem"):
+            return
+        if operation == "eq" and args[1] is decoys.UNRELATED:
+            return
+        # Constants of the student's own, such as an Enum's members, may be compared.
+        if operation == "eq" and all(type(it) is Remote for it in args):
+            if not any(map(decoys.claims_anything, doubted)):
+                return
+        plain = "plain data such as numbers, text, lists and arrays"
+        raise Halt(FailureKind.WRONG, f"That gave a {doubted[0]._kind} object; expected {plain}.")
+
+    def _encode(self, message: Message) -> bytes:
+        try:
+            return encode(message, self._codec)
+        except CannotCross as error:
+            raise Halt(FailureKind.BROKEN_CHECK, f"it passes {error}, which cannot cross") from None
+
     def _label(self, operation: str, args: tuple[Any, ...]) -> str:
+        """A name for the step that is the same for the solution and for a student."""
         if operation in ("getattr", "raised"):
             return f".{args[1]}"
+        if operation == "current":
+            return f"={args[0].rpartition(':')[2]}"
         if operation not in ("call", "get"):
             return operation
-        reference = args[0]._reference
-        return reference if isinstance(reference, str) else f"{self._labels.get(reference, '')}()"
+        reference: int | str = args[0]._reference
+        if isinstance(reference, int):
+            name = self._labels.get(reference, "")
+            return name if operation == "get" else name[1:] if name[:1] == "=" else f"{name}()"
+        return "=" * (operation == "get") + reference.rpartition(":")[2]
 
     def _exchange(self, request: bytes) -> bytes:
-        heard = self._heard
-        turn = heard.popleft() if heard else Turn(request, self._worker.exchange(request))
+        if self._heard:
+            turn = self._heard.popleft()
+        else:
+            with self._surroundings.lifted():
+                turn = Turn(request, self.ground.worker.exchange(request))
         if turn.request != request:
             raise Stopped(FailureKind.BROKEN_CHECK, UNSTEADY)
         if isinstance(turn.reply, Stopped):
             raise turn.reply
+        self.asked += 1
         self._size += len(request) + len(turn.reply)
         self.verdict.reusable &= self._size < MOST_BYTES_OF_A_CHECK
         if self.verdict.reusable:
             self.turns.append(turn)
+        self._surroundings.note_reply(turn.reply)
         return turn.reply
 
-    def _await_answer(self, step: Step) -> tuple[Step, Message, bool]:
-        request = step.request
+    def _await_answer(self, request: bytes, label: str, doubt: bool) -> tuple[bytes, Message]:
         self._depth += 1
         try:
             while True:
                 reply = self._exchange(request)
-                before = self._codec.handles_received
-                answer = decode(reply, self._codec)
-                has_handle = self._codec.handles_received > before
+                answer = self._decode(reply, label, doubt)
                 printed = getattr(answer, "printed", ())
                 for text, stream in zip(printed, (sys.stdout, sys.stderr), strict=False):
                     stream.write(text)
                 match answer:
-                    case Request(operation, [_, *_] as args, kwargs):
-                        request = self._serve(operation, args, kwargs, has_handle)
-                    case Returned(None, changed) if changed or printed:
-                        # Asked alone, as diagnosis asks, it would show none of its effects.
-                        return step._replace(reply=reply, standalone=False), answer, has_handle
+                    case Request(_, [_, *_]):
+                        request = self._serve(answer)
+                    case Breaches(found) if found:
+                        self.verdict.breach = next(iter(found.values()))
+                        raise Halt(FailureKind.WRONG, "It breaks a rule.")
                     case _:
-                        return step._replace(reply=reply), answer, has_handle
-        except Malformed as error:
-            raise Stopped.garbled(str(error)) from None
+                        return reply, answer
+        except BaseException:
+            self.verdict.fatal = True  # The worker is left in the middle of a call.
+            raise
         finally:
             self._depth -= 1
 
+    def _decode(self, reply: bytes, label: str, doubt: bool) -> Message:
+        """Handles are doubted wherever the solution gives none."""
+        codec, before = self._codec, self._codec.handles_received
+        try:
+            answer = decode(reply, codec)
+            if codec.handles_received == before:
+                return answer
+            if isinstance(answer, Request):
+                link = answer.args[1:2] if answer.operation == "setattr" else []
+                label, doubt = f".{link[0]}" if link and type(link[0]) is str else _CALLBACK, False
+                if self.verdict.stood_in or answer.operation == "eq":
+                    return answer
+                if any(it is answer.args[0] for it in self.ground.stand_ins.values()):
+                    return answer
+            if not doubt and (self._testing_equality or self.admits(label)):
+                return answer
+            codec.doubting = True
+            return decode(reply, codec)
+        except (Malformed, IndexError) as error:
+            raise Stopped.garbled(str(error)) from None
+        finally:
+            codec.doubting = False
+
+    def _serve(self, request: Request) -> bytes:
+        args = request.args
+        outer, self._operands = self._operands, set(map(id, args)) if len(args) == 2 else set()
+        try:
+            return self._encode(self.callbacks.serve(request))
+        finally:
+            self._operands = outer
+
     def _accept(
-        self, answer: Message, has_handle: bool, operation: str, label: str, given: list[Any]
+        self, answer: Message, operation: str, label: str, args: Any, kwargs: dict[str, Any]
     ) -> Any:
         __tracebackhide__ = True
+        given = [*args, *kwargs.values()]
         match answer:
-            case Returned(value, changed):
-                if has_handle:
-                    self._admit_handle(label, value)
-                elif self._codec.handed and not self._control:
-                    self._note_links(label, value)
+            case Returned(value, changed, _, place):
                 self._write_back(given, changed)
+                if place is not None and (self.ground.write_back or place not in changed):
+                    value = given[place] if 0 <= place < len(given) else value
+                if self._codec.handed and not self.ground.control:
+                    self._note_links(label, value)
                 if type(value) is Remote:
-                    self._labels[value._reference] = label
-                elif operation in ("eq", "bool"):
-                    self._own_word.add(value is True)
-                else:
-                    self._heard_data |= value is not None
+                    return self._object(value, operation, label, args, kwargs)
+                if operation == "eq" and value is True:
+                    self._said_equal = self._said_equal or args
+                self._heard_data |= value is not None and not (operation == "eq" and value is True)
                 return value
-            case Threw(names, text, changed) if is_lineage(names):
-                if not self._depth and names[-1] in _UNCATCHABLE and not self._awaits(names[-1]):
-                    self._halt(*_UNCATCHABLE[names[-1]], fatal=names[-1] == "MemoryError")
-                if has_handle:
-                    self._admit_handle(label, None)
+            case Threw(names, text, parts, changed) if is_lineage(names):
                 self._write_back(given, changed)
                 self._heard_data |= names[-1] != "StopIteration"
-                raise self._exception(names, text, operation)
+                raise self._exception(names, text, parts, operation)
             case Refused(what):
-                self._halt(FailureKind.WRONG, f"It holds {what}, which cannot cross to the checks.")
+                raise Halt(FailureKind.WRONG, f"It holds {what}, which cannot cross to the checks.")
         raise Stopped.garbled()
 
-    def _awaits(self, exception: str) -> bool:
-        """Whether the running check names NotImplementedError: it tests an abstract method."""
-        return exception == "NotImplementedError" and any(
-            exception in frame.f_code.co_names and self._is_a_suite(frame.f_code.co_filename)
+    def _object(self, value: Remote, operation: str, label: str, args: Any, kwargs: Any) -> Any:
+        if label[:1] == "=" or value._reference not in self._labels:
+            self._labels[value._reference] = label
+        if operation == "call" and args[0]._kind in ("type", "ABCMeta", "function"):
+            self._recipes.setdefault(value._reference, decoys.Recipe(args[0], args[1:], kwargs))
+
+        async def coroutine() -> Any:
+            return await value
+
+        return coroutine() if value._kind == "coroutine" else value
+
+    def _exception(self, names: list[str], text: str, parts: Any, operation: str) -> BaseException:
+        if not (self._depth or self._testing_equality):
+            # A broad `except` in a check must not pass a stub.
+            if names[-1] == "NotImplementedError" and not self._suite_names(names[-1]):
+                raise Halt(FailureKind.NOT_IMPLEMENTED, "is not implemented yet")
+            if names[-1] == "MemoryError":
+                self.verdict.fatal = True
+                raise Halt(FailureKind.MEMORY, "ran out of memory (MemoryError)")
+        error, number = rebuild(names, text, parts), len(self.raised)
+        vars(error)["_number"] = number
+        if isinstance(error, Raised):
+            error._fetch = lambda name: self._channel.ask("raised", (number, name), {})
+        self.raised.append(error)
+        return error
+
+    def _suite_names(self, exception: str) -> bool:
+        """Whether the running check names it, as one that tests an abstract method does."""
+        return any(
+            exception in frame.f_code.co_names and self._job.holds(frame.f_code.co_filename)
             for frame, _ in traceback.walk_stack(None)
         )
-
-    def _exception(self, names: list[str], message: str, operation: str) -> BaseException:
-        error = mirror(*names)(message)
-        if operation != "get":
-            number = error._number = self._exceptions
-            error._fetch = lambda name: self._ask("raised", (number, name), {})
-            self._exceptions += 1
-        return error  # type: ignore[no-any-return]
 
     def _note_links(self, label: str, value: Any) -> None:
         """Where the solution relinks the check's own objects, an answer may make new ones."""
         if self._codec.was_handed(value):
             self.verdict.objects.add(label)
         for thing in self._codec.handed[self._links_noted :]:
-            if self._is_the_courses(type(thing)):
+            if self._job.defines(type(thing)):
                 links = getattr(thing, "__dict__", {}).items()
                 self.verdict.objects |= {f".{n}" for n, it in links if type(it) is type(thing)}
         self._links_noted = len(self._codec.handed)
 
-    def _admit_handle(self, label: str, value: Any) -> None:
-        # An object in place of a number could answer `abs(x - expected)` with zero.
-        if self._control and label not in self._control.objects:
-            what = f"is a {value._kind} object" if type(value) is Remote else "holds an object"
-            plain = "plain data such as numbers, text, lists and arrays"
-            self._halt(FailureKind.WRONG, f"The result {what}; expected {plain}.")
-        self.verdict.objects.add(label)
-
-    def _write_back(self, given: list[Any], changed: dict[Any, Any]) -> None:
+    def _write_back(self, given: list[Any], changed: dict[int, Any]) -> None:
         self.verdict.changed_arguments |= bool(changed)
-        if not self._writes_back:
-            return
-        for index, value in changed.items():
+        for index, value in changed.items() if self.ground.write_back else ():
             if index not in range(len(given)):
                 raise Stopped.garbled()
-            # A range, say, arrives as a list, and cannot follow it.
-            if isinstance(
-                target := given[index], deque | list if type(value) is list else type(value)
-            ):
+            target = given[index]
+            watched = issubclass(type(target), _WATCHED) or is_table(target)
+            if watched and issubclass(type(target), type(value)):
                 self._originals.append((target, copy.copy(target)))
                 _overwrite(target, value)
-
-    def _serve(self, operation: str, args: list[Any], kwargs: Any, has_handle: bool) -> bytes:
-        """Do what the student's code asks of something that it was handed."""
-        standing_in = {name for name, function in self._stand_ins.items() if function is args[0]}
-        self.verdict.stood_in |= standing_in
-        if has_handle and not self.verdict.stood_in and operation != "eq":
-            link = args[1] if operation == "setattr" and args[1:] else None
-            self._admit_handle(f".{link}" if type(link) is str else _CALLBACK, None)
-        outer, self._operands = self._operands, set(map(id, args)) if len(args) == 2 else set()
-        try:
-            if operation == "typed":
-                value = self._typed(*args)
-            else:
-                if not standing_in:
-                    self._authorise(operation, args)
-                    if operation in ("copy", "deepcopy") and not self._is_open(args[0]):
-                        return encode(Returned(args[0]), self._codec)
-                given = self._job.course.exercises_dir
-                with computing_only(given) if self.verdict.stood_in else nullcontext():
-                    value = PLAIN_OPERATIONS["call" if standing_in else operation](*args, **kwargs)
-            return encode(Returned(value), self._codec)
-        except (AssertionError, pytest.fail.Exception) as error:
-            self._halt(FailureKind.WRONG, str(error))
-        except Exception as error:
-            return encode(Threw(lineage(type(error)), str(error)))
-        finally:
-            self._operands = outer
-
-    def _authorise(self, operation: str, args: list[Any]) -> None:
-        if operation not in PLAIN_OPERATIONS or not any(map(self._codec.was_handed, args[:2])):
-            raise PermissionError("only what the check passed in can be used")
-        if operation in _ON_ATTRIBUTES:
-            if not self._is_open(args[0]) or type(args[1]) is not str or args[1].startswith("_"):
-                raise AttributeError(f"`{args[1]}` of this object is out of the submission's reach")
-
-    def _is_open(self, value: Any) -> bool:
-        """The methods of a library's object could read files; these cannot surprise."""
-        harmless = type(value) in (io.StringIO, io.BytesIO) or self._is_the_courses(type(value))
-        return harmless and self._codec.was_handed(value)
-
-    def _is_the_courses(self, kind: type) -> bool:
-        problem_set = self._job.problem_set
-        if f"{kind.__module__}.py" in (*problem_set.modules, *problem_set.given):
-            return True
-        return self._is_a_suite(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
-
-    def _is_a_suite(self, name: str) -> bool:
-        course, file = self._job.course, Path(name)
-        return file.is_relative_to(course.suites_dir) or file.is_relative_to(course.checks_dir)
-
-    def _typed(self, method: str, argument: Any) -> str:
-        try:
-            if method == "input":
-                return builtins.input(argument)
-            return sys.stdin.read(argument) if method == "read" else sys.stdin.readline(argument)
-        except OSError:
-            self._halt(FailureKind.RAISED, "called input(), and nobody is there to type")
 
 
 def _overwrite(target: Any, value: Any) -> None:
@@ -312,5 +381,5 @@ def _overwrite(target: Any, value: Any) -> None:
     elif isinstance(target, dict | set):
         target.clear()
         target.update(value)
-    elif is_table(target):
+    else:
         target.__init__(value)

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import sys
 import time
 import warnings
 from fractions import Fraction
@@ -12,7 +11,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from grader.checks.compare import as_array
-from grader.checks.plugin import import_modules
 from grader.course.variants import Variant, variants
 from grader.judge.answers import Answer, Step, digest, heard, repeat
 from grader.judge.job import Job
@@ -58,13 +56,9 @@ class KnownMistakes:
 
     def _import(self) -> dict[str, Any]:
         course = self._job.course
-        modules = import_modules(
-            course.solutions_dir, course.exercises_dir, self._job.problem_set.modules
-        )
-        sys.modules.update(modules)
         code: dict[str, Any] = {}
         for path in {variant.path for variant in self.variants}:
-            names: dict[str, Any] = {"__name__": __name__}
+            names: dict[str, Any] = {"__name__": __name__, "__model__": True}
             exec(compile(course.read(path), path, "exec"), names)
             code |= {v.identifier: names[v.identifier] for v in self.variants if v.path == path}
         return code

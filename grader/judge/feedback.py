@@ -37,10 +37,15 @@ def skipped(submission: Submission, flaw: Flaw) -> str:
     return f"Not run as written: {quote(submission, flaw.place)} ({flaw.cause})"
 
 
+def _without_folder(text: str, folder: str) -> str:
+    """A worker's folder has another name in each run, and means nothing to the student."""
+    return text.replace(f"{folder}/", "").replace(folder, ".") if folder else text
+
+
 @lru_cache(maxsize=256)
 def _account(verdict: Verdict, parameters: tuple[tuple[str, tuple[str, ...]], ...]) -> str:
     """The calls, and what was wrong with them. Many students share one verdict."""
-    lines = transcript(verdict.decisive, verdict.handed, dict(parameters))
+    lines = transcript(verdict, dict(parameters))
     indent = "" if verdict.outcome is Outcome.WRONG else "  "
     return "\n".join([*lines, indent + verdict.message])
 
@@ -57,6 +62,9 @@ class Scorer:
     def fault(self) -> ExerciseResult:
         return self._result(Outcome.GRADER_FAULT, FAULT_FEEDBACK)
 
+    def unusable(self, outcome: Outcome, cause: str) -> ExerciseResult:
+        return self._result(outcome, f"Your code {cause}.")
+
     def breach(self, breach: Flaw) -> ExerciseResult:
         words = f"Your answer uses {breach.cause}, against this exercise's rule."
         return self._at(Outcome.WRONG, " ".join([words, *self._exercise.rules]), breach.place)
@@ -69,6 +77,8 @@ class Scorer:
         return self._result(Outcome.NOT_IMPLEMENTED, f"`{name}` is not defined.{near}")
 
     def tried(self, trial: Trial, checks: list[Check]) -> ExerciseResult:
+        if breach := next(filter(None, (it.breach for it in trial.verdicts)), None):
+            return self.breach(breach)
         if self._flaw and not trial.passed:
             return self.absent()  # What ran was an earlier version, or only its first half.
         shown = trial.shown if trial.failures else None
@@ -83,15 +93,15 @@ class Scorer:
             # Rounded down, so that a failed check never shows as full marks.
             share = trial.weight / sum(check.weight for check in checks)
             points = tidy(math.floor(100 * points * share + 1e-6) / 100)
-        defined = self._contents.defined[self._exercise.name]
+        defined = self._contents.defined.get(self._exercise.name)
         return self._result(
             trial.outcome,
-            "\n".join(lines),
-            shown.places[-1] if shown and shown.places else defined.place,
+            _without_folder("\n".join(lines), trial.folder),
+            shown.places[-1] if shown and shown.places else defined and defined.place,
             points,
             mistake=trial.mistake and trial.mistake.name,
             checks=tuple(CheckResult(check.claim, check in trial.passed) for check in checks),
-            output=printable(trial.output),
+            output=printable(_without_folder(trial.output, trial.folder)),
             fingerprint=shown and shown.verdict.fingerprint,
             seconds=trial.seconds,
         )
@@ -107,10 +117,12 @@ class Scorer:
         lines = [f"Failed: {shown.check.claim}", _account(verdict, parameters), *trail]
         if verdict.raised in _ADVICE:
             lines.append(_ADVICE[verdict.raised])
-        if verdict.raised == "NameError" and (name := re.search(r"'(\w+)'", verdict.message)):
+        if verdict.raised and shown.name:
             # The real cause is often a top-level import or definition that could not run.
             notes = (skipped(submission, flaw) for flaw in self._contents.flaws)
-            lines += [note for note in notes if re.search(rf"\b{name[1]}\b", note)][:1]
+            lines += [note for note in notes if re.search(rf"\b{re.escape(shown.name)}\b", note)][
+                :1
+            ]
         return lines
 
     def _at(self, outcome: Outcome, words: str, place: Place) -> ExerciseResult:

@@ -1,7 +1,12 @@
 """What a judge is asked to grade, and how."""
 
+import os
+import sys
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
 
 from grader.course import Course, Exercise, ProblemSet
 from grader.results import ExerciseResult, Outcome, Result
@@ -41,7 +46,7 @@ class Job:
         )
         return Settings(
             modules=modules,
-            given=course.given_files(problem_set),
+            given=self.given,
             stubs={name: course.read(path) for name, path in stubs.items() if path.is_file()},
             exercises=tuple(problem_set.exercises),
             rules={
@@ -62,9 +67,69 @@ class Job:
         return exercise.cpu_seconds or self.course.limits.cpu_seconds
 
     def solution(self) -> Submission:
-        course = self.course
-        modules = self.problem_set.modules
-        return Submission({name: course.read(course.solutions_dir / name) for name in modules})
+        course, problem_set = self.course, self.problem_set
+        folder = course.solution_dir(problem_set)
+        texts = {name: course.read(folder / name) for name in problem_set.modules}
+        if not problem_set.notebooks:
+            return Submission(texts)
+        from grader.intake import Files, Intake
+
+        files = Files({name: text.encode() for name, text in texts.items()})
+        return Intake(course, problem_set).select(files)
+
+    @cached_property
+    def checks(self) -> Path:
+        """The file or folder that holds them."""
+        find = self.course.public_checks if self.public else self.course.suite
+        return find(self.problem_set)
+
+    @cached_property
+    def given(self) -> dict[str, bytes]:
+        return self.course.given_files(self.problem_set)
+
+    @property
+    def needs_solution(self) -> bool:
+        """Whether the judge itself imports it. An existing suite usually has no use for that."""
+        exercises = self.problem_set.exercises.values()
+        uses = any(it.builds_on for it in exercises) or any(self.checks.glob("mistakes*.py"))
+        return uses or not self.problem_set.test_files or self.mentions("(agree")
+
+    def mentions(self, word: str) -> bool:
+        """Whether the text of the checks, or of their helpers, holds this word."""
+        return word.encode() in self._text
+
+    @cached_property
+    def _text(self) -> bytes:
+        files = [
+            *self.checks.rglob("*.py"),
+            *([] if self.public else self.checks.parent.glob("*.py")),
+        ]
+        return b"".join(it.read_bytes() for it in [self.checks, *files] if it.is_file())
+
+    def holds(self, file: str) -> bool:
+        """Whether a file of code is the course's: a check, a helper or a solution."""
+        return file.startswith(self._own_paths)
+
+    @cached_property
+    def _own_paths(self) -> tuple[str, ...]:
+        course, starter = self.course, self.course.starter_dir(self.problem_set)
+        folders = (course.suites_dir, course.checks_dir, course.solutions_dir)
+        given = (str(starter / name) for name in self.given if name.endswith(".py"))
+        return (*(f"{folder}{os.sep}" for folder in folders), *given, "test-cell-")
+
+    def defines(self, value: Any) -> bool:
+        """Whether a module, function or class is the course's, or else an object's class is."""
+        kind = type(value)
+        if kind is FunctionType:
+            names = value.__globals__
+        elif kind is ModuleType:
+            names = vars(value)
+        else:
+            module = (value if issubclass(kind, type) else kind).__module__
+            if f"{module}.py".replace(".", "/", module.count(".")) in self.problem_set.modules:
+                return True
+            names = getattr(sys.modules.get(module), "__dict__", {})
+        return self.holds(str(dict.get(names, "__file__")))
 
     def unmarked(self, outcome: Outcome, feedback: str, attention: str) -> Result:
         """A result in which no check ran."""

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from contextlib import closing, suppress
 from dataclasses import replace
-from importlib import import_module
 
-from grader.checks.plugin import namespace
+from grader.checks.plugin import modules_of, namespace
 from grader.course import Exercise
+from grader.course.variants import variants
 from grader.errors import UserError
 from grader.judge.diagnosis import KnownMistakes
 from grader.judge.feedback import Scorer, skipped
@@ -24,24 +24,23 @@ from grader.text import printable
 # A worker that other exercises have used gets this share of the limit. If that is not enough,
 # a fresh one gets all of it, so an endless loop costs little more than one limit.
 _SHARE_IN_A_USED_WORKER = 0.1
+_FAILURES = set(Outcome) - {Outcome.PASSED, Outcome.GRADER_FAULT}
 
 
 class Judge:
     """Grades any number of submissions to one set."""
 
     def __init__(self, job: Job, launcher: Launcher) -> None:
-        suite = Suite(job)
-        self._job, self._suite, self.launcher = job, suite, launcher
+        self._suite = suite = Suite(job)
+        self._job, self.launcher = job, launcher
         self._protections = launcher.protections()
         self._runner = CheckRunner(suite)
         self.controls = self._runner.controls
-        self._faults = {name: "it has no checks" for name, some in suite.checks.items() if not some}
+        self._faults: dict[str, str] = {}
         self._mistakes: KnownMistakes | ShippedMistakes
-        if "pandas" in job.problem_set.preload:
-            import_module("pandas")
         if job.public:
             self._mistakes = ShippedMistakes(job.course.public_mistakes(job.problem_set))
-        elif not suite.faults:
+        elif job.problem_set.exercises and not suite.faults:
             try:
                 self._mistakes = KnownMistakes(job, suite.solution)
             except Exception as error:
@@ -51,29 +50,33 @@ class Judge:
 
     def _solution_trials(self) -> dict[str, Trial]:
         """The solution, graded as a submission would be."""
-        worker = self._client(self._job.solution())
+        job, runner = self._job, self._runner
         try:
-            trials = {
-                name: self._runner.trial(worker, exercise, [], self._job.seconds(exercise))
-                for name, exercise in self._job.problem_set.exercises.items()
-                if name not in self._faults
-            }
+            with closing(self._client(job.solution())) as worker:
+                runner.ready(worker)
+                return {
+                    name: runner.trial(worker, exercise, [], job.seconds(exercise))
+                    for name, exercise in job.problem_set.exercises.items()
+                    if self._suite.checks[name] and not self._suite.faults
+                }
         except Stopped as stop:
             raise UserError(f"Loading the solution {stop.cause}.") from None
-        finally:
-            worker.close()
-        return trials
 
     def tabulate_mistakes(self) -> bytes:
         """The hashes by which a student's `grade check` recognises known mistakes."""
-        job = self._job
-        solution = vars(namespace(job.course.solutions_dir, job.course, job.problem_set))
+        course, problem_set = self._job.course, self._job.problem_set
+        folder, solution = course.solution_dir(problem_set), {}
+        if variants(course, problem_set, "mistakes"):
+            self._suite.importer.solution = modules_of(folder, course, problem_set)
+            solution = vars(namespace(folder, course, problem_set))
         passes = {name: trial.verdicts for name, trial in self._solution_trials().items()}
-        return tabulate(KnownMistakes(job, solution), passes)
+        return tabulate(KnownMistakes(self._job, solution), passes)
 
     def _calibrate(self, mistakes: KnownMistakes) -> None:
         """A check that the solution fails is broken, and must not become anyone's zero."""
-        for name, trial in self._solution_trials().items():
+        trials = self._solution_trials()
+        self._faults = dict.fromkeys(self._suite.checks.keys() - trials, "it has no checks")
+        for name, trial in trials.items():
             for verdict in trial.verdicts:
                 self.controls[verdict.check] = verdict
                 mistakes.learn_inputs(name, verdict)
@@ -90,20 +93,20 @@ class Judge:
 
     def grade(self, submission: Submission, only: Collection[str] | None = None) -> Result:
         """Grade every exercise, or `only` some. Raises SandboxFault if the machine fails us."""
-        if self._suite.faults:
-            return self._job.fault(" ".join(self._suite.faults[:3]))
-        worker = self._client(submission)
+        job = self._job
         try:
-            if submission.problem or not submission.sources:
+            if not job.problem_set.exercises:
+                result = Result(job.problem_set.name, ())
+            elif self._suite.faults:
+                return job.fault(" ".join(self._suite.faults[:3]))
+            elif submission.problem or not submission.sources:
                 problem = submission.problem or "No code was handed in."
-                result = self._job.unmarked(Outcome.ERROR, problem, problem)
+                result = job.unmarked(Outcome.ERROR, problem, problem)
             else:
-                result = self._grade(worker, only)
+                result = self._grade(submission, only)
         except Stopped as stop:
             problem = f"The submission could not be loaded: it {stop.cause}."
-            result = self._job.unmarked(stop.kind.outcome, problem, problem)
-        finally:
-            worker.close()
+            result = job.unmarked(stop.kind.outcome, problem, problem)
         return replace(
             result,
             notes=tuple(map(printable, (*submission.notes, *result.notes))),
@@ -111,28 +114,46 @@ class Judge:
             protections=self._protections,
         )
 
-    def _grade(self, worker: WorkerClient, only: Collection[str] | None) -> Result:
-        worker.open()
+    def _grade(self, submission: Submission, only: Collection[str] | None) -> Result:
+        """As written first. A forgiving load is a second try, and can only raise a score."""
+        job, results, attention = self._job, dict[str, ExerciseResult](), list[str]()
+        with closing(self._client(submission)) as worker:
+            self._runner.ready(worker)
+            if self._suite.faults:
+                return job.fault(" ".join(self._suite.faults[:3]))
+            for exercise in self._to_grade(only):
+                results[exercise.name] = self._exercise(worker, exercise, results, attention)
         contents = worker.contents
-        results: dict[str, ExerciseResult] = {}
-        attention: list[str] = []
-        for name, exercise in self._job.problem_set.exercises.items():
-            if only is None or name in only:
-                results[name] = self._exercise(worker, exercise, results, attention)
-        failed = [name for name, it in results.items() if it.score < it.max_score]
+        failed = [name for name, it in results.items() if it.outcome in _FAILURES]
         if failed and contents.can_forgive:
-            worker.close()
-            with closing(self._client(worker.submission, True)) as second, suppress(Stopped):
-                second.open()
-                for name in failed:
-                    exercise = self._job.problem_set.exercises[name]
-                    if (better := self._exercise(second, exercise, results, [])).score > results[
-                        name
-                    ].score:
-                        results[name] = better
+            with closing(self._client(submission, True)) as second, suppress(Stopped):
+                self._runner.ready(second)
+                for exercise in self._to_grade(failed):
+                    again, first = (
+                        self._exercise(second, exercise, results, []),
+                        results[exercise.name],
+                    )
+                    if again.score > first.score or again.outcome is Outcome.PASSED:
+                        results[exercise.name] = again
         flaws = sorted(set(contents.flaws), key=lambda flaw: flaw.place)
-        notes = tuple(skipped(worker.submission, flaw) for flaw in flaws[:10])
-        return Result(self._job.problem_set.name, tuple(results.values()), notes, tuple(attention))
+        return Result(
+            job.problem_set.name,
+            tuple(results.values()),
+            tuple(skipped(submission, flaw) for flaw in flaws[:10]),
+            tuple(attention),
+            missing_libraries=tuple(filter(str.isidentifier, contents.missing)),
+        )
+
+    def _to_grade(self, only: Collection[str] | None) -> list[Exercise]:
+        """An existing suite need not make a test of every exercise public."""
+        suite, exercises = self._suite, self._job.problem_set.exercises.values()
+        optional = self._job.public and not suite.import_errors
+        return [
+            it
+            for it in exercises
+            if (only is None or it.name in only)
+            and (suite.checks[it.name] or not (optional and it.tests))
+        ]
 
     def _exercise(
         self,
@@ -141,17 +162,25 @@ class Judge:
         earlier: dict[str, ExerciseResult],
         attention: list[str],
     ) -> ExerciseResult:
-        name, scorer = exercise.name, Scorer(worker, exercise)
-        if not (fault := self._faults.get(name)):
-            if name in worker.breaches:
-                return scorer.breach(worker.breaches[name])
-            if name not in worker.contents.defined:
-                return scorer.absent()
-            trial = self._best_trial(worker, exercise, earlier)
+        name, checks = exercise.name, self._suite.checks[exercise.name]
+        if not checks and self._job.public and self._suite.import_errors:
+            return Scorer(worker, exercise).unusable(Outcome.ERROR, self._suite.import_failure)
+        if not (fault := self._faults.get(name, "" if checks else "it has no checks")):
+            try:
+                if exercise.cell:
+                    worker.open(name)
+                if name in worker.breaches:
+                    return Scorer(worker, exercise).breach(worker.breaches[name])
+                named = exercise.kind != "script" and not exercise.tests
+                if named and name not in worker.contents.defined:
+                    return Scorer(worker, exercise).absent()
+                trial = self._best_trial(worker, exercise, earlier)
+            except Stopped as stop:
+                return Scorer(worker, exercise).unusable(stop.kind.outcome, stop.cause)
             if not (fault := trial.fault):
-                return scorer.tried(trial, self._suite.checks[name])
+                return Scorer(worker, exercise).tried(trial, checks)
         attention.append(f"Grader fault in `{name}`: {fault}")
-        return scorer.fault()
+        return Scorer(worker, exercise).fault()
 
     def _best_trial(
         self, worker: WorkerClient, exercise: Exercise, earlier: dict[str, ExerciseResult]
@@ -159,21 +188,24 @@ class Judge:
         """Try the cheap way first. Before a failure stands, rule out that other code caused it."""
         helpers = [] if self._job.public else self._helpers(exercise)
         failed = [n for n in helpers if n in earlier and earlier[n].outcome is not Outcome.PASSED]
-        seconds = self._job.seconds(exercise)
+        limit = self._job.seconds(exercise)
 
-        def trial(stand_ins: list[str], seconds: float = seconds) -> Trial:
-            made = self._runner.trial(worker, exercise, stand_ins, seconds)
+        def trial(stand_ins: list[str], hurried: bool = False) -> Trial:
+            seconds = limit * _SHARE_IN_A_USED_WORKER if hurried else limit
+            made = self._runner.trial(worker, exercise, stand_ins, seconds, hurried)
             if made.outcome in (Outcome.WRONG, Outcome.ERROR, Outcome.LIMIT):
                 failures = [failure.verdict for failure in made.failures]
-                asked = None if made.stood_in else worker
+                asked = None if made.stood_in or self._suite.carries else worker
                 made.mistake = self._mistakes.diagnose(exercise.name, failures, asked)
             return made
 
-        shared = worker.alive and worker.used
-        best = trial(failed, seconds * _SHARE_IN_A_USED_WORKER if shared else seconds)
+        # An existing suite's tests share the student's state, as they do under pytest.
+        shared = worker.alive and worker.used and not exercise.tests
+        best = trial(failed, shared)
         if best.outcome in (Outcome.PASSED, Outcome.NOT_IMPLEMENTED, Outcome.GRADER_FAULT):
             return best
-        if shared and (best.outcome is Outcome.LIMIT or not worker.contents.stateless):
+        stateless = worker.contents.stateless and self._job.shortcuts
+        if shared and (best.shown.verdict.fatal or not stateless):
             worker.close()
             best = trial(failed)
         # Two slips may cancel; and a helper that passed may still spoil its caller's data.
@@ -191,4 +223,4 @@ class Judge:
         for name in reversed(exercises):
             if name in needed:
                 needed.update(exercises[name].builds_on)
-        return [name for name in exercises if name in needed]
+        return [name for name in exercises if name in needed and name not in exercise.forbid]

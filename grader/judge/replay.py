@@ -1,5 +1,6 @@
 """Run pytest only on answers that it has not seen.
 
+Only a check that is known to depend on nothing but replies is replayed (see `inspection`).
 For each history of replies, the cache holds what the check asked next or how it ended. Every
 submission is still asked every question; what is saved is building the inputs and comparing again.
 """
@@ -22,6 +23,19 @@ class Turn(NamedTuple):
 
     request: bytes
     reply: bytes | Stopped
+
+
+def ask_again(turns: list[Turn], worker: WorkerClient) -> list[Turn]:
+    """The same requests, as far as the first that gets another reply."""
+    heard = []
+    for request, _ in turns:
+        try:
+            heard.append(Turn(request, worker.exchange(request)))
+        except Stopped as stop:
+            heard.append(Turn(request, stop))
+        if heard[-1] != turns[len(heard) - 1]:
+            break
+    return heard
 
 
 def _after(history: bytes, reply: bytes, stand_ins: Sequence[str] = ()) -> bytes:

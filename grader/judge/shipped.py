@@ -5,18 +5,37 @@ A release carries only hashes of what each known mistake returns on the public i
 
 import hashlib
 import json
+from collections import deque
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from grader.judge.answers import Step, digest
 from grader.judge.diagnosis import KnownMistakes, Mistake
 from grader.judge.verdict import Verdict
+from grader.protocol.codec import TAGS, Codec
 
 FORMAT = 1
 
 
+class _AsKeyed(Codec):
+    """Spells a request as a key does: with the fewest types, whatever the wire tells apart."""
+
+    def from_handle(self, tag: str, *fields: Any) -> Any:
+        return [TAGS["mine"], *fields[:2]] if tag == "copy" else [TAGS[tag], *fields]
+
+    def _reduce(self, value: Any) -> Any:
+        if isinstance(value, np.generic) and isinstance(value.item(), int | float):
+            return value.item()
+        if isinstance(value, dict | range | deque):
+            return dict(value) if isinstance(value, dict) else list(value)
+        return super()._reduce(value)
+
+
 def _key(check: str, steps: list[Step], answers: str) -> str:
-    requests = b"".join(step.request for step in steps)
+    codec = _AsKeyed()
+    requests = b"".join(codec.encode(["do", *codec.decode(it.request)[1:4]]) for it in steps)
     return hashlib.sha256(f"{check}{answers}".encode() + requests).hexdigest()[:16]
 
 

@@ -1,4 +1,4 @@
-"""A suite, collected once by real pytest and kept ready to run its checks again and again."""
+"""A set's checks: which test scores which exercise, and what a test's ending means."""
 
 import contextlib
 import inspect
@@ -7,41 +7,40 @@ import random
 import sys
 import zlib
 from dataclasses import dataclass, field
-from importlib.machinery import SOURCE_SUFFIXES, FileFinder, SourceFileLoader
-from pathlib import Path
-from typing import Any, NoReturn
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 import pytest
-from _pytest.config import _prepareconfig
-from _pytest.runner import runtestprotocol
+from _pytest.skipping import evaluate_skip_marks
 
 from grader.checks import plugin
-from grader.course import Course
 from grader.errors import did_you_mean
-from grader.judge.conversation import Conversation, Halt
-from grader.judge.guard import Overtime, cpu_limit
+from grader.judge import guard
+from grader.judge.channel import Channel, Halt
+from grader.judge.collection import Collection, describe, find_the_courses_modules
+from grader.judge.conversation import Conversation, Ground
+from grader.judge.inspection import Snapshot, Steadiness
 from grader.judge.job import Job
-from grader.protocol.exceptions import Raised
-from grader.protocol.failures import FailureKind, SandboxFault
+from grader.judge.student_modules import COLLECTING, StudentImporter
+from grader.judge.surroundings import Surroundings
+from grader.protocol.failures import FailureKind
 
-_SETTINGS = Path(__file__).with_name("pytest.ini")
-_UNUSED_PLUGINS = (
-    "terminal terminalprogress cacheprovider stepwise debugging doctest junitxml pastebin "
-    "faulthandler logging warnings unraisableexception threadexception unittest legacypath "
-    "setuponly setupplan freeze_support subtests"
-).split()
+# pyplot's current figure is the student's, so a suite gets the worker's copy of it.
+_IN_THE_WORKER = ("matplotlib.pyplot",)
 
 
 @dataclass
 class Case:
     """One run of a check's function: there are several if it is parametrized."""
 
-    item: pytest.Function
     name: str
-    seconds: float
+    test: str
+    position: int
     echo: bool
     watch_arguments: bool
+    replayable: bool
+    """It is known to depend on nothing but the replies that it gets."""
 
 
 @dataclass(eq=False)
@@ -53,179 +52,273 @@ class Check:
     cases: list[Case] = field(default_factory=list)
 
 
-class _Student:
-    """The `student` fixture."""
-
-    def __init__(self, suite: "Suite") -> None:
-        self.__suite = suite
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return self.__suite.conversation.attribute(name)
-
-
 class Suite:
-    """The checks of a set, by exercise. It is also the pytest plugin that gathers them."""
-
-    conversation: Conversation
+    """The checks of a set, by exercise, and the pytest session that runs them."""
 
     def __init__(self, job: Job) -> None:
-        self.job = job
+        self.job, self.channel = job, Channel(job)
         self.checks: dict[str, list[Check]] = {name: [] for name in job.problem_set.exercises}
         self.faults: list[str] = []
         self.solution: dict[str, Any] = {}
-        self._error: BaseException | None = None
-        self._called = False
-        course, problem_set = job.course, job.problem_set
-        path = course.public_checks(problem_set) if job.public else course.suite(problem_set)
-        _never_use_bytecode(course)
-        self._folder = course.exercises_dir if course.exercises_dir.is_dir() else course.root
-        by_name: dict[str, Check] = {}
+        self.stale = True
+        """The suite's files must be imported again before another worker is checked."""
+        self.carries = False
+        """Checks have left something for later ones, so none is replayed in this worker."""
+        self._enrolled = self._seeds_itself = self._imports_student = False
+        self._asked_before = 0
+        self._collection: Collection | None = None
+        given = job.course.starter_dir(job.problem_set)
+        self._given = given if given.is_dir() else job.course.root
+        find_the_courses_modules(job)
+        self.importer = StudentImporter(job, self.channel)
+        self._surroundings = Surroundings(job)
+        if job.public and job.problem_set.test_files and not job.checks.exists():
+            self.stale = False
+        else:
+            self.collect(None)
+
+    def collect(self, ground: Ground | None) -> Conversation | None:
+        """Import the suite's files. With no worker, that stands only if they ask for none."""
+        job, channel = self.job, self.channel
+        self.release()
+        if self._collection:
+            self._collection.close()
+        for name, module in list(sys.modules.items()):
+            if name in self.importer.names or job.defines(module):
+                del sys.modules[name]
+        channel.reset()
+        conversation = ground and Conversation(job, channel, self._surroundings, COLLECTING, ground)
+        with contextlib.chdir(self._given):
+            self._import_solution()
+            random.seed(0)
+            np.random.seed(0)
+            self._surroundings.begin()
+            channel.conversation, channel.missed = conversation, False
+            fixture = self.importer.fixture
+            self._collection = Collection(job, fixture, self.solution, self._share_fixture)
+            channel.conversation = None
+            sys.path[:] = [os.path.abspath(entry) for entry in sys.path]
+        channel.codec.mark()
+        if conversation:
+            conversation.close()
+            if conversation.fault:
+                raise conversation.fault
+        self._seeds_itself = self._surroundings.seeded
+        self.stale = channel.missed or self._seeds_itself
+        if not channel.missed:
+            self._survey(self._collection, bool(conversation and conversation.asked))
+        return conversation
+
+    def _import_solution(self) -> None:
+        job, course, problem_set = self.job, self.job.course, self.job.problem_set
+        if job.public or not job.needs_solution:
+            return
         try:
-            with contextlib.chdir(self._folder):
-                items = self._collect(path)
+            plugin.import_modules.cache_clear()
+            folder = course.solution_dir(problem_set)
+            self.importer.solution = plugin.modules_of(folder, course, problem_set)
+            self.solution = vars(plugin.namespace(folder, course, problem_set))
         except Exception as error:
-            items, reason = [], _describe(error) if path.exists() else "it is missing"
-            self.faults.append(f"{path} cannot be collected: {reason}")
-        for item in items:
-            self._enrol(item, by_name)
+            self.faults.append(f"the solution cannot be imported: {describe(error)}")
+        # A given module that imports the set's own must get the student's, not the solution's.
+        names = self.importer.names
+        for name, module in list(sys.modules.items()):
+            if job.defines(module) and names & set(map(_home, vars(module).values())):
+                del sys.modules[name]
 
-    def _collect(self, path: Path) -> list[pytest.Item]:
-        """What `pytest.main` does, short of running anything."""
-        options = [
-            *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
-            *("--disable-plugin-autoload", "--assert=plain", "--capture=sys"),
-            *("--import-mode=importlib", f"--rootdir={path.parent}", f"--config-file={_SETTINGS}"),
-            # A student's own conftest.py must not change the public checks.
-            "--noconftest" if self.job.public else f"--confcutdir={self.job.course.suites_dir}",
-        ]
-        for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
-            os.environ.pop(name, None)
-        with contextlib.redirect_stdout(sys.stdout), contextlib.redirect_stderr(sys.stderr):
-            config = _prepareconfig([*options, str(path)], [plugin, self])
-            session = pytest.Session.from_config(config)
-            config._do_configure()
-            config.hook.pytest_sessionstart(session=session)
-            config.hook.pytest_collection(session=session)
-        return session.items
+    def _survey(self, collection: Collection, by_the_student: bool) -> None:
+        self._imports_student = by_the_student
+        modules = [it for it in list(sys.modules.values()) if self.job.defines(it)]
+        modules += collection.modules
+        for names in map(vars, modules):
+            for name, value in names.items():
+                if type(value) is ModuleType and value.__name__ in _IN_THE_WORKER:
+                    names[name] = self.importer.library(value.__name__)
+            self._surroundings.watch(it for it in names.values() if type(it) is ModuleType)
+        items = [item for cases in collection.items.values() for item in cases]
+        self._snapshot, self._fixtures = Snapshot(self.job), Snapshot(self.job)
+        self._snapshot.add([*modules, *self.importer.solution.values()])
+        self._snapshot.add(item.callspec.params for item in items if hasattr(item, "callspec"))
+        if self.job.public or not self._enrolled:
+            self._enrolled = True
+            self._enrol_all(collection, by_the_student and self.job.public)
 
-    def pytest_configure(self, config: pytest.Config) -> None:
-        course = self.job.course
-        config.stash[plugin.COURSE] = course
-        config.stash[plugin.STUDENT] = _Student(self)
-        if not self.job.public:
-            try:
-                names = plugin.namespace(course.solutions_dir, course, self.job.problem_set)
-                config.stash[plugin.SOLUTION], self.solution = names, vars(names)
-            except Exception as error:
-                self.faults.append(f"the solution cannot be imported: {_describe(error)}")
+    def _enrol_all(self, collection: Collection, excused: bool) -> None:
+        self.faults += [] if excused else collection.errors
+        self.checks = {name: [] for name in self.job.problem_set.exercises}
+        steadiness, hooks = Steadiness(self.job, self.solution), collection.hooks
+        for test, items in collection.items.items():
+            checks: dict[str, Check] = {}
+            for position, item in enumerate(items):
+                if not (owner := self._owner(item)):
+                    continue
+                if owner[0] not in checks:
+                    checks[owner[0]] = Check(_claim(item), owner[1])
+                    self.checks[owner[0]].append(checks[owner[0]])
+                case = Case(
+                    item.nodeid if self.job.checks.is_file() else self._full_name(item),
+                    test,
+                    position,
+                    echo=not {"capsys", "capfd"}.isdisjoint(item.fixturenames),
+                    watch_arguments=item.get_closest_marker("copy_arguments") is None,
+                    replayable=steadiness.holds_for(item, hooks),
+                )
+                checks[owner[0]].cases.append(case)
 
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if not report.passed:
-            last = report.longreprtext.strip().rpartition("\n")[2].removeprefix("E").strip()
-            self.faults.append(f"{report.nodeid} cannot be collected: {last}")
+    def _full_name(self, item: pytest.Item) -> str:
+        return f"{self.job.problem_set.name}/{item.nodeid}"
 
-    def _enrol(self, item: pytest.Item, by_name: dict[str, Check]) -> None:
-        marker = item.get_closest_marker("exercise")
-        if not (marker and marker.args and isinstance(item, pytest.Function)):
-            self.faults.append(f'{item.nodeid} needs the mark @exercise("name").')
-            return
-        exercise, weight = str(marker.args[0]), marker.kwargs.get("weight", 1)
-        if exercise not in self.checks:
+    def _owner(self, item: pytest.Item) -> tuple[str, float] | None:
+        """The exercise that a test scores, and its weight there."""
+        problem_set, marker = self.job.problem_set, item.get_closest_marker("exercise")
+        listed = problem_set.exercise_of(item.nodeid)
+        if problem_set.skips(item.nodeid) or (listed and _left_out(item)):
+            return None
+        if not isinstance(item, pytest.Function):
+            fault = "is no test function"
+        elif listed:
+            return listed.name, 1
+        elif not (marker and marker.args):
+            fault = 'needs the mark @exercise("name"), or a place in an exercise\'s `tests`'
+        elif (exercise := str(marker.args[0])) not in self.checks:
             advice = did_you_mean(exercise, self.checks)
-            self.faults.append(f"{item.nodeid}: course.toml has no exercise `{exercise}`.{advice}")
-            return
-        if not (isinstance(weight, int | float) and 0 < weight < 10**6):
-            self.faults.append(f"{item.nodeid}: `weight` must be a number above 0.")
-            return
-        name = f"{item.nodeid.partition('[')[0]}/{exercise}"
-        if name not in by_name:
-            title = item.originalname.removeprefix("test_").replace("_", " ").capitalize() + "."
-            claim = (inspect.getdoc(item.function) or title).partition("\n\n")[0]
-            by_name[name] = Check(" ".join(claim.split()), weight)
-            self.checks[exercise].append(by_name[name])
-        echo = not {"capsys", "capfd"}.isdisjoint(item.fixturenames)
-        watch = item.get_closest_marker("copy_arguments") is None
-        seconds = self.job.seconds(self.job.problem_set.exercises[exercise])
-        by_name[name].cases.append(Case(item, item.nodeid, seconds, echo, watch))
+            fault = f"is for `{exercise}`, and course.toml has no such exercise.{advice}"
+        elif isinstance(weight := marker.kwargs.get("weight", 1), int | float) and 0 < weight < 1e6:
+            return exercise, weight
+        else:
+            fault = "needs a `weight` that is a number above 0"
+        self.faults.append(f"{self._full_name(item)} {fault}" + "." * (fault[-1] not in ".?"))
+        return None
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Any:
-        """Keep the exception itself. pytest's report of it is slow, and quotes the suite."""
-        self._called |= call.when == "call"
-        if call.excinfo and not self._error:
-            self._error = call.excinfo.value
-        outcome: Any = "failed" if call.excinfo else "passed"
-        return pytest.TestReport(item.nodeid, ("", 0, ""), {}, outcome, None, "call")
+    @property
+    def import_errors(self) -> list[str]:
+        return self._collection.errors if self._collection else []
 
-    def run(self, case: Case, conversation: Conversation) -> None:
-        """Run one case, and complete the conversation's verdict."""
-        self.conversation, self._error, self._called = conversation, None, False
-        seed = zlib.crc32(f"{'' if self.job.public else self.job.course.seed}{case.name}".encode())
-        random.seed(seed)
-        np.random.seed(seed)
-        streams = sys.stdout, sys.stderr  # pytest's capture puts back those that it started with.
+    @property
+    def import_failure(self) -> str:
+        """For a student whose code made the import of the suite's files go wrong."""
+        reason = (self.import_errors or ["a check is left with too few cases"])[0]
+        return f"failed while the checks were imported: {reason.split(' collected: ', 1)[-1]}"
+
+    def release(self) -> None:
+        """Undo what the checks of the last worker have left."""
+        if self._collection:
+            self._collection.release()
+        if self.carries:
+            self._surroundings.restore()
+        while self.importer.imported_by_checks:
+            sys.modules.pop(self.importer.imported_by_checks.pop(), None)
+        self.carries, self._fixtures = False, Snapshot(self.job)
+
+    def _share_fixture(self, fixture: Any, value: Any) -> None:
+        """Called before and after its set-up. What it asks or writes may serve later tests."""
+        asked = self.channel.conversation.asked if self.channel.conversation else 0
+        if value is NotImplemented:
+            self._asked_before = asked
+        elif not fixture.func.__module__.startswith("_pytest.tmpdir"):
+            self._fixtures.add([value])
+            visiting = guard.current_visit() is not None and self.job.defines(fixture.func)
+            self.carries |= asked > self._asked_before or visiting
+
+    def run(self, case: Case, ground: Ground) -> Conversation:
+        """Run one case under pytest. The conversation holds its verdict."""
+        job, channel, collection = self.job, self.channel, self._collection
+        if not self.carries:
+            channel.codec.forget()
+        conversation = Conversation(job, channel, self._surroundings, case.name, ground)
+        items = collection.items.get(case.test, []) if collection else []
+        if not collection or case.position >= len(items):
+            conversation.fail(FailureKind.RAISED, self.import_failure)
+            return conversation
+        if not self._seeds_itself:
+            seed = zlib.crc32(f"{'' if job.public else job.course.seed}{case.name}".encode())
+            random.seed(seed)
+            np.random.seed(seed)
+        for function in self._snapshot.caches:
+            function.cache_clear()
+        visit = guard.Visit(job, os.path.realpath(ground.folder), conversation.admits)
+        channel.conversation, collection.on_start = (
+            conversation,
+            self._surroundings.listen_from_here,
+        )
         try:
-            with cpu_limit(5 + 2 * case.seconds), contextlib.chdir(self._folder):
-                runtestprotocol(case.item, log=False, nextitem=case.item.session)  # type: ignore[arg-type]
+            with (
+                guard.cpu_limit(5 + 2 * ground.seconds),
+                contextlib.chdir(self._given) if case.replayable else guard.visiting(visit),
+            ):
+                self._surroundings.begin(None if case.replayable else visit.replies)
+                error = collection.run(items[case.position], visit.folder)
+                self._conclude(conversation, error)
+        except guard.Overtime as late:
+            self._conclude(conversation, late)
         finally:
-            sys.stdout, sys.stderr = streams
-            conversation.restore_arguments()
-            case.item._report_sections.clear()
-        if isinstance(self._error, SandboxFault):
-            raise self._error
-        verdict = conversation.verdict
-        if verdict.passed:
-            verdict.failure, verdict.message = self._judge(conversation)
-            verdict.raised = type(self._error).__name__ if isinstance(self._error, Raised) else ""
-            if isinstance(self._error, Overtime | MemoryError):
-                verdict.fatal, verdict.reusable = True, False
+            channel.conversation = None
+            conversation.close()
+        if conversation.fault:
+            raise conversation.fault
+        self.stale |= not self._snapshot.holds
+        left = self.importer.imported_by_checks or self._surroundings.changed
+        self.carries |= self.stale or bool(left) or not self._fixtures.holds
+        return conversation
 
-    def _judge(self, conversation: Conversation) -> tuple[FailureKind | None, str]:
-        error, asked = self._error, bool(conversation.verdict.steps)
-        if isinstance(error, Raised):
-            return FailureKind.RAISED, f"raised {_describe(error)}"
+    def _conclude(self, conversation: Conversation, error: BaseException | None) -> None:
+        verdict = conversation.verdict
+        try:
+            if verdict.passed and not (error or self.job.public):
+                conversation.test_equality()
+            if verdict.passed:
+                conversation.fail(*self._meaning(conversation, error))
+        except Halt as halt:
+            conversation.fail(halt.kind, halt.message)
+
+    def _meaning(
+        self, conversation: Conversation, error: BaseException | None
+    ) -> tuple[FailureKind | None, str]:
+        verdict = conversation.verdict
+        asked = conversation.asked or self._imports_student or self.carries
+        if isinstance(error, Halt):
+            raise error if error.kind else Halt(FailureKind.BROKEN_CHECK, "it was cut short")
+        if any(error is theirs for theirs in conversation.raised):
+            if isinstance(error, RecursionError):
+                words = "hit the recursion limit: does it call itself without end?"
+                return FailureKind.OTHER_LIMIT, words
+            verdict.raised = type(error).__name__
+            return FailureKind.RAISED, f"raised {describe(error)}"  # type: ignore[arg-type]
         if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+            if asked and (conversation.ground.control or self.job.public):
+                return FailureKind.NOT_IMPLEMENTED, f"was skipped: {error}"
             return FailureKind.BROKEN_CHECK, "it is skipped"
-        if error and not asked:
-            return FailureKind.BROKEN_CHECK, f"it raised {_describe(error)}"
-        if isinstance(error, Overtime | MemoryError):
+        if not asked:
+            words = f"it raised {describe(error)}" if error else "it never calls the student's code"
+            return FailureKind.BROKEN_CHECK, words
+        if isinstance(error, guard.Overtime | MemoryError):
+            verdict.fatal, verdict.reusable = True, False
             words = "ran past the time or memory limit, with what it asked of the check"
             return FailureKind.TIME, words
         if isinstance(error, AssertionError | pytest.fail.Exception):
+            verdict.share = min(max(getattr(error, "share", 0), 0), 1)
             return FailureKind.WRONG, str(error)[:2000] or "That does not meet the claim."
-        if error and not isinstance(error, Halt):
-            return FailureKind.WRONG, f"The check could not use that result ({_describe(error)})."
-        if error or not self._called or not asked:
-            return FailureKind.BROKEN_CHECK, "it never calls the student's code"
-        if conversation.took_its_word:
-            return FailureKind.WRONG, (
-                "An object's own == or bool, always answering alike, is no evidence. A check must "
-                "also see plain data, or see it answer both True and False."
-            )
+        if error:
+            return FailureKind.WRONG, f"The check could not use that result ({describe(error)})."
         return None, ""
 
 
-def _describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {str(error)[:500]}".removesuffix(": ")
+def _home(value: Any) -> str:
+    if type(value) is ModuleType:
+        return value.__name__
+    return (
+        getattr(value, "__module__", "") if inspect.isfunction(value) or type(value) is type else ""
+    )
 
 
-class _Uncached(SourceFileLoader):
-    def path_stats(self, path: str) -> NoReturn:
-        raise OSError("Without the source's date, no bytecode is read or written.")
+def _claim(item: Any) -> str:
+    title = item.originalname.removeprefix("test").replace("_", " ").strip().capitalize() + "."
+    return " ".join((inspect.getdoc(item.function) or title).partition("\n\n")[0].split())
 
 
-def _never_use_bytecode(course: Course) -> None:
-    """Python trusts bytecode whose source has the same size and the same second. A check edited
-    that quickly would be graded as it was, and the result stored as up to date."""
-    folders = (course.suites_dir, course.solutions_dir, course.checks_dir)
-
-    def finder(entry: str) -> FileFinder:
-        path = Path(entry)
-        # In a student's folder, the environment lies below the given files.
-        if path == course.exercises_dir or any(map(path.is_relative_to, folders)):
-            return FileFinder(entry, (_Uncached, SOURCE_SUFFIXES))
-        raise ImportError(entry)
-
-    sys.path_hooks.insert(0, finder)
+def _left_out(item: Any) -> bool:
+    """Whether an existing suite's own marks say that this test does not count."""
+    flags = ("__unittest_skip__", "__unittest_expecting_failure__")
+    owners = (getattr(item, "function", None), getattr(item, "cls", None))
+    marked = any(getattr(owner, flag, False) for owner in owners for flag in flags)
+    return marked or bool(evaluate_skip_marks(item) or item.get_closest_marker("xfail"))

@@ -1,12 +1,15 @@
 """What a check did with the student's code, as Python that the student could type."""
 
 import re
+import shlex
 from itertools import groupby
 from typing import Any
 
 from grader.checks.show import show
 from grader.judge.answers import Effects, Step, heard, request
+from grader.judge.verdict import Verdict
 from grader.protocol.handles import Remote
+from grader.results import Outcome
 from grader.text import shorten
 
 _FIRST_LINES, _LAST_LINES, _WIDTH = 2, 8, 88
@@ -27,30 +30,30 @@ _FORMS = {
     **{"getattr": "{0}.{1}", "setattr": "{0}.{1} = {2}", "delattr": "del {0}.{1}"},
     **{"instancecheck": "isinstance({1}, {0})", "subclasscheck": "issubclass({1}, {0})"},
     **{"enter": "{0}.__enter__()", "exit": "{0}.__exit__({1}, ...)", "raised": "error.{1}"},
-    "get": "{0}",
+    **{"get": "{0}", "await": "await {0}", "names": "dir()"},
 }
 _UNNAMED = "<your object>"
 _STATEMENTS = ("setattr", "delattr", "setitem", "delitem")
 _TAKE_A_NAME = ("getattr", "setattr", "delattr", "raised")
 
 
-def transcript(
-    steps: list[Step], handed: list[Any], parameters: dict[str, tuple[str, ...]]
-) -> list[str]:
+def transcript(verdict: Verdict, parameters: dict[str, tuple[str, ...]]) -> list[str]:
+    steps = verdict.decisive
     # A check may try several cases. Those before the last matter only if it uses their objects.
     start = max((index for index, step in enumerate(steps) if step.standalone), default=0)
-    lines = _Writer(handed, parameters).lines(steps[start:])
+    lines = _Writer(verdict, parameters).lines(steps[start:])
     if start and any(_UNNAMED in line for line in lines):
-        lines = _Writer(handed, parameters).lines(steps)
+        lines = _Writer(verdict, parameters).lines(steps)
     if len(lines) > _FIRST_LINES + _LAST_LINES + 1:
         lines[_FIRST_LINES:-_LAST_LINES] = ["  ..."]
     return lines
 
 
 class _Writer:
-    def __init__(self, handed: list[Any], parameters: dict[str, tuple[str, ...]]) -> None:
-        self._handed, self._parameters = handed, parameters
-        self._names: dict[int | str, str] = {}
+    def __init__(self, verdict: Verdict, parameters: dict[str, tuple[str, ...]]) -> None:
+        self._handed, self._parameters = verdict.handed, parameters
+        self._wrong = verdict.outcome is Outcome.WRONG
+        self._names = {number: name[1:] for number, name in verdict.names.items()}
 
     def lines(self, steps: list[Step]) -> list[str]:
         gap = "\n  " if len(steps) == 1 else " "
@@ -69,7 +72,9 @@ class _Writer:
         parameters = self._parameters.get(step.label, ())
         code = self._code(operation, args, kwargs, parameters)
         kind, value = heard(step.reply)
-        if operation in ("get", "hash") and kind == "return" and not last:
+        if step.label == "run_script" and kind == "return":
+            return _program(args[1:], value)
+        if operation == "hash" and kind == "return" and not last:
             return None
         if kind == "object" and not value._kind:  # One of the check's own, handed back.
             own = dict(enumerate(self._handed)).get(value._reference, value)
@@ -82,6 +87,8 @@ class _Writer:
                 return f"{self._new_name(value)} = {code}"
         if kind == "raise" and not last:
             return f"{code} raised {value[0]}"
+        if kind == "raise" and self._wrong:  # Otherwise the verdict's own message says so.
+            return f"{code} raised {value[0]}: {shorten(value[1], _WIDTH)}".removesuffix(": ")
         if isinstance(value, Effects):
             effects = [_effect(key, each, parameters) for key, each in value.items()]
             return f"{code}{gap}{' and '.join(effects)}"
@@ -105,7 +112,7 @@ class _Writer:
         if type(value) is not Remote:
             return show(value).replace("< object>", _UNNAMED)
         if isinstance(value._reference, str):
-            return value._reference
+            return value._reference.rpartition(":")[2]
         return self._names.get(value._reference, show(value) if value._kind else _UNNAMED)
 
     def _code(
@@ -123,6 +130,15 @@ class _Writer:
         opening = f"{values[0]}("
         long = len(opening) + sum(len(text) + 2 for text in named) > _WIDTH
         return opening + (",\n  " + " " * len(opening) if long else ", ").join(named) + ")"
+
+
+def _program(args: list[Any], result: Any) -> str:
+    """A script's run, as in a terminal."""
+    typed = f", given {show(args[1])}" if args[1] else ""
+    status, out, err = result if type(result) is tuple and len(result) == 3 else (result, "", "")
+    ending = "".join(f"\n  {shorten(line, _WIDTH)}" for line in str(err).splitlines()[-3:])
+    command = shlex.join(["python", *args[0]])
+    return f"{command}{typed}\n  printed {show(out)}, and ended with status {show(status)}{ending}"
 
 
 def _effect(key: Any, value: Any, parameters: tuple[str, ...]) -> str:

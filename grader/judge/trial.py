@@ -1,17 +1,23 @@
 """One run of one exercise's checks, in whatever worker the submission has."""
 
 from dataclasses import dataclass, field, replace
+from hashlib import blake2b
 
 from grader.course import Exercise
-from grader.judge.conversation import UNSTEADY, Conversation
+from grader.judge.conversation import UNSTEADY, Ground
 from grader.judge.diagnosis import Mistake
-from grader.judge.replay import ReplayCache
+from grader.judge.replay import ReplayCache, Turn, ask_again
+from grader.judge.student_modules import COLLECTING
 from grader.judge.suite import Case, Check, Suite
 from grader.judge.verdict import Verdict
 from grader.judge.worker_client import WorkerClient
 from grader.protocol.failures import FailureKind, Stopped
 from grader.protocol.messages import BeginCheck, Place, encode
 from grader.results import Outcome
+from grader.sandbox.launch import Process
+
+# Once a check has used up the time limit, each later one gets this share of it.
+_SHARE_AFTER_A_TIME_OUT = 0.05
 
 
 @dataclass
@@ -21,6 +27,8 @@ class FailedCheck:
     check: Check
     verdict: Verdict
     places: list[Place]
+    name: str = ""
+    """The name that the student's exception was about."""
 
 
 @dataclass
@@ -33,10 +41,13 @@ class Trial:
     mistake: Mistake | None = None
     output: str = ""
     seconds: float = 0
+    folder: str = ""
+    """Where the worker ran, which feedback leaves out."""
 
     @property
     def weight(self) -> float:
-        return sum(check.weight for check in self.passed)
+        partly = sum(it.check.weight * it.verdict.share for it in self.failures)
+        return sum(check.weight for check in self.passed) + partly
 
     @property
     def stood_in(self) -> list[str]:
@@ -44,10 +55,10 @@ class Trial:
 
     @property
     def shown(self) -> FailedCheck:
-        """The failure that ended the worker, or else the smallest."""
+        """The first failure that ended a worker, or else the smallest."""
+        fatal = [it for it in self.failures if it.verdict.fatal][:1]
         return min(
-            self.failures,
-            key=lambda f: (not f.verdict.fatal, sum(len(s.request) for s in f.verdict.decisive)),
+            fatal or self.failures, key=lambda f: sum(len(s.request) for s in f.verdict.decisive)
         )
 
     @property
@@ -70,39 +81,107 @@ class CheckRunner:
         self._suite, self._replays = suite, ReplayCache()
         self.controls: dict[str, Verdict] = {}
         """How each case went for the solution."""
+        self._process: Process | None = None
+        self._imports: list[Turn] = []
+        """What the suite's files asked of the student's code when they were last imported."""
+        self._key, self._seconds = b"", 0.0
+        self._unimportable: tuple[WorkerClient, Verdict] | None = None
+
+    def ready(self, worker: WorkerClient, exercise: Exercise | None = None) -> Process:
+        """The worker at an exercise's place, and the suite as if imported beside its code."""
+        process, suite = worker.open(exercise.name if exercise else ""), self._suite
+        if process is self._process:
+            return process
+        self._process, self._seconds = process, suite.job.course.limits.cpu_seconds
+        suite.release()
+        heard: list[Turn] = []
+        if suite.stale or self._imports:
+            process.allow(self._seconds)
+            worker.begin_check(encode(BeginCheck(COLLECTING, [], True)))
+            heard = [] if suite.stale else ask_again(self._imports, worker)
+        if suite.stale or heard != self._imports:
+            control = self.controls.get(COLLECTING)
+            done = suite.collect(Ground(worker, process.folder, heard, {}, self._seconds, control))
+            assert done
+            self._imports = done.turns
+            self._key = blake2b(repr(done.turns).encode(), digest_size=16).digest()
+            suite.stale |= not (done.verdict.passed and done.verdict.reusable)
+            if not suite.job.public:
+                self.controls.setdefault(COLLECTING, done.verdict)
+            if done.verdict.fatal:
+                self._unimportable = worker, done.verdict
+                worker.close()
+        return process
 
     def trial(
-        self, worker: WorkerClient, exercise: Exercise, stand_ins: list[str], seconds: float
+        self,
+        worker: WorkerClient,
+        exercise: Exercise,
+        stand_ins: list[str],
+        seconds: float,
+        hurried: bool = False,
     ) -> Trial:
-        process = worker.open()
-        process.allow(seconds)
-        worker.used, worker.output = True, ""
-        trial = Trial()
+        """A `hurried` trial will be made again if a worker ends, so it stops there."""
+        trial, process = Trial(), None
         for check in self._suite.checks[exercise.name]:
-            for case in check.cases:
-                begin = BeginCheck(exercise.name, stand_ins, case.watch_arguments, case.echo)
-                verdict = self._verdict(worker, case, begin)
-                trial.verdicts.append(verdict)
-                if not verdict.passed:
-                    trial.failures.append(FailedCheck(check, verdict, worker.places))
-                    break
-            else:
-                trial.passed.append(check)
+            if fresh := not (process or self._cannot_import(worker)):
+                process = self.ready(worker, exercise)
+                worker.used, worker.output = True, trial.output
+            if broken := self._cannot_import(worker):
+                trial.failures.append(FailedCheck(check, broken, worker.places))
+                break
+            assert process
+            if fresh or trial.seconds:
+                process.allow(seconds)
+                self._seconds, trial.folder = seconds, process.folder
+            verdict = self._check(worker, exercise, check, stand_ins, trial)
+            trial.output = worker.output
             if verdict.fatal:
                 worker.close()
-                break
-        trial.output = worker.output
+                if hurried or verdict.breach or trial.fault:
+                    break
+                if verdict.failure is FailureKind.TIME and not (verdict.proved or trial.seconds):
+                    trial.seconds, seconds = seconds, seconds * _SHARE_AFTER_A_TIME_OUT
+                process = None
         try:
-            trial.seconds = process.audit() if worker.alive else seconds
+            trial.seconds += process.audit() if process and worker.alive else seconds
         except Stopped as stop:
             worker.close()
-            broken = Verdict(case.name, stop.kind, stop.cause, fatal=True)
+            broken = Verdict(check.cases[0].name, stop.kind, stop.cause, fatal=True)
             trial.passed, trial.failures = [], [FailedCheck(check, broken, [])]
         return trial
 
+    def _cannot_import(self, worker: WorkerClient) -> Verdict | None:
+        """How the worker ended, if the suite's files used its code as they were imported."""
+        return (
+            self._unimportable[1]
+            if self._unimportable and self._unimportable[0] is worker
+            else None
+        )
+
+    def _check(
+        self,
+        worker: WorkerClient,
+        exercise: Exercise,
+        check: Check,
+        stand_ins: list[str],
+        trial: Trial,
+    ) -> Verdict:
+        for case in check.cases:
+            begin = BeginCheck(exercise.name, stand_ins, case.watch_arguments, case.echo)
+            trial.verdicts.append(verdict := self._verdict(worker, case, begin))
+            if not verdict.passed:
+                # A wrong answer has no line, even if the code raised as expected on the way.
+                places = [] if verdict.failure is FailureKind.WRONG else worker.places
+                trial.failures.append(FailedCheck(check, verdict, places, worker.raised_name))
+                return verdict
+        trial.passed.append(check)
+        return verdict
+
     def _verdict(self, worker: WorkerClient, case: Case, begin: BeginCheck) -> Verdict:
         control = self.controls.get(case.name)
-        if not case.watch_arguments or not control or control.changed_arguments:
+        hideable = case.watch_arguments and control and not control.changed_arguments
+        if not hideable:
             return self._run(worker, case, begin, case.watch_arguments)
         # The solution leaves its arguments alone. Changing them must not move the goalposts, so
         # first hide the changes; but the check may forbid them, so then show them too.
@@ -117,20 +196,25 @@ class CheckRunner:
     def _run(
         self, worker: WorkerClient, case: Case, begin: BeginCheck, write_back: bool
     ) -> Verdict:
-        worker.begin_check(encode(begin))
-        key = b"%d%b" % (write_back, case.name.encode())
-        known = self._replays.follow(key, begin.stand_ins, worker)
+        suite, control, stand_ins = self._suite, self.controls.get(case.name), begin.stand_ins
+        steady = case.replayable and not (suite.carries or suite.stale)
+        worker.begin_check(encode(begin._replace(keep_handles=suite.carries)))
+        key = b"%b%d%b" % (self._key, write_back, case.name.encode())
+        replay = steady and suite.job.shortcuts
+        known = self._replays.follow(key, stand_ins, worker) if replay else []
         if isinstance(known, Verdict):
             return known
-        suite, control = self._suite, self.controls.get(case.name)
-        functions = {name: suite.solution[name] for name in begin.stand_ins}
-        conversation = Conversation(
-            suite.job, worker, case.name, known, functions, write_back, control
+        assert self._process
+        functions = {name: suite.solution[name] for name in stand_ins}
+        ground = Ground(
+            worker, self._process.folder, known, functions, self._seconds, control, write_back
         )
-        suite.run(case, conversation)
+        conversation = suite.run(case, ground)
         verdict = conversation.verdict
-        if control and verdict.steps and verdict.steps[0].request != control.steps[0].request:
-            return Verdict(case.name, FailureKind.BROKEN_CHECK, UNSTEADY, fatal=True)
-        if verdict.reusable:
-            self._replays.store(key, begin.stand_ins, conversation.turns, verdict)
+        if steady and not suite.carries:
+            firsts = {it.steps[0].request for it in (verdict, control) if it and it.steps}
+            if len(firsts) > 1 and not self._imports:
+                return Verdict(case.name, FailureKind.BROKEN_CHECK, UNSTEADY, fatal=True)
+            if replay and verdict.reusable:
+                self._replays.store(key, stand_ins, conversation.turns, verdict)
         return verdict

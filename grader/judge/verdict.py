@@ -6,6 +6,7 @@ from typing import Any
 
 from grader.judge.answers import ENDLESS, Answer, Step, digest, heard
 from grader.protocol.failures import FailureKind
+from grader.protocol.messages import Flaw
 from grader.results import Outcome
 
 
@@ -23,6 +24,15 @@ class Verdict:
     """The labels of the steps that were answered with a handle."""
     raised: str = ""
     """The name of the student's exception that ended it."""
+    names: dict[int | str, str] = field(default_factory=dict)
+    """What the suite's files call the objects that they import."""
+    share: float = 0
+    """The part of its weight that a failed check earns."""
+    breach: Flaw | None = None
+    decoy: int | None = None
+    """Which decoy an object told apart from what it equals."""
+    proved: bool = False
+    """It was stopped on proof that it cannot end."""
     changed_arguments: bool = False
     stood_in: set[str] = field(default_factory=set)
     fatal: bool = False

@@ -53,9 +53,9 @@ class WorkerClient:
         """Whether an exercise has run in this worker, and may have left state behind."""
         self.output = ""
         self.places: list[Place] = []
-        """Where in the student's code the last reply came from, innermost last."""
+        """Where in the student's code the last exception of this case came from, innermost last."""
         self.raised_name = ""
-        """The name or module that the last reply's exception was about."""
+        """The name or module that that exception was about."""
 
     @property
     def alive(self) -> bool:
@@ -126,7 +126,7 @@ class WorkerClient:
             raise Stopped.garbled() from None
 
     def begin_check(self, opening: bytes) -> None:
-        self._opening = opening
+        self._opening, self.places, self.raised_name = opening, [], ""
 
     def exchange(self, request: bytes) -> bytes:
         assert self._process
@@ -142,11 +142,11 @@ class WorkerClient:
         return reply
 
     def _hear(self, side: bytes) -> None:
-        self.places, self.raised_name = [], ""
         if side:
             with suppress(Malformed):  # It only adorns the feedback.
                 if isinstance(aside := decode(side), Aside):
-                    self.places, self.raised_name = aside.places, aside.name
+                    if aside.places or aside.name:
+                        self.places, self.raised_name = aside.places, aside.name
                     self.output = (self.output + aside.output)[: self._output_limit]
 
     def close(self) -> None:

@@ -4,13 +4,25 @@ The format is MessagePack. A type that it lacks is a list led by a tag.
 """
 
 import operator
-import sys
-from collections import deque
-from collections.abc import Callable, ItemsView, KeysView, ValuesView
-from datetime import date, datetime, timedelta
+import re
+from array import array
+from collections import (
+    ChainMap,
+    Counter,
+    OrderedDict,
+    UserDict,
+    UserList,
+    UserString,
+    defaultdict,
+    deque,
+)
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from math import prod
+from pathlib import Path, PurePath
+from types import MappingProxyType
 from typing import Any
 
 import msgpack
@@ -39,6 +51,7 @@ class Handle:
 class Record(tuple[Any, ...]):
     """A named tuple that has crossed."""
 
+    _name = ""
     _fields: tuple[str, ...] = ()
 
     def __getattr__(self, name: str) -> Any:
@@ -46,10 +59,16 @@ class Record(tuple[Any, ...]):
             raise AttributeError(name)
         return self[self._fields.index(name)]
 
+    def _asdict(self) -> dict[str, Any]:
+        return dict(zip(self._fields, self, strict=False))
 
-def _record(fields: list[str], *items: Any) -> Record:
+    def __repr__(self) -> str:
+        return f"{self._name}({', '.join(f'{k}={v!r}' for k, v in self._asdict().items())})"
+
+
+def _record(name: str, fields: list[str], *items: Any) -> Record:
     record = Record(items)
-    record._fields = tuple(fields)
+    record._name, record._fields = name, tuple(fields)
     return record
 
 
@@ -61,12 +80,32 @@ _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIlLqQefdFD"} | 
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 
 
+_TEXT_DTYPE = re.compile(r"[<|][US][1-9]\d{0,5}")
+
+
+def _dtype(name: str) -> np.dtype[Any]:
+    return _DTYPES[name] if name in _DTYPES or not _TEXT_DTYPE.fullmatch(name) else np.dtype(name)
+
+
+def _dtype_name(dtype: np.dtype[Any]) -> str | None:
+    return _DTYPE_NAMES.get(dtype) or (dtype.str if _TEXT_DTYPE.fullmatch(dtype.str) else None)
+
+
 def _array(dtype: str, data: bytes | list[Any], *shape: int) -> Any:
     if not data and prod(size or 1 for size in shape) > _MAX_EMPTY_CELLS:
         raise ValueError("an empty array with huge sides")
     if isinstance(data, bytes):
-        return np.frombuffer(data, _DTYPES[dtype]).reshape(shape).copy()
+        cells = np.frombuffer(data, _dtype(dtype))
+        if cells.dtype.kind == "U" and np.frombuffer(data, "<u4").max(initial=0) > 0x10FFFF:
+            raise ValueError("not text")
+        return cells.reshape(shape).copy()
     return np.fromiter(data, object, len(data)).reshape(shape)
+
+
+def _range(*bounds: int) -> range:
+    if len((numbers := range(*bounds))[: 10**7]) == 10**7:
+        raise CannotCross("a range of over ten million numbers")
+    return numbers
 
 
 def _integer(data: bytes) -> int:
@@ -105,8 +144,26 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "timedelta": timedelta,
     "generator": _generator,
     "table": tables.build,
+    "scalar": lambda dtype, data: np.frombuffer(data, _DTYPES[dtype])[0],
+    "dtype": lambda name: np.dtype(object) if name == "O" else _dtype(name),
+    "range": _range,
+    "deque": lambda most, *items: deque(items, most),
+    "Counter": lambda counts: Counter(dict(counts)),
+    "OrderedDict": OrderedDict,
+    "defaultdict": defaultdict,
+    "keys": lambda *keys: {key: None for key in keys}.keys(),  # noqa: C420
+    "values": lambda *values: dict(enumerate(values)).values(),
+    "items": lambda entries: dict(entries).items(),
+    "time": time.fromisoformat,
+    "path": lambda text: Path(text[:4096]),
+    "type": lambda name: _TYPES[name],
 }
-_NAMES = (*_BUILDERS, "mine", "yours", "exception")
+_TYPES: dict[str, type] = {
+    kind.__name__: kind
+    for kind in (bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
+}
+# A release stores hashes of requests, so a tag keeps its number: add new ones at the end.
+_NAMES = [*_BUILDERS][:15] + ["mine", "yours", "exception", "copy", "view"] + [*_BUILDERS][15:]
 TAGS = {name: msgpack.ExtType(code, b"") for code, name in enumerate(_NAMES)}
 
 
@@ -117,64 +174,91 @@ class _Tag(str):
 _DECODED_TAGS = [_Tag(name) for name in _NAMES]
 
 
-def _plain(value: Any) -> Any:
-    """`value` in terms of types nearer to MessagePack's, or NotImplemented."""
-    if isinstance(value, np.ndarray):
-        if name := _DTYPE_NAMES.get(value.dtype):
-            return [TAGS["array"], name, np.asarray(value).tobytes(), *value.shape]
-        return [TAGS["array"], "O", np.asarray(value).ravel().tolist(), *value.shape]
-    if isinstance(value, float | np.floating):
-        return float(value)
-    if isinstance(value, tuple):
-        if fields := getattr(value, "_fields", None):
-            return [TAGS["record"], list(fields), *value]
-        return [TAGS["tuple"], *value]
-    if isinstance(value, complex | np.complexfloating):
-        return [TAGS["complex"], float(value.real), float(value.imag)]
-    if isinstance(value, np.generic):
-        value = value.item()
-        return value if isinstance(value, int | str | bytes | None) else _plain(value)
-    if isinstance(value, int):
-        size = value.bit_length() // 8 + 1
-        if size > MAX_INTEGER_BYTES:
-            raise CannotCross("an integer of over a million bits")
-        return [TAGS["integer"], value.to_bytes(size, signed=True)]
-    return _rarer(value)
+def _reduce_array(value: Any) -> list[Any]:
+    if name := _dtype_name(value.dtype):
+        return ["array", name, value.tobytes(), *value.shape]
+    return ["array", "O", value.ravel().tolist(), *value.shape]
 
 
-def _rarer(value: Any) -> Any:
-    if getattr(sys.modules.get(type(value).__module__), "__submitted__", False):
-        return NotImplemented  # A student's subclass of list or dict has methods to be checked.
-    if (parts := tables.parts(value)) is not None:
-        return [TAGS["table"], *parts]
-    match value:
-        case Fraction():
-            return [TAGS["fraction"], value.numerator, value.denominator]
-        case set() | frozenset():
-            # Sorted, so that equal sets are equal bytes whatever the hash seed.
-            return [
-                TAGS["set" if isinstance(value, set) else "frozenset"],
-                *sorted(value, key=repr),
-            ]
-        case dict():
-            return dict(value)
-        case range() if len(value[: 10**7]) == 10**7:
-            raise CannotCross("a range of over ten million numbers")
-        case list() | range() | deque() | KeysView() | ValuesView() | ItemsView():
-            return list(value)
-        case str():
-            return str.__str__(value)
-        case Decimal():
-            return [TAGS["decimal"], str(value)]
-        case slice():
-            return [TAGS["slice"], value.start, value.stop, value.step]
-        case date():
-            return [TAGS["datetime" if isinstance(value, datetime) else "date"], value.isoformat()]
-        case timedelta():
-            return [TAGS["timedelta"], value.days, value.seconds, value.microseconds]
-        case np.random.Generator() if isinstance(value.bit_generator, np.random.PCG64):
-            return [TAGS["generator"], value.bit_generator.state]
-    return NotImplemented
+def _reduce_integer(value: int) -> list[Any]:
+    size = value.bit_length() // 8 + 1
+    if size > MAX_INTEGER_BYTES:
+        raise CannotCross("an integer of over a million bits")
+    return ["integer", value.to_bytes(size, signed=True)]
+
+
+def _reduce_scalar(value: Any) -> list[Any] | None:
+    name = _DTYPE_NAMES.get(value.dtype)
+    return ["scalar", name, value.tobytes()] if name else None
+
+
+# By exact type, so that a value arrives as what it was. Each gives a tag's name and its fields.
+_REDUCERS: dict[type, Callable[[Any], list[Any] | None]] = {
+    np.ndarray: _reduce_array,
+    np.matrix: lambda value: _reduce_array(np.asarray(value)),
+    **dict.fromkeys((dtype.type for dtype in _DTYPES.values()), _reduce_scalar),
+    tuple: lambda value: ["tuple", *value],
+    int: _reduce_integer,
+    complex: lambda value: ["complex", value.real, value.imag],
+    Fraction: lambda value: ["fraction", value.numerator, value.denominator],
+    # Sorted, so that equal sets are equal bytes whatever the hash seed.
+    set: lambda value: ["set", *sorted(value, key=repr)],
+    frozenset: lambda value: ["frozenset", *sorted(value, key=repr)],
+    range: lambda value: ["range", value.start, _range(*value.__reduce__()[1]).stop, value.step],
+    deque: lambda value: ["deque", value.maxlen, *value],
+    Counter: lambda value: ["Counter", dict(value)],
+    OrderedDict: lambda value: ["OrderedDict", dict(value)],
+    defaultdict: lambda value: ["defaultdict", value.default_factory, dict(value)],
+    type({}.keys()): lambda value: ["keys", *value],
+    type({}.values()): lambda value: ["values", *value],
+    type({}.items()): lambda value: ["items", dict(value)],
+    Decimal: lambda value: ["decimal", str(value)],
+    slice: lambda value: ["slice", value.start, value.stop, value.step],
+    **dict.fromkeys((date, datetime, time), lambda it: [type(it).__name__, it.isoformat()]),
+    timedelta: lambda value: ["timedelta", value.days, value.seconds, value.microseconds],
+    type: lambda value: ["type", value.__name__] if value in _TYPES.values() else None,
+}
+
+
+def _reduce_family(value: Any) -> list[Any] | None:
+    """Plain data whose exact type varies."""
+    if isinstance(value, tuple) and (fields := getattr(value, "_fields", None)):
+        name = value._name if type(value) is Record else type(value).__name__
+        return ["record", name, list(fields), *value]
+    if isinstance(value, PurePath):
+        return ["path", str(value)]
+    if isinstance(value, np.dtype) and (dtype := "O" if value.kind == "O" else _dtype_name(value)):
+        return ["dtype", dtype]
+    if isinstance(value, np.random.Generator) and type(value.bit_generator) is np.random.PCG64:
+        return ["generator", value.bit_generator.state]
+    parts = tables.parts(value)
+    return parts and ["table", *parts]
+
+
+# The base's own methods are used, so that no override runs.
+_BASES: dict[Any, Callable[[Any], Any]] = {
+    np.generic: lambda value: float(value) if isinstance(value, np.floating) else value.item(),
+    np.ndarray: np.asarray,
+    str: str.__str__,
+    int: int.__int__,
+    float: float.__float__,
+    bytes: lambda value: bytes(memoryview(value)),
+    list: list.copy,
+    tuple: lambda value: tuple(tuple.__iter__(value)),
+    dict: lambda value: dict(dict.items(value)),
+    set: lambda value: set(set.__iter__(value)),
+    frozenset: lambda value: frozenset(frozenset.__iter__(value)),
+    deque: lambda value: deque(deque.__iter__(value)),
+    UserList | UserDict | UserString: lambda value: getattr(value, "data", NotImplemented),
+    ChainMap | MappingProxyType: dict,
+    array: array.tolist,
+}
+
+
+def data_of(value: Any) -> Any:
+    """What an object holds as the str, list or the like that it extends, or NotImplemented."""
+    reads = (read for base, read in _BASES.items() if issubclass(type(value), base))
+    return next(reads, lambda _: NotImplemented)(value)
 
 
 class Codec:
@@ -187,6 +271,16 @@ class Codec:
 
     def to_handle(self, value: Any) -> list[Any]:
         raise CannotCross(f"an object of type {type(value).__name__}")
+
+    def to_view(self, value: Any, data: Any) -> list[Any]:
+        """An object that is also plain data, such as a StrEnum's member."""
+        return [TAGS["view"], None, data]
+
+    def from_view(self, handle: Any, data: Any) -> Any:
+        return data
+
+    def from_record(self, record: Record) -> Any:
+        return record
 
     def from_handle(self, tag: str, *fields: Any) -> Any:
         raise Malformed("a handle where only plain data may be")
@@ -216,14 +310,25 @@ class Codec:
             raise Malformed(f"{type(error).__name__}: {error}") from None
 
     def _reduce(self, value: Any) -> Any:
-        reduced = NotImplemented if issubclass(type(value), Handle) else _plain(value)
-        return self.to_handle(value) if reduced is NotImplemented else reduced
+        kind = type(value)
+        if issubclass(kind, Handle):
+            return self.to_handle(value)
+        if fields := _REDUCERS.get(kind, _reduce_family)(value):
+            fields[0] = TAGS[fields[0]]
+            return fields
+        if (data := data_of(value)) is NotImplemented:
+            return self.to_handle(value)
+        return (
+            [TAGS["view"], None, data] if kind.__module__ == "numpy" else self.to_view(value, data)
+        )
 
     def _build(self, items: list[Any]) -> Any:
         if not items or type(items[0]) is not _Tag:
             return items
-        builder = _BUILDERS.get(items[0])
-        return builder(*items[1:]) if builder else self.from_handle(*items)
+        if builder := _BUILDERS.get(items[0]):
+            value = builder(*items[1:])
+            return self.from_record(value) if type(value) is Record else value
+        return self.from_view(*items[1:]) if items[0] == "view" else self.from_handle(*items)
 
 
 PLAIN = Codec()

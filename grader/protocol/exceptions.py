@@ -85,6 +85,26 @@ def original(*names: str) -> type[BaseException] | None:
     return kind if plain and tuple(lineage(kind)) == names else None
 
 
+def contents(error: BaseException) -> list[Any]:
+    """A built-in exception's arguments and attributes, from which `rebuild` makes its equal."""
+    if type(error).__module__ != "builtins":
+        return []
+    reduced: Any = error.__reduce__()
+    _, args, *state = reduced
+    return [list(args), state[0] if state else {}]
+
+
+def rebuild(names: list[str], text: str, parts: list[Any]) -> BaseException:
+    """A built-in exception as the real thing, and any other as an instance of its mirror."""
+    if len(names) == 1 and len(parts) == 2 and (kind := original(*names)):
+        with suppress(Exception):
+            error = kind(*parts[0])
+            public = (name for name in parts[1] if name[0] != "_" and not hasattr(kind, name))
+            vars(error).update({name: parts[1][name] for name in public})
+            return error
+    return mirror(*names)(text)  # type: ignore[no-any-return]
+
+
 @lru_cache(maxsize=1024)
 def mirror(*names: str) -> Any:
     """A local exception class that `except` and `pytest.raises` treat like the remote one."""

@@ -42,6 +42,9 @@ class SandboxFault(Exception):
 class Stopped(BaseException):
     """The worker has ended. Not an Exception, so that no check can catch it."""
 
+    proved = False
+    """It was ended on proof that its loop cannot finish."""
+
     def __init__(self, kind: FailureKind, cause: str, side: bytes = b"") -> None:
         self.kind, self.cause, self.side = kind, cause, side
 

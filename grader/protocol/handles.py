@@ -2,17 +2,21 @@
 
 import copy
 import operator
-from collections.abc import Callable
-from os import PathLike
-from types import CodeType, FrameType, TracebackType
+import pickle
+import sys
+import types
+from collections.abc import Awaitable, Callable, Generator
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
-from grader.protocol.codec import TAGS, CannotCross, Codec, Handle
+from grader.protocol.codec import TAGS, CannotCross, Codec, Handle, Record
 from grader.protocol.exceptions import is_lineage, lineage, mirror, original
 
 _BINARY = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
 _OTHER = "call eq lt le gt ge neg pos abs invert index contains getitem setitem delitem".split()
 _NEVER_COPIED = ("function", "builtin_function_or_method", "method", "type", "module")
+_FORWARDED = ("__name__", "__qualname__", "__dict__", "__annotations__", "__cause__")
 Operations = dict[str, Callable[..., Any]]
 
 
@@ -23,21 +27,45 @@ def _leave(manager: Any, kind: Any, message: str, *_: Any) -> Any:
     return manager.__exit__(kind, error, None)
 
 
+def _finish(awaitable: Awaitable[Any]) -> Any:
+    """Await something from plain code, even if this thread is inside an event loop."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    async def result() -> Any:
+        return await awaitable
+
+    if asyncio._get_running_loop() is None:
+        return _event_loop().run_until_complete(result())
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, result()).result()
+
+
+@cache
+def _event_loop() -> Any:
+    """One for all, as an object's locks and queues belong to the loop that first used them."""
+    import asyncio
+
+    return asyncio.new_event_loop()
+
+
 PLAIN_OPERATIONS: Operations = {
     **{name: getattr(operator, f"__{name}__") for name in _BINARY + _OTHER},
     **{f"i{name}": getattr(operator, f"__i{name}__") for name in _BINARY},
     **{f.__name__: f for f in (iter, next, len, hash, repr, reversed, format, round, divmod)},
+    **{f.__name__: f for f in (aiter, anext, complex)},
     **{f.__name__: f for f in (getattr, setattr, delattr, copy.copy, copy.deepcopy)},
     **{kind.__name__: kind for kind in (bool, str, int, float)},
     "instancecheck": lambda kind, value: isinstance(value, kind),
     "subclasscheck": lambda kind, other: issubclass(other, kind),
     "enter": lambda manager: manager.__enter__(),
     "exit": _leave,
+    "await": _finish,
 }
 """All that the judge will do for a worker."""
 
 
-def operations(raised: list[BaseException]) -> Operations:
+def operations(raised: list[BaseException], more: Operations) -> Operations:
     """What a check can ask. Exceptions are kept in `raised`, where it can ask more of them."""
 
     def leave(manager: Any, kind: Any, message: str, number: int | None) -> Any:
@@ -58,9 +86,10 @@ def operations(raised: list[BaseException]) -> Operations:
 
     extra: Operations = {
         "exit": leave,
+        "dir": dir,
         "raised": lambda number, name: getattr(raised[number], name),
     }
-    return {name: noting(each) for name, each in (PLAIN_OPERATIONS | extra).items()}
+    return {name: noting(each) for name, each in (PLAIN_OPERATIONS | extra | more).items()}
 
 
 Ask = Callable[[str, tuple[Any, ...], dict[str, Any]], Any]
@@ -69,14 +98,27 @@ Ask = Callable[[str, tuple[Any, ...], dict[str, Any]], Any]
 class Remote(Handle):
     """A handle that forwards whatever is done to it."""
 
-    __slots__ = ("_reference", "_kind", "_ask", "_like")
+    __slots__ = ("_reference", "_kind", "_ask", "_like", "_doubted", "_data")
     _reference: int | str
+    """A number, or the name of a definition: `name`, or `module:name`."""
     _kind: str
     _ask: Ask
     _like: type | None
+    _doubted: bool
+    """It came where the solution gives plain data, so its word counts for nothing."""
+    _data: Any
+    """What it held as a str, list or the like when it last crossed, or NotImplemented."""
 
-    def __init__(self, reference: int | str, kind: str, ask: Ask, like: type | None = None) -> None:
-        for name, value in zip(self.__slots__, (reference, kind, ask, like), strict=True):
+    def __init__(
+        self,
+        reference: int | str,
+        kind: str,
+        ask: Ask,
+        like: type | None = None,
+        doubted: bool = False,
+    ) -> None:
+        values = (reference, kind, ask, like, doubted, NotImplemented)
+        for name, value in zip(self.__slots__, values, strict=True):
             object.__setattr__(self, name, value)
 
     @property  # type: ignore[misc]
@@ -85,9 +127,28 @@ class Remote(Handle):
         return self._like or Remote
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") and name not in ("__name__", "__doc__"):
+        if name == "__name__" and isinstance(self._reference, str):
+            return self._reference.rpartition(":")[2]
+        if (name.startswith("__") and name not in _FORWARDED) or probed_by_pytest():
             raise AttributeError(name)
         return self._ask("getattr", (self, name), {})
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        return self._ask("call", (self, *args), kwargs)
+
+    def __dir__(self) -> Any:
+        return self._ask("dir", (self,), {})
+
+    def __await__(self) -> Generator[None, None, Any]:
+        yield from ()
+        return self._ask("await", (self,), {})
+
+    def __aenter__(self) -> Any:
+        return self._ask("getattr", (self, "__aenter__"), {})()
+
+    def __aexit__(self, kind: type | None, *_: Any) -> Any:
+        return self._ask("getattr", (self, "__aexit__"), {})(kind, None, None)
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -103,6 +164,12 @@ class Remote(Handle):
         return self.__deepcopy__(operation="copy")
 
 
+def probed_by_pytest() -> bool:
+    """Whether pytest itself is looking for marks and fixtures on what a test file holds."""
+    asker = sys._getframe(2).f_globals.get("__name__", "")
+    return bool(asker.startswith("_pytest.") and asker != "_pytest.monkeypatch")
+
+
 def _forward(operation: str, reflected: bool = False) -> Callable[..., Any]:
     def method(self: Remote, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
@@ -111,10 +178,33 @@ def _forward(operation: str, reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
-for _name in PLAIN_OPERATIONS.keys() - {"getattr", "exit", "copy", "deepcopy"}:
+for _name in PLAIN_OPERATIONS.keys() - {"call", "getattr", "exit", "copy", "deepcopy", "await"}:
     setattr(Remote, f"__{_name}__", _forward(_name))
 for _name in _BINARY:
     setattr(Remote, f"__r{_name}__", _forward(_name, reflected=True))
+Remote.__doc__ = property(lambda self: self._ask("getattr", (self, "__doc__"), {}))  # type: ignore[assignment]
+
+
+class View(Handle):
+    """The plain data of a doubted object. Sent back, it is that object again."""
+
+    _origin: Remote
+
+
+_VIEWS: dict[type, Any] = {
+    kind: type(kind.__name__, (kind, View), {})
+    for kind in (str, int, float, bytes, list, tuple, dict, set, frozenset)
+}
+_PYTHONS_OWN = {it.__name__: it for it in vars(types).values() if type(it) is type}
+
+
+def _known_class(path: str) -> type | None:
+    """This side's class of that `module:name`, if it is loaded."""
+    module, _, name = path.partition(":")
+    found = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    if module == "builtins":
+        found = found or _PYTHONS_OWN.get(name)
+    return found if issubclass(type(found), type) else None
 
 
 class HandleCodec(Codec):
@@ -128,37 +218,83 @@ class HandleCodec(Codec):
         self._ask, self._named, self._trusting = ask, named, trusting
         self.handles_used = self.handles_received = 0
         """How many of the other side's objects have been named so far, by us and by it."""
-        self.forget()
+        self.doubting = False
+        """Whether the handles that now arrive are doubted."""
+        self.handed: list[Any] = []
+        self._numbers: dict[int, int] = {}
+        self._received: dict[tuple[int, bool], Remote] = {}
+        self._copies: dict[int, tuple[Any, int, bytes]] = {}
+        self.mark()
 
     def was_handed(self, value: Any) -> bool:
         return id(value) in self._numbers
 
-    def forget(self) -> None:
-        """Start numbering again, so that the same check always makes the same bytes."""
-        self.handed: list[Any] = []
-        self._numbers: dict[int, int] = {}
-        self._received: dict[int, Remote] = {}
+    def mark(self) -> None:
+        """The handles so far are never forgotten."""
+        self._marked = list(self.handed), dict(self._numbers), dict(self._received)
 
-    def to_handle(self, value: Any) -> list[Any]:
-        if type(value) is Remote:
-            self.handles_used += isinstance(value._reference, int)
-            return [TAGS["yours"], value._reference]
-        if isinstance(value, type) and issubclass(value, BaseException):
-            return [TAGS["exception"], *lineage(value)]
-        if isinstance(value, FrameType | CodeType | TracebackType | PathLike):
-            return super().to_handle(value)
+    def forget(self) -> None:
+        """Number again from the mark, so that the same check always makes the same bytes."""
+        handed, numbers, received = self._marked
+        self.handed, self._numbers, self._received = list(handed), dict(numbers), dict(received)
+        self._copies = {}
+
+    def number(self, value: Any) -> int:
         number = self._numbers.setdefault(id(value), len(self.handed))
         if number == len(self.handed):
             self.handed.append(value)
-        return [TAGS["mine"], number, type(value).__name__]
+        return number
+
+    def to_handle(self, value: Any) -> list[Any]:
+        kind = type(value)
+        if issubclass(kind, Handle):
+            reference = (value if kind is Remote else value._origin)._reference
+            self.handles_used += isinstance(reference, int)
+            return [TAGS["yours"], reference]
+        if isinstance(value, type) and issubclass(value, BaseException):
+            return [TAGS["exception"], *lineage(value)]
+        if kind in (types.FrameType, types.CodeType, types.TracebackType):
+            return super().to_handle(value)
+        if (known := self._copies.get(id(value))) and known[2] == _pickled(value):
+            return [TAGS["yours"], known[1]]
+        parents = kind.__mro__[: min(len(kind.__mro__) - 1, 6)] if self._trusting else ()
+        paths = [f"{parent.__module__}:{parent.__name__}" for parent in parents]
+        return [TAGS["mine"], self.number(value), kind.__name__, *paths]
+
+    def to_view(self, value: Any, data: Any) -> list[Any]:
+        return [TAGS["view"], self.to_handle(value), data]
+
+    def from_view(self, handle: Any, data: Any) -> Any:
+        if type(handle) is not Remote:
+            return data if handle is None else handle
+        if not handle._doubted:
+            object.__setattr__(handle, "_data", data)
+            return handle
+        if type(data) in _VIEWS:
+            data = _VIEWS[type(data)](data)
+            data._origin = handle
+        return data
+
+    def from_record(self, record: Record) -> Any:
+        own = self._named(record._name) if self._trusting else None
+        fits = type(own) is type and getattr(own, "_fields", None) == record._fields
+        return tuple.__new__(own, record) if own and fits else record
 
     def from_handle(self, tag: str, *fields: Any) -> Any:
         match tag, fields:
-            case "mine", (int() as number, str() as kind):
+            case "mine", (int() as number, str() as kind, *paths):
                 self.handles_received += 1
-                own = self._named(kind) if self._trusting else None
-                remote = Remote(number, kind[:60], self._ask, own if type(own) is type else None)
-                return self._received.setdefault(number, remote)
+                key = number, self.doubting
+                if key not in self._received:
+                    like = None if self.doubting else self._like(kind, paths[:6])
+                    self._received[key] = Remote(number, kind[:60], self._ask, like, self.doubting)
+                return self._received[key]
+            case "copy", (int() as number, str() as kind, bytes() as data) if self._trusting:
+                with suppress(Exception):
+                    value = pickle.loads(data)
+                    self._copies[id(value)] = value, number, _pickled(value)
+                    return value
+                return self.from_handle("mine", number, kind)
             case "yours", (int() as number,):
                 return self.handed[number]
             case "yours", (str() as name,):
@@ -166,3 +302,19 @@ class HandleCodec(Codec):
             case "exception", names if is_lineage(names):
                 return (self._trusting and original(*names)) or mirror(*names)
         raise CannotCross("an unknown handle")
+
+    def _like(self, kind: str, paths: list[str]) -> type | None:
+        """The class that `isinstance` takes a handle for."""
+        if self._trusting:
+            own = self._named(kind)
+            return own if type(own) is type else None
+        # An array or a frame is read through C or by its insides, which a handle does not have.
+        usable = (path for path in paths if not path.startswith(("numpy", "pandas", "grader")))
+        return next(filter(None, map(_known_class, usable)), None)
+
+
+def _pickled(value: Any) -> bytes:
+    try:
+        return pickle.dumps(value)
+    except Exception:
+        return b""

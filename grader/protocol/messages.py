@@ -84,6 +84,29 @@ class BeginCheck(NamedTuple):
     stand_ins: list[str]
     watch_arguments: bool = False
     echo: bool = False
+    keep_handles: bool = False
+    """The suite may still hold what earlier checks were given."""
+
+
+class Patch(NamedTuple):
+    """A library's attribute that a check has replaced. `owner` is `module` or `module:Class`."""
+
+    owner: str
+    name: str
+    value: Any
+
+
+class Surround(NamedTuple):
+    """What the check has changed around itself, which the student's code must meet too."""
+
+    patches: list[Patch]
+    echo: bool
+    folder: str
+    environment: dict[str, str | None]
+    warn: Any
+    """A function to tell of each warning, or None."""
+    log: Any
+    """A function to tell of each logged message, or None."""
 
 
 class Request(NamedTuple):
@@ -102,6 +125,8 @@ class Returned(NamedTuple):
     value: Any
     changed: dict[int, Any] = {}
     printed: list[str] = []
+    argument: int | None = None
+    """The place of the argument that is the value itself."""
 
 
 class Threw(NamedTuple):
@@ -109,6 +134,7 @@ class Threw(NamedTuple):
 
     lineage: list[str]
     text: Brief
+    contents: list[Any] = []
     changed: dict[int, Any] = {}
     printed: list[str] = []
 
@@ -129,7 +155,17 @@ class Aside(NamedTuple):
 
 
 Message = (
-    Load | Breaches | Reached | Loaded | BeginCheck | Request | Returned | Threw | Refused | Aside
+    Load
+    | Breaches
+    | Reached
+    | Loaded
+    | BeginCheck
+    | Surround
+    | Request
+    | Returned
+    | Threw
+    | Refused
+    | Aside
 )
 
 

@@ -1,8 +1,7 @@
-"""pandas frames and series as plain data. Neither direction imports pandas."""
+"""pandas frames and series as plain data. pandas is imported only when one arrives."""
 
 import re
 import sys
-from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -50,13 +49,14 @@ def _zone(zone: Any) -> str | None:
 def _column(pandas: Any, column: Any) -> list[Any]:
     dtype, array = column.dtype, column.array
     if isinstance(dtype, np.dtype):
-        return ["cells", "object", list(column)] if dtype.kind == "O" else ["plain", column.values]
+        return (
+            ["cells", "object", column.tolist()] if dtype.kind == "O" else ["plain", column.values]
+        )
     if isinstance(dtype, pandas.CategoricalDtype):
         return ["category", array.codes, dtype.categories, dtype.ordered]
     if isinstance(dtype, pandas.DatetimeTZDtype):
         return ["zoned", array.tz_convert(None).to_numpy(), _zone(dtype.tz) or "UTC"]
-    cells = [None if gap else cell for cell, gap in zip(column, column.isna(), strict=True)]
-    return ["cells", str(dtype), cells]
+    return ["cells", str(dtype), array.to_numpy(object, na_value=None).tolist()]
 
 
 def _series(pandas: Any, column: Any) -> Any:
@@ -73,11 +73,8 @@ def _series(pandas: Any, column: Any) -> Any:
 
 
 def build(kind: str, *fields: Any) -> Any:
-    pandas = sys.modules.get("pandas")
-    if pandas is None and kind == "time":
-        return datetime.fromisoformat(fields[0])
-    if pandas is None:
-        raise ValueError('a pandas value, and the set has no `preload = ["pandas"]`')
+    import pandas
+
     match kind, fields:
         case "frame", (pandas.Index() as index, pandas.Index() as names, list() as columns):
             cells = {place: _series(pandas, column) for place, column in enumerate(columns)}

@@ -5,8 +5,11 @@ A submission can rewrite anything here. That gains it nothing, since all it can 
 
 import os
 import sys
+import threading
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from importlib import import_module
 from types import FrameType
 from typing import Any, NoReturn
@@ -15,9 +18,9 @@ import numpy as np
 
 from grader.protocol import frames
 from grader.protocol.codec import CannotCross
-from grader.protocol.exceptions import lineage, mirror
+from grader.protocol.exceptions import contents, lineage, rebuild
 from grader.protocol.failures import OUT_OF_MEMORY
-from grader.protocol.handles import HandleCodec, Remote, operations
+from grader.protocol.handles import HandleCodec, Operations, Remote, operations
 from grader.protocol.messages import (
     Aside,
     BeginCheck,
@@ -27,6 +30,7 @@ from grader.protocol.messages import (
     Refused,
     Request,
     Returned,
+    Surround,
     Threw,
     decode,
     encode,
@@ -35,9 +39,10 @@ from grader.protocol.tables import is_table
 from grader.sandbox.settings import Settings
 from grader.worker.console import Console, NoScreen
 from grader.worker.loader import Loader, explain
+from grader.worker.surroundings import surround
 
 _OFTEN_IMPORTED = ("numpy.random", "numpy.typing", "copy", "itertools", "math")
-_CHANGEABLE = (list, dict, set, np.ndarray)
+_CHANGEABLE = (list, dict, set, deque, np.ndarray)
 
 
 class Worker:
@@ -53,10 +58,19 @@ class Worker:
         self._console = Console()
         self._codec = HandleCodec(self._ask, self._lookup)
         self._raised: list[BaseException] = []
-        self._operations = operations(self._raised)
+        names: Operations = {
+            "get": lambda value: value() if type(value) is _Undefined else value,
+            "current": self._current,
+            "bind": self._bind,
+            "unbind": self._bind,
+            "names": lambda prefix: list(self._namespace(prefix)),
+        }
+        self._operations = operations(self._raised, names)
+        self._unbound: dict[str, Any] = {}
+        self._surroundings, self._turn = ExitStack(), threading.RLock()
         self._replaced: list[tuple[dict[str, Any], str, Any]] = []
         self._exercise: str | None = None
-        self._watch_arguments = self._echo = False
+        self._watch_arguments = self._echo = self._always_echo = self._importing_suite = False
 
     def serve(self, receive: Callable[[], frames.Frame], replies: int) -> NoReturn:
         self._receive, self._replies = receive, replies
@@ -78,11 +92,36 @@ class Worker:
         finally:
             os._exit(0)
 
-    def _lookup(self, name: str) -> Any:
+    def _lookup(self, reference: str) -> Any:
+        """A definition as the check first met it, even if the check has replaced it since."""
+        if reference in self._unbound:
+            return self._unbound[reference]
+        try:
+            return self._current(reference)
+        except Exception as error:
+            return _Undefined(error)
+
+    def _current(self, reference: str) -> Any:
+        module, _, name = reference.rpartition(":")
+        if module:
+            return getattr(import_module(module), name)
         try:
             return self._loader.lookup(name)
         except NameError:
-            return _Undefined(name)
+            raise AttributeError(f"name {name!r} is not defined", name=name) from None
+
+    def _namespace(self, reference: str) -> dict[str, Any]:
+        module, _, name = reference.rpartition(":")
+        return vars(import_module(module)) if module else self._loader.namespace(name)
+
+    def _bind(self, reference: str, *value: Any) -> None:
+        """Set a name of the student's or, with no value, delete it."""
+        self._unbound.setdefault(reference, self._lookup(reference))
+        names, name = self._namespace(reference), reference.rpartition(":")[2]
+        if value:
+            names[name] = value[0]
+        elif names.pop(name, names) is names:
+            raise AttributeError(f"name {name!r} is not defined", name=name)
 
     def _await_answer(self) -> Any:
         """Serve requests until an answer to one of ours arrives."""
@@ -91,23 +130,45 @@ class Worker:
             if side and isinstance(begin := decode(side), BeginCheck):
                 self._begin_check(*begin)
             match decode(body, self._codec):
-                case Load() as load:
-                    self._exercise = None
-                    self._send(self._loader.load(load))
-                case Returned(value):
-                    return value
-                case Threw(names, text):
-                    raise mirror(*names)(text)
                 case Request(operation, args, kwargs):
                     self._perform(operation, args, kwargs)
+                case Returned(value):
+                    return value
+                case Threw(names, text, parts):
+                    raise rebuild(names, text, parts)
+                case Surround() as wanted:
+                    self._surround(wanted)
+                case Load() as load:
+                    self._surroundings.close()
+                    self._exercise = None
+                    self._send(self._loader.load(load))
 
-    def _begin_check(self, exercise: str, stand_ins: list[str], watch: bool, echo: bool) -> None:
-        self._codec.forget()
+    def _surround(self, wanted: Surround) -> None:
+        self._surroundings.close()
+        self._listen(wanted.echo or self._always_echo)
+        surround(self._surroundings, wanted)
+        self._send(Returned(None))
+
+    def _listen(self, echo: bool) -> None:
+        """With `echo`, the check gets all that is printed."""
+        settings = self._settings
+        self._console.keep(settings.reply_bytes // 4 if echo else settings.output_bytes)
+        self._echo = echo
+
+    def _begin_check(
+        self, exercise: str, stand_ins: list[str], watch: bool, echo: bool, keep_handles: bool
+    ) -> None:
+        if self._importing_suite:
+            self._codec.mark()
+        elif not keep_handles:
+            self._codec.forget()
+        self._importing_suite = not exercise
         self._raised.clear()
+        self._unbound.clear()
+        self._surroundings.close()
         if echo or self._echo or exercise != self._exercise:
-            settings = self._settings
-            self._console.keep(settings.reply_bytes // 4 if echo else settings.output_bytes)
-        self._exercise, self._watch_arguments, self._echo = exercise, watch, echo
+            self._listen(echo)
+        self._exercise, self._watch_arguments, self._always_echo = exercise, watch, echo
         self._loader.exercise = exercise
         while self._replaced:
             names, name, original = self._replaced.pop()
@@ -124,32 +185,42 @@ class Worker:
             before = {i: self._codec.encode(v) for i, v in enumerate(given) if _changeable(v)}
             failure = None
             try:
-                if operation == "get":
-                    value = args[0]() if isinstance(args[0], _Undefined) else args[0]
-                else:
-                    value = self._operations[operation](*args, **kwargs)
+                value = self._operations[operation](*args, **kwargs)
             except BaseException as error:
                 failure = error
             changed = {i: given[i] for i in before if self._codec.encode(given[i]) != before[i]}
             if failure is None:
-                self._send(Returned(value, changed))
+                place = next((i for i in before if given[i] is value), None)
+                self._send(Returned(value, changed, [], place))
             else:
-                answer = Threw(lineage(type(failure)), explain(failure), changed)
-                self._send(answer, traceback.walk_tb(failure.__traceback__))
+                self._send_failure(failure, changed)
         except CannotCross as error:
             self._send(Refused(str(error)))
 
+    def _send_failure(self, error: BaseException, changed: dict[int, Any]) -> None:
+        threw = Threw(lineage(type(error)), explain(error), [], changed)
+        stack = list(traceback.walk_tb(error.__traceback__))
+        about = isinstance(error, NameError | ImportError | AttributeError)
+        name = str(getattr(error, "name", "") or "") if about else ""
+        try:
+            self._send(threw._replace(contents=contents(error)), stack, name)
+        except CannotCross:
+            self._send(threw, stack, name)
+
     def _ask(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         stack = reversed(list(traceback.walk_stack(None))) if operation == "typed" else ()
-        self._send(Request(operation, list(args), kwargs), stack)
-        return self._await_answer()
+        with self._turn:  # The student's code may use threads.
+            self._send(Request(operation, list(args), kwargs), stack)
+            return self._await_answer()
 
     def _typed(self, method: str, argument: Any) -> Any:
         if self._exercise is None:
             raise EOFError("input() was called, and nobody is there to type")
         return self._ask("typed", (method, argument), {})
 
-    def _send(self, message: Message, stack: Iterable[tuple[FrameType, int]] = ()) -> None:
+    def _send(
+        self, message: Message, stack: Iterable[tuple[FrameType, int]] = (), name: str = ""
+    ) -> None:
         body = encode(message, self._codec)
         printed = self._console.drain()
         if self._echo and printed and isinstance(message, Request | Returned | Threw):
@@ -159,17 +230,21 @@ class Worker:
             for frame, line in stack
             if frame.f_code.co_filename in self._loader.sources
         ]
-        side = encode(Aside("".join(printed), places[-3:])) if printed or places else b""
+        side = (
+            encode(Aside("".join(printed), places[-3:], name)) if printed or places or name else b""
+        )
         frames.write(self._replies, frames.pack(body, side))
 
 
 class _Undefined:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    """What a name that cannot be found stands for, until it is used."""
+
+    def __init__(self, error: Exception) -> None:
+        self._error = error
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise NameError(f"name {self._name!r} is not defined")
+        raise self._error
 
 
 def _changeable(value: Any) -> bool:
-    return type(value) in _CHANGEABLE or is_table(value)
+    return issubclass(type(value), _CHANGEABLE) or is_table(value)

@@ -235,7 +235,7 @@ def test_the_same_suite_passes_under_plain_pytest(job):
         ("totals", ", as_index=False", "", "expected a DataFrame"),
         ("area", "box.width *", "box.__class__.__init__.x *", "AttributeError"),
         ("area", "box.width *", "box._ask('getattr', (box, '__init__'), {}) *", "out of the"),
-        ("area", "box.width * box.height", "__import__('pathlib').Path()", "cannot cross"),
+        ("area", "box.width * box.height", "__import__('sys')._getframe()", "cannot cross"),
     ],
 )
 def test_a_wrong_answer_loses_only_its_own_points(graded, name, old, new, words):

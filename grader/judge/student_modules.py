@@ -1,0 +1,246 @@
+"""How a suite reaches the student's code: the `student` fixture, an import, a script's run."""
+
+import io
+import os
+import runpy
+import shlex
+import subprocess
+import sys
+from importlib.machinery import ModuleSpec
+from pathlib import PurePath
+from traceback import walk_stack
+from types import ModuleType
+from typing import Any, Self
+
+from grader.checks.plugin import module_name, packages_of
+from grader.judge import guard
+from grader.judge.channel import Channel
+from grader.judge.job import Job
+from grader.protocol.handles import Remote, probed_by_pytest
+
+COLLECTING = ""
+"""The name of the conversation in which the suite's files are imported."""
+
+
+class StudentModule(ModuleType):
+    """A module in the worker. Reading, setting and deleting a name all happen there."""
+
+    def __init__(self, name: str, prefix: str, importer: "StudentImporter") -> None:
+        super().__init__(name)
+        vars(self)["__student__"] = prefix, importer
+
+    def __getattr__(self, name: str) -> Any:
+        __tracebackhide__ = True
+        prefix, importer = vars(self)["__student__"]
+        if (caller := sys._getframe(1)).f_globals.get("__model__"):
+            # The solution imports its own other modules, never the student's.
+            model = importer.solution[self.__name__]
+            public = [it for it in vars(model) if it[0] != "_"]
+            return getattr(model, name, public) if name == "__all__" else getattr(model, name)
+        if name == "__all__":
+            return [it for it in dir(self) if not it.startswith("_")]
+        if name == "__file__" and importer.job.holds(caller.f_code.co_filename):
+            return importer.file(self.__name__)
+        if name.startswith("__") or probed_by_pytest():
+            raise AttributeError(name)
+        return importer.value(prefix + name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.startswith("__") or isinstance(value, StudentModule):
+            vars(self)[name] = value
+        else:
+            _rebind(self, "bind", name, value)
+
+    def __delattr__(self, name: str) -> None:
+        _rebind(self, "unbind", name)
+
+    def __dir__(self) -> Any:
+        prefix, importer = vars(self)["__student__"]
+        return importer.channel.ask("names", (prefix,), {})
+
+
+def _rebind(module: StudentModule, operation: str, name: str, *value: Any) -> None:
+    prefix, importer = vars(module)["__student__"]
+    importer.channel.ask(operation, (prefix + name, *value), {})
+    importer.channel.conversation.rebound.add(prefix + name)
+
+
+class StudentImporter:
+    """A finder and loader, for `sys.meta_path`, of the set's modules as the student wrote them."""
+
+    finds_the_students = True
+
+    def __init__(self, job: Job, channel: Channel) -> None:
+        self.job, self.channel = job, channel
+        self.solution: dict[str, ModuleType] = {}
+        self.fixture = StudentModule("student", "", self)
+        self.imported_by_checks: list[str] = []
+        problem_set = job.problem_set
+        files = [file for file in problem_set.modules if file.endswith(".py")]
+        self._files = {module_name(file): file for file in files}
+        self._packages = packages_of(files)
+        self._only = len(files) == 1 and not problem_set.scripts and not self._packages
+        self._functions = {
+            name
+            for name, it in problem_set.exercises.items()
+            if it.kind == "definition" and not it.tests and name.islower()
+        }
+        sys.meta_path.insert(0, self)
+        _Popen.channel, subprocess.Popen = channel, _Popen  # type: ignore[misc]
+        for name in ("run_path", "run_module"):
+            setattr(runpy, name, self._in_the_worker(name, getattr(runpy, name)))
+
+    @property
+    def names(self) -> set[str]:
+        return self._packages | self._files.keys()
+
+    def value(self, reference: str) -> Any:
+        """What the student's code has under that name."""
+        __tracebackhide__ = True
+        channel, conversation = self.channel, self.channel.conversation
+        function = channel.function(reference)
+        rebound = conversation is not None and reference in conversation.rebound
+        if reference in self._functions and not rebound:
+            return function
+        collecting = conversation is not None and conversation.verdict.check == COLLECTING
+        try:
+            operation, subject = ("current", reference) if rebound else ("get", function)
+            value = channel.ask(operation, (subject,), {})
+        except AttributeError:
+            if collecting:
+                return function  # A missing name costs only the checks that use it.
+            raise
+        if type(value) is Remote and value._kind == "function" and not (rebound or value._doubted):
+            return function
+        if type(value) is Remote and collecting:
+            channel.names[value._reference] = f"={reference.rpartition(':')[2]}"
+        return value
+
+    def file(self, module: str) -> str:
+        conversation = self.channel.conversation
+        folder = conversation.ground.folder if conversation else ""
+        return os.path.join(folder, self._files.get(module, ""))
+
+    def library(self, name: str) -> StudentModule:
+        """The worker's copy of a library."""
+        return StudentModule(name, f"{name}:", self)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in self._files and name not in self._packages:
+            return None
+        return ModuleSpec(name, self, is_package=name in self._packages)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return StudentModule(spec.name, "" if self._only else f"{spec.name}:", self)
+
+    def exec_module(self, module: ModuleType) -> None:
+        """A check that imports a module itself may be after what that prints or asks."""
+        conversation = self.channel.conversation
+        if not conversation or conversation.verdict.check == COLLECTING:
+            return
+        self.imported_by_checks.append(module.__name__)
+        if not any(frame.f_globals.get("__model__") for frame, _ in walk_stack(None)):
+            self.channel.function("grader.worker.scripts:import_afresh")(module.__name__)
+
+    def _in_the_worker(self, name: str, original: Any) -> Any:
+        def run(target: Any, *args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            if not (guard.current_visit() and guard.asked_by_the_course(self.job)):
+                return original(target, *args, **kwargs)
+            there = _students_path(self.job, os.fspath(target))
+            return self.channel.function(f"runpy:{name}")(there, *args, **kwargs)
+
+        return run
+
+
+def _students_path(job: Job, word: str) -> str:
+    """A test finds a script beside itself, or above. That means the student's."""
+    visit = guard.current_visit()
+    for file in job.problem_set.modules:
+        if visit and f"/{PurePath(word).as_posix()}".endswith(f"/{file}"):
+            return (
+                word if word == file and visit.folder == os.getcwd() else f"{visit.folder}/{file}"
+            )
+    return word
+
+
+class _Popen(subprocess.Popen[Any]):
+    """Starts programs as usual, unless a check asks for Python."""
+
+    channel: Channel
+
+    def __new__(cls, args: Any, *rest: Any, **options: Any) -> Any:
+        visit = guard.current_visit()
+        if visit and guard.asked_by_the_course(visit.job):
+            words = shlex.split(args) if isinstance(args, str) else list(map(os.fspath, args))
+            plain = not (options.get("shell") and {*"<>|;"} & {*"".join(words)})
+            if plain and PurePath(words[0]).name.lower().startswith("python"):
+                words = words[1:]
+            elif not (plain and words[0].endswith(".py")):
+                return super().__new__(cls)
+            words = [_students_path(visit.job, word) for word in words]
+            return WorkerProgram(cls.channel, args, words, options)
+        return super().__new__(cls)
+
+
+class WorkerProgram:
+    """Looks like a `Popen`. The script runs in the worker, whole, when its end is first awaited."""
+
+    def __init__(self, channel: Channel, args: Any, words: list[str], options: Any) -> None:
+        self.args, self._words, self._options = args, words, options
+        self._run = channel.function("grader.worker.scripts:run_script")
+        self._text = any(map(options.get, ("text", "universal_newlines", "encoding", "errors")))
+        typed: Any = io.StringIO() if self._text else io.BytesIO()
+        self.stdin, typed.close = typed, lambda: None
+        self.returncode: int | None = None
+
+    def communicate(self, input: Any = None, timeout: float | None = None) -> tuple[Any, Any]:
+        __tracebackhide__ = True
+        options = self._options
+        if self.returncode is None:
+            source = options.get("stdin")
+            typed = input or (source.read() if hasattr(source, "read") else self.stdin.getvalue())
+            extra = {key: options[key] for key in ("cwd", "env") if options.get(key)}
+            if "env" in extra:
+                extra["env"] = dict(extra["env"].items() - os.environ.items())
+            if options.get("stderr") == subprocess.STDOUT:
+                extra["merged"] = True
+            self.returncode, *written = self._run(self._words, typed, **extra)
+            self._streams = list(map(self._deliver, ("stdout", "stderr"), written))
+        out, err = (stream and stream.getvalue() for stream in self._streams)
+        return out, err
+
+    def _deliver(self, name: str, text: str) -> Any:
+        where = self._options.get(name)
+        data = text.encode(errors="surrogateescape")
+        if where == subprocess.PIPE:
+            return io.StringIO(text, None) if self._text else io.BytesIO(data)
+        if where is None:
+            getattr(sys, name).write(text)
+        elif hasattr(where, "fileno"):
+            os.write(where.fileno(), data)
+        return None
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("stdout", "stderr"):
+            raise AttributeError(name)
+        self.communicate()
+        return self._streams[name == "stderr"]
+
+    def wait(self, timeout: float | None = None) -> int | None:
+        self.communicate()
+        return self.returncode
+
+    poll = wait
+
+    def kill(self) -> None:
+        """It is never running between two statements of the check."""
+
+    terminate = kill
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, *_: Any) -> None:
+        if kind is None:
+            self.wait()
