@@ -57,7 +57,7 @@ class AnswerReader:
         code: str,
         root: str,
     ) -> WrittenAnswers:
-        """`graded` has the file that is graded under each name, and `code` all of their text."""
+        """`graded` has the file that is graded under each name, and `code` names data files."""
         if not self._set.written:
             return WrittenAnswers()
         sheet, by_file = _Sheet(Attachments(files.contents)), dict[str, Writing]()

@@ -48,7 +48,8 @@ class Intake:
             graded[file], places[name] = lender, (file, 0)
         sources = {file: it.text for file, it in graded.items()}
         origins, code = {file: it.path for file, it in graded.items()}, "".join(sources.values())
-        written = self._answers.read(files, found.notebooks, origins, code, root)
+        all_code = code + "".join(it.text for it in found.candidates)
+        written = self._answers.read(files, found.notebooks, origins, all_code, root)
         copies = {it.path for it in found.candidates if not _is_named_in(code, it, choice)}
         unused = (copies | found.notebooks.keys()) - written.paths - {*origins.values()}
         work = Submission(written=written.answers, attachments=written.attachments)

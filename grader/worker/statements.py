@@ -57,7 +57,7 @@ def parse(
         with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
             nodes = (it for it in ast.parse(text).body if not it.col_offset)
             tops = {(getattr(it, "decorator_list", None) or [it])[0].lineno - 1 for it in nodes}
-            starts = deque(sorted({0, *tops, len(lines)}))
+            starts = deque([0, *sorted(tops)[1:], len(lines)])
             return _Parser(lines, file, forgiving, known).parse(starts)
     return statements, slips
 
