@@ -119,7 +119,7 @@ def headline(grade: Grade) -> list[str]:
         lines.append("Staff set this total.")
     if grade.penalty:
         days, percent = counted(grade.lateness.days, "day"), grade.lateness.percent
-        lines.append(f"Lateness cost {grade.penalty} points ({percent:g}%, for {days}).")
+        lines.append(f"Lateness cost {counted(grade.penalty, 'point')} ({percent:g}%, for {days}).")
     return lines
 
 

@@ -130,3 +130,12 @@ def test_the_command_says_when_the_default_container_is_too_small(tmp_path):
     assert "6 autograder points" in done.stdout
     assert "2256 MB" in done.stderr
     assert "setup.sh" in zipfile.ZipFile(tmp_path / "dist/one.zip").namelist()
+    assert (tmp_path / "dist/one.zip").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("mode", [0o644, 0o666])
+def test_the_zip_is_private_even_where_an_open_one_lay(job, tmp_path, mode):
+    (out := tmp_path / "one.zip").touch()
+    out.chmod(mode)
+    grade("ci", "gradescope", "--out", out, cwd=job.course.root)
+    assert out.stat().st_mode & 0o777 == 0o600

@@ -12,6 +12,8 @@ from grader.gradebook.lateness import UNKNOWN
 from grader.integrations.github.api import GitHub, Unavailable
 from grader.integrations.github.pushes import Findings
 from grader.integrations.github.staff import collect_sets
+from dataclasses import replace
+from datetime import timedelta
 
 ADA = "school/one-ada"
 EARLY, JUST_IN_TIME = "2021-02-20T09:00:00Z", "2021-03-01T12:00:00Z"
@@ -205,3 +207,25 @@ def test_a_bad_token_is_named(book, monkeypatch, token, cause):
 )
 def test_only_this_servers_repositories_are_recognised(address, name):
     assert GitHub("https://hub.example", "", "").repository_name(address) == name
+
+
+def test_an_unchanged_or_missing_repository_costs_no_request_of_the_api(hub, book):
+    (book.course.root / "roster.csv").write_text("student_id,github\ns1,ada\ns2,absent\n")
+    push(hub, "work", EARLY)
+    collect(book)
+    hub.requests.clear()
+    assert "no such repository" in collect(book)["To look at"]
+    assert not [it for it in hub.requests if it.startswith("/api/")]
+    push(hub, "more", DAY_LATE)
+    collect(book)
+    assert counting(book) == [("work", 0, ""), ("more", 1, "")]
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_the_newest_set_is_collected_first(hub, book, dated):
+    one = book.course.sets["one"]
+    dues = [one.due + timedelta(weeks=it) if dated else None for it in range(3)]
+    sets = {f"s{at}": replace(one, name=f"s{at}", due=due) for at, due in enumerate(dues)}
+    with Gradebook(replace(book.course, sets=sets), book.state) as longer:
+        collect(longer)
+    assert list(dict.fromkeys(it.split("/")[2] for it in hub.requests)) == [f"s{it}-ada.git" for it in (2, 1, 0)]

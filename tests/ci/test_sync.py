@@ -13,6 +13,12 @@ from grader.gradebook import Gradebook, Handin
 from grader.gradebook.collect import collecting
 from grader.integrations.github import sync as syncing
 from grader.integrations.github.api import GitHub
+from dataclasses import replace
+from gradebook.term import RELEASED_TOTALS, Term, as_released
+from support import write_files
+from grader.course import load_course
+from grader.gradebook.renames import rename
+from grader.gradebook.terms import end_term
 
 ON_TIME = datetime(2021, 2, 1, tzinfo=UTC)
 
@@ -155,3 +161,63 @@ def test_a_branch_of_that_name_with_other_contents_is_left_alone(machine, hub):
     hub.push(COURSE, {"notes.md": "mine"}, None, branch=syncing.BRANCH)
     with pytest.raises(UserError, match="holds something else"):
         machine("laptop").sync()
+
+
+@pytest.mark.parametrize("lock", ["refs/agreed.lock", "refs/heads/fetched.lock", "config.lock"])
+def test_a_sync_that_was_killed_while_git_held_a_lock_can_be_run_again(machine, lock):
+    laptop, other = machine("laptop"), machine("other")
+    for it, student in ((laptop, "ada"), (other, "bo")):
+        it.collect(student)
+        it.sync()
+    write_files(laptop.book.state, {f"gradebook.git/{lock}": "", "sync-left/base/half": ""})
+    laptop.collect("cy")
+    assert laptop.sync()
+    assert list(laptop.attempts()) == ["ada", "bo", "cy"]
+    assert not (laptop.book.state / "sync-left").exists()
+
+
+def test_a_branch_of_format_1_is_merged_and_upgraded(machine, hub, tmp_path):
+    term = Term(tmp_path / "term")
+    git(term.root, "init", "-q")
+    git(term.root, "remote", "add", "origin", f"{hub.url}/{COURSE}")
+    old = as_released(term.state).read_bytes()
+    hub.push(COURSE, {"gradebook.sqlite.0000": old}, None, branch=syncing.BRANCH)
+    github = GitHub(hub.url, f"{hub.url}/api", COURSE_TOKEN)
+    term.mark("bo", 0, 1)
+    for state in (term.state, tmp_path / "fresh"):
+        syncing.sync(load_course(term.root), state, github)
+        term.options[-1] = str(state)
+        assert term.totals() == RELEASED_TOTALS | {"bo": "8.1"}
+    assert "format 2" in git(hub.path(COURSE), "show", f"{syncing.BRANCH}:README.md")
+
+
+def test_a_rename_takes_in_what_others_did_under_the_old_name(machine, course, hub, tmp_path):
+    nightly = machine("nightly")
+    nightly.collect("ada")
+    nightly.book.record_change(nightly.set, "ada", "excusal", value=1)
+    nightly.sync()
+    machine("laptop").sync()
+    renamed = replace(course, sets={"uno": replace(nightly.set, name="uno")})
+    with Gradebook(renamed, tmp_path / "laptop") as book:
+        rename(book.db, renamed, "", "one", "uno")
+        nightly.collect("bo")
+        nightly.sync()
+        assert syncing.sync(renamed, book.state, nightly.github)
+        nightly.sync()
+        for it in (book, nightly.book):
+            assert it.db.run("SELECT sender FROM attempts WHERE assignment = 'uno'") == [("ada",), ("bo",)]
+            assert it.db.run("SELECT assignment FROM changes") == [("uno",)]
+
+
+def test_a_new_term_reaches_every_machine_and_is_never_mixed_with_the_old(machine, course):
+    laptop, marker, nightly = machine("laptop"), machine("marker"), machine("nightly")
+    laptop.collect("ada")
+    laptop.sync()
+    marker.sync()
+    marker.collect("bo")
+    end_term(laptop.book.db, course, "spring")
+    laptop.collect("cy")
+    for it in (laptop, marker, nightly, laptop):
+        it.sync()
+        assert list(it.attempts()) == ["cy"]
+    assert list(machine("marker/terms/spring/.grade").attempts()) == ["ada", "bo"]

@@ -15,9 +15,16 @@ from grader.gradebook.autograde import Autograder
 from grader.gradebook.collect import collecting
 from grader.intake import Files
 from grader.results import ExerciseResult, Outcome, Result
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from grader.gradebook.database import FILE
 
 DUE = datetime(2020, 3, 1, 17, tzinfo=UTC)
 DAY = timedelta(days=1)
+FORMAT_1 = Path(__file__).with_name("format1.sql")
+RELEASED_TOTALS = {"ada": "15", "bo": "4.95", "cy": "8.1", "di": "EX", "ed": ""}
+"""What the version that wrote `FORMAT_1` exported from it."""
 
 COURSE = {
     "course.toml": """
@@ -109,7 +116,7 @@ def by_text(job, submissions, jobs, double="2 * x"):
             ExerciseResult(name, points * right, points, Outcome.PASSED if right else Outcome.WRONG)
             for name, points, right in marks
         )
-        yield key, Result("hw1", exercises)
+        yield key, Result(job.problem_set.name, exercises)
 
 
 def zipped(path, files):
@@ -121,6 +128,13 @@ def zipped(path, files):
 
 def table(text):
     return list(csv.DictReader(io.StringIO(text)))
+
+
+def as_released(state):
+    state.mkdir()
+    with closing(sqlite3.connect(state / FILE)) as db:
+        db.executescript(FORMAT_1.read_text())
+    return state / FILE
 
 
 class Term:
@@ -193,6 +207,19 @@ class Term:
     def submitters(self):
         with self.book() as book:
             return book.submitters(self.hw1)
+
+    def collect(self, files, *options, name="hw1"):
+        """From a zip that holds `files`."""
+        return self.run("collect", name, zipped(self.folder / "download.zip", files), *options)
+
+    def exported(self, *options):
+        """After bringing results up to date."""
+        self.autograde()
+        return self.totals(*options)
+
+    def said(self, *options):
+        """What the export tells staff, on one line."""
+        return " ".join(self.run("export", *options).stderr.split())
 
     def totals(self, *options):
         return {row["student_id"]: row["hw1"] for row in table(self.run("export", *options).stdout)}

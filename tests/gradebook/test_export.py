@@ -1,5 +1,6 @@
 """`grade export`, and a synthetic term from the roster to nbgrader's own export."""
 
+import os
 import subprocess
 import sys
 
@@ -139,12 +140,32 @@ def test_a_synthetic_term_ends_with_the_same_totals_in_nbgrader(term):
     out = term.file("gradebook.db", "nbgrader's own grades")
     assert "not an earlier export" in term.refusal("export", "--format", "nbgrader", "--out", out)
     out.unlink()
+    nbgrader = [sys.executable, "-m", "nbgrader"]
+    environment = os.environ | {"PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])}
+    subprocess.run([*nbgrader, "db", "student", "list"], cwd=term.folder, env=environment, check=True, capture_output=True)
+    assert out.stat().st_size
     term.run("export", "--format", "nbgrader", "--out", out)
     from grader.integrations.nbgrader import refuse_to_overwrite
 
     refuse_to_overwrite(out)
-    command = [sys.executable, "-m", "nbgrader", "export"]
-    subprocess.run(command, cwd=term.folder, check=True, capture_output=True)
+    subprocess.run([*nbgrader, "export"], cwd=term.folder, check=True, capture_output=True)
     rows = table((term.folder / "grades.csv").read_text())
     assert {row["student_id"]: float(row["score"]) for row in rows} == totals
     assert {(row["assignment"], row["max_score"]) for row in rows} == {("hw1", "15.0")}
+
+
+def test_nbgraders_api_reads_bonus_points_extensions_and_comments(term):
+    from nbgrader.api import Gradebook
+
+    term.edit("points = 6", "points = 6\nbonus = true")
+    term.hand_in("ada", proof="Proof.", time=DUE + 2 * DAY)
+    term.autograde()
+    term.mark("ada", 1, comment="No base case.")
+    term.run("extend", "hw1", "ada", "--days", 1)
+    term.run("export", "--format", "nbgrader", "--out", out := term.folder / "gradebook.db")
+    with Gradebook(f"sqlite:///{out}") as book:
+        found = book.find_submission("hw1", "ada")
+        assert (found.score, found.max_score, found.late_submission_penalty) == (13, 9, 1.3)
+        assert (found.total_seconds_late, found.needs_manual_grade) == (DAY.total_seconds(), False)
+        assert book.find_comment("why", "hw1", "hw1", "ada").comment == "No base case."
+        assert [it.name for it in book.find_notebook("hw1", "hw1").solution_cells] == ["why"]

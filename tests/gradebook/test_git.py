@@ -139,3 +139,19 @@ def test_repositories_are_fetched_by_the_courses_pattern(term, monkeypatch):
     assert "No submission:\n  s2, s3" in done.stdout
     assert "not found" in done.stderr and "no `github`" in done.stderr
     assert "secret" not in done.output
+
+
+@pytest.mark.parametrize("options, total", [((), "5"), (("--plain",), "10")])
+def test_a_late_clone_costs_the_same_by_collect_and_by_autograde(term, options, total):
+    commit(term.folder / "clones/ada", RIGHT, DUE + 5 * DAY)
+    term.run("autograde", "hw1", term.folder / "clones", *options)
+    assert term.totals() == {"ada": total}
+    assert "nothing new" in term.run("collect", "hw1", term.folder / "clones", *options).stdout
+
+
+def test_an_older_clone_collected_later_does_not_replace_the_newer(term):
+    term.edit("[late]", '[late]\ncounts = "last"')
+    for folder, code, days in (("friday", RIGHT, 1), ("monday", HALF, 5)):
+        commit(term.folder / folder / "ada", code, DUE - days * DAY)
+        term.run("collect", "hw1", term.folder / folder)
+    assert term.exported() == {"ada": "10"}

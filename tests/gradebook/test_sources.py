@@ -195,3 +195,18 @@ def test_nobody_hands_in_for_a_classmate(term, deposit):
     os.chown(deposit("54321", HALF).path, 54322, -1)
     term.run("collect", "hw1")
     assert totals(term) == {"54321": 10, "54321 (sent by 54322)": 4}
+
+
+@pytest.mark.parametrize(
+    "stamp, total",
+    [
+        ("2020-03-01 08:59:00.000001 America/Los_Angeles", 10),
+        ("2020-03-01 09:01:00.000001 America/Los_Angeles", 9),
+        ("2020-03-01 23:00:00 Etc/GMT-8", 10),
+        ("2020-03-01 13:00:00-05:00", 9),
+    ],
+)
+def test_nbgraders_timestamp_may_name_its_zone(term, stamp, total):
+    files = {"ada/hw1/sums.py": RIGHT, "ada/hw1/timestamp.txt": stamp}
+    assert term.run("collect", "hw1", term.write("submitted", files)).stderr == ""
+    assert totals(term) == {"ada": total}
