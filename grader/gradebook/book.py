@@ -152,7 +152,7 @@ class Gradebook:
     def has_code(self, attempt: Attempt) -> bool:
         if attempt.has_code is not None or not self.course.sets[attempt.assignment].modules:
             return attempt.has_code in (None, True)
-        return self.submission(attempt).problem is None
+        return self._intake(attempt.assignment).has_code(self.files(attempt))
 
     def file_names(self, attempt: Attempt) -> set[str]:
         return self.db.file_names(attempt.files)

@@ -6,7 +6,7 @@ from grader.course import ProblemSet
 from grader.errors import UserError, did_you_mean
 from grader.gradebook.book import Gradebook
 from grader.gradebook.grades import TOTAL, Grade, in_force, maximums
-from grader.gradebook.lateness import deadline
+from grader.gradebook.lateness import FLAGGED_BEFORE, deadline
 from grader.gradebook.people import find_student
 from grader.gradebook.records import Kind
 from grader.gradebook.times import parse_time, show_time
@@ -73,7 +73,12 @@ class StudentFile:
                 f"`{self.student}` has no such attempt. See `grade history {self.student}`."
             )
         grade = self.grade
-        doubtful = [it.id for it in grade.attempts if it.doubt in ("worksheet", "zone")]
+        doubtful = [
+            it.attempt.id
+            for it in grade.candidates
+            if it.attempt
+            and (it.attempt.doubt in ("worksheet", "zone") or it.lateness.doubt == FLAGGED_BEFORE)
+        ]
         timed = [it for it in numbers if it in grade.decisions.times] if when is None else []
         attempt = attempt or (timed or doubtful or numbers)[-1]
         time = None if when is None else parse_time(when, self._book.course).timestamp()
@@ -82,9 +87,7 @@ class StudentFile:
     def accept(self, accepted: bool) -> None:
         """Take the score as final, though the work imports a library that is not installed."""
         grade = self.grade
-        lacking = {
-            it.attempt.id for it in grade.rivals or (grade,) if it.attempt and it.missing_libraries
-        }
+        lacking = {it.attempt.id for it in grade.candidates if it.attempt and it.missing_libraries}
         if not (attempts := lacking if accepted else grade.decisions.accepted):
             what = "grade that waits for a library" if accepted else "acceptance to undo"
             raise UserError(f"`{self.student}` has no {what}. See `grade history {self.student}`.")

@@ -60,17 +60,22 @@ class Grade:
     conflicts: tuple[Hold, ...] = ()
     """What holds it back whatever the attempt."""
     rivals: tuple["Grade", ...] = ()
-    """If several attempts could count: the grade by each."""
+    """The `candidates`, if there are several."""
+
+    @property
+    def candidates(self) -> tuple["Grade", ...]:
+        """The grade by each attempt that could count."""
+        return self.rivals or (self,)
 
     @property
     def ungraded(self) -> bool:
         """An attempt that could count has no result."""
-        return any(it.attempt and not it.stored for it in self.rivals or (self,))
+        return any(it.attempt and not it.stored for it in self.candidates)
 
     @property
     def stale(self) -> bool:
         """An attempt that could count was graded before the checks or limits changed."""
-        return any(it.stored and it.stored.stale for it in self.rivals or (self,))
+        return any(it.stored and it.stored.stale for it in self.candidates)
 
     @property
     def result(self) -> Result | None:

@@ -84,9 +84,10 @@ def _overrides(grade: Grade) -> Iterator[Hold]:
 
 
 def _times(grade: Grade) -> Iterator[Hold]:
-    if grade.lateness.doubt == FLAGGED_BEFORE:
-        yield Hold("flagged late with no time, and the deadline is now later", f"run {_SAY_WHEN}")
-    rivals = [(it.attempt, it.lateness) for it in grade.rivals or (grade,) if it.attempt]
+    rivals = [(it.attempt, it.lateness) for it in grade.candidates if it.attempt]
+    # Even one that loses now would, if it was on time, replace the work before it.
+    if any(late.doubt == FLAGGED_BEFORE for _, late in rivals):
+        yield Hold(FLAGGED_BEFORE, f"run {_SAY_WHEN}")
     doubts = {attempt.doubt for attempt, _ in rivals}
     counted = grade.attempt and grade.attempt.files
     if len({late.percent for it, late in rivals if it.files == counted}) < 2:
@@ -95,7 +96,7 @@ def _times(grade: Grade) -> Iterator[Hold]:
 
 
 def _libraries(grade: Grade) -> Iterator[Hold]:
-    needed = {name for it in grade.rivals or (grade,) for name in it.missing_libraries}
+    needed = {name for it in grade.candidates for name in it.missing_libraries}
     return (library_hold(it, grade.problem_set.name) for it in sorted(needed))
 
 

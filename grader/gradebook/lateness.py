@@ -50,7 +50,8 @@ def lateness(
         if not attempt.flagged_late:
             return Lateness(doubt=UNKNOWN)
         if own_deadline > (attempt.flagged_against or problem_set.due.timestamp()):
-            return Lateness(doubt=FLAGGED_BEFORE)
+            costs = policy.percent_per_day or policy.cutoff_days is not None
+            return Lateness(doubt=FLAGGED_BEFORE if costs else "")
         return _late_by(1, policy, FLAGGED)
     # Whole seconds, as people read a clock: 23:59:59.5 meets a deadline of 23:59:59.
     time = math.floor(attempt.time if attempt.trusted else min(attempt.time, attempt.collected))

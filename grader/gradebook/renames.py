@@ -102,6 +102,9 @@ def carry_over(db: Database, schema: str, within: str, old: str, new: str) -> No
         attempts = f"attempt IN (SELECT id FROM {schema}.attempts WHERE {ours})"
         update(f"changes SET item = ?1 WHERE item = ?2 AND kind = 'override' AND {ours}", within)
         update(f"marks SET question = ?1 WHERE question = ?2 AND {attempts}", within)
+        # What was graded since the course changed did not know the old name.
+        db.run(f"UPDATE {schema}.results SET cache_key = '' WHERE assignment = ?", within)
+        db.run(f"DELETE FROM {schema}.upgraded WHERE assignment = ?", within)
         update(f"comments SET question = ?1 WHERE question = ?2 AND {ours}", within)
     update("names SET now = ?1 WHERE now = ?2 AND assignment = ?3", within)
     for name, now in [(old, new), *([(new, None)] if new else [])]:

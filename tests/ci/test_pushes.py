@@ -1,6 +1,8 @@
 """Which push counts, and what happens when GitHub does not say."""
 
 import time
+from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from ci.fake_github import STUDENTS_TOKEN
@@ -12,8 +14,6 @@ from grader.gradebook.lateness import UNKNOWN
 from grader.integrations.github.api import GitHub, Unavailable
 from grader.integrations.github.pushes import Findings
 from grader.integrations.github.staff import collect_sets
-from dataclasses import replace
-from datetime import timedelta
 
 ADA = "school/one-ada"
 EARLY, JUST_IN_TIME = "2021-02-20T09:00:00Z", "2021-03-01T12:00:00Z"
@@ -228,4 +228,6 @@ def test_the_newest_set_is_collected_first(hub, book, dated):
     sets = {f"s{at}": replace(one, name=f"s{at}", due=due) for at, due in enumerate(dues)}
     with Gradebook(replace(book.course, sets=sets), book.state) as longer:
         collect(longer)
-    assert list(dict.fromkeys(it.split("/")[2] for it in hub.requests)) == [f"s{it}-ada.git" for it in (2, 1, 0)]
+    assert list(dict.fromkeys(it.split("/")[2] for it in hub.requests)) == [
+        f"s{it}-ada.git" for it in (2, 1, 0)
+    ]

@@ -1,24 +1,23 @@
 """The gradebook on its branch, shared by the workflow and by staff on their own machines."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 from ci.fake_github import COURSE, COURSE_TOKEN
-from support import from_contents
+from gradebook.term import RELEASED_TOTALS, Term, as_released
+from support import from_contents, write_files
 from support_student import git
 
+from grader.course import load_course
 from grader.errors import UserError
 from grader.gradebook import Gradebook, Handin
 from grader.gradebook.collect import collecting
-from grader.integrations.github import sync as syncing
-from grader.integrations.github.api import GitHub
-from dataclasses import replace
-from gradebook.term import RELEASED_TOTALS, Term, as_released
-from support import write_files
-from grader.course import load_course
 from grader.gradebook.renames import rename
 from grader.gradebook.terms import end_term
+from grader.integrations.github import sync as syncing
+from grader.integrations.github.api import GitHub
 
 ON_TIME = datetime(2021, 2, 1, tzinfo=UTC)
 
@@ -205,7 +204,10 @@ def test_a_rename_takes_in_what_others_did_under_the_old_name(machine, course, h
         assert syncing.sync(renamed, book.state, nightly.github)
         nightly.sync()
         for it in (book, nightly.book):
-            assert it.db.run("SELECT sender FROM attempts WHERE assignment = 'uno'") == [("ada",), ("bo",)]
+            assert it.db.run("SELECT sender FROM attempts WHERE assignment = 'uno'") == [
+                ("ada",),
+                ("bo",),
+            ]
             assert it.db.run("SELECT assignment FROM changes") == [("uno",)]
 
 

@@ -2,8 +2,11 @@
 
 import csv
 import io
+import sqlite3
 import zipfile
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from click.testing import CliRunner
 from support import json_lines, write_files
@@ -13,12 +16,9 @@ from grader.course import load_course
 from grader.gradebook import Gradebook, Handin
 from grader.gradebook.autograde import Autograder
 from grader.gradebook.collect import collecting
+from grader.gradebook.database import FILE
 from grader.intake import Files
 from grader.results import ExerciseResult, Outcome, Result
-import sqlite3
-from contextlib import closing
-from pathlib import Path
-from grader.gradebook.database import FILE
 
 DUE = datetime(2020, 3, 1, 17, tzinfo=UTC)
 DAY = timedelta(days=1)

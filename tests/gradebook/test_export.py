@@ -141,8 +141,16 @@ def test_a_synthetic_term_ends_with_the_same_totals_in_nbgrader(term):
     assert "not an earlier export" in term.refusal("export", "--format", "nbgrader", "--out", out)
     out.unlink()
     nbgrader = [sys.executable, "-m", "nbgrader"]
-    environment = os.environ | {"PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])}
-    subprocess.run([*nbgrader, "db", "student", "list"], cwd=term.folder, env=environment, check=True, capture_output=True)
+    environment = os.environ | {
+        "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    }
+    subprocess.run(
+        [*nbgrader, "db", "student", "list"],
+        cwd=term.folder,
+        env=environment,
+        check=True,
+        capture_output=True,
+    )
     assert out.stat().st_size
     term.run("export", "--format", "nbgrader", "--out", out)
     from grader.integrations.nbgrader import refuse_to_overwrite

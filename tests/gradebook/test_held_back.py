@@ -6,8 +6,7 @@ from dataclasses import replace
 from itertools import permutations
 
 import pytest
-from gradebook.term import DAY, DUE, HALF, RIGHT, by_text, table, work
-from support import grade, json_lines
+from gradebook.term import HALF, RIGHT, by_text, table
 
 from grader.gradebook.autograde import Autograder
 
@@ -25,7 +24,7 @@ def test_an_old_download_collected_again_undoes_nothing(term, entry, policy):
     assert list(term.exported().values()) == ["10"]
 
 
-@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_canvas_downloads_may_come_in_any_order(term, order):
     for day in order:
         term.collect({f"al_1_{99 + day}_sums.py": [RIGHT, RIGHT + "#", HALF][day]})
@@ -50,7 +49,8 @@ def test_the_entries_of_one_collection_are_one_attempt(term, other, roster_first
     "later",
     [
         {"halves.py": "def halve(x):\n    return x / 2\n"},
-        {"notes.txt": "Sorry, I forgot this."},
+        {"data.csv": "1,2"},
+        {"sums-1.py": STARTER},
         {"work.zip": "PK cut short"},
         {"sums.py": ""},
     ],
@@ -61,7 +61,7 @@ def test_a_hand_in_with_no_code_does_not_replace_code(term, later):
     assert term.exported() == {"al_1": "10"}
 
 
-@pytest.mark.parametrize("order", permutations(["sums.py", "hw1_written.md", "sums-1.py"]))
+@pytest.mark.parametrize("order", list(permutations(["sums.py", "hw1_written.md", "sums-1.py"])))
 def test_code_and_proof_that_come_apart_are_graded_together(term, order):
     texts = {"sums.py": RIGHT, "hw1_written.md": PROOF, "sums-1.py": RIGHT + "#"}
     for number, name in enumerate(order):
@@ -145,6 +145,15 @@ def test_a_late_flag_and_a_later_deadline_wait_for_the_time(term, later):
     assert term.exported()["al_1"] == "8"
 
 
+def test_worse_late_work_waits_too_as_an_extension_may_make_it_the_last_on_time(term):
+    for name, code in (("al_1_7", RIGHT), ("al_LATE_1_8", HALF)):
+        term.collect({f"{name}_sums.py": code})
+    term.run("extend", "hw1", "al_1", "--days", 1)
+    assert term.exported() == {"al_1": ""}
+    term.edit("percent_per_day = 10", "percent_per_day = 0")
+    assert term.exported() == {"al_1": "4"}
+
+
 def test_a_flag_that_canvas_took_back_does_not_return_with_an_old_download(term):
     for flag in ("_LATE", "", "_LATE"):
         term.collect({f"al{flag}_1_7_sums.py": RIGHT})
@@ -175,7 +184,9 @@ def test_a_missing_library_holds_back_only_a_grade_that_lost_points(term):
         Autograder(book, term.hw1).grade(engine=lacking)
     assert term.totals("--partial") == {"ada": "", "bo": "10", "cy": "", "di": ""}
     for said in (term.said(), " ".join(term.run("autograde", "hw1").stdout.split())):
-        assert "imports `synthetic_tool`" in said and "grade accept hw1 STUDENT...`): ada, cy" in said
+        assert (
+            "imports `synthetic_tool`" in said and "grade accept hw1 STUDENT...`): ada, cy" in said
+        )
     assert "no grade that waits" in term.refusal("accept", "hw1", "ada", "bo")
     term.run("accept", "hw1", "ada")
     term.run("override", "hw1", "cy", 5, "--exercise", "square", "--reason", "Read by hand.")

@@ -40,7 +40,7 @@ def test_a_later_download_with_the_earlier_worksheet_is_held_until_collected_pro
     assert term.exported() == {"Ann_5": "7", "Bo_6": "4"}
 
 
-@pytest.mark.parametrize("pairs", permutations([(0, 0), (1, 1), (1, 0), (0, 1)], 2))
+@pytest.mark.parametrize("pairs", list(permutations([(0, 0), (1, 1), (1, 0), (0, 1)], 2)))
 def test_no_mix_of_two_downloads_and_two_worksheets_gives_late_work_full_marks(term, pairs):
     for download, worksheet in pairs:
         collect(term, {"Ann_5": [HALF, RIGHT][download]}, row("Ann", [EARLY, LATE][worksheet]))
@@ -68,7 +68,10 @@ def test_the_exports_worksheet_may_show_newer_work_or_an_extension(term):
     "status, total",
     [
         (f"{SUBMITTED} - Extension granted until: Thursday, 5 March 2020, 5:00 PM", "10"),
-        (f"{SUBMITTED} - 16 hours late - Extension granted until: Tuesday, 3 March 2020, 17:00", "9"),
+        (
+            f"{SUBMITTED} - 16 hours late - Extension granted until: Tuesday, 3 March 2020, 17:00",
+            "9",
+        ),
         (f"{SUBMITTED} - 2 days 16 hours late - Graded", "7"),
         ("Zur Bewertung abgegeben - Verlängerung bis: Donnerstag, 5. März 2020, 17:00", "10"),
         ("已提交 - 延期至：2020年03月5日 星期四 下午5:00", "10"),
@@ -89,7 +92,9 @@ def test_staff_can_undo_moodles_extension_for_good(term):
     assert "granted in Moodle" in term.run("history", "Ann_5").stdout
 
 
-@pytest.mark.parametrize("status", ["Draft (not submitted)", "Entwurf (nicht abgegeben) - Bewertet"])
+@pytest.mark.parametrize(
+    "status", ["Draft (not submitted)", "Entwurf (nicht abgegeben) - Bewertet"]
+)
 def test_staff_are_told_of_a_draft(term, status):
     done = collect(term, {"Ann_5": RIGHT, "Bo_6": RIGHT}, row("Ann", status=status), row("Bo"))
     assert term.exported() == {"Ann_5": "10", "Bo_6": "10"}
@@ -114,15 +119,26 @@ def test_staff_are_told_of_a_draft(term, status):
             "lundi 2 mars 2020, 16:59",
             "Note",
         ),
-        ("标识符,全名,电邮,状态,成绩,最高分,可更改,最后修改,评分修改,评语", "参与者", "2020年03月2日 星期一 16:59", "成绩"),
+        (
+            "标识符,全名,电邮,状态,成绩,最高分,可更改,最后修改,评分修改,评语",
+            "参与者",
+            "2020年03月2日 星期一 16:59",
+            "成绩",
+        ),
     ],
 )
-def test_a_worksheet_in_another_language_is_read_by_its_columns_places(term, head, word, time, grade):
+def test_a_worksheet_in_another_language_is_read_by_its_columns_places(
+    term, head, word, time, grade
+):
     lines = [
         f'{word}5,Jörg Öz,j@x,Abgegeben,,"100,00",Ja,"{time}",-,',
         f'{word}6,Bo,b@x,Keine,"100,00","100,00",Ja,-,-,- gut',
     ]
-    assert "Jörg Öz" in term.run("roster", term.file("w.csv", "\n".join([head, *lines]))).stdout + term.run("roster").stdout
+    assert (
+        "Jörg Öz"
+        in term.run("roster", term.file("w.csv", "\n".join([head, *lines]))).stdout
+        + term.run("roster").stdout
+    )
     collect(term, {"Jörg Öz_5": RIGHT}, *(f"\n{it}" for it in lines), head=head)
     for options in ((), ("--column", grade)):
         rows, _ = filled(term, *options)

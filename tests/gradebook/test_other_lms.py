@@ -48,11 +48,11 @@ def test_blackboard_both_ways(term):
     files |= attempt("a_wu", "01-16-00-00", RIGHT, "Bo Wu", comment="I was ill.")
     assert "Blackboard download: 2 students, 3 new attempts" in term.collect(files).stdout
     assert "nothing new" in term.collect(attempt("a_lee", "01-10-00-00", HALF, grade="4")).stdout
-    assert term.exported() == {"007": "8", "9": "", "a_wu": "10"}
+    assert term.exported("--partial") == {"007": "8", "9": "", "a_wu": "10"}
     with term.book() as book:
         assert b"I was ill." in book.files(term.grade("a_wu").attempt).contents["blackboard.txt"]
         assert list(book.files(term.grade("007").attempt).contents) == ["sums.py"]
-    command = "export", "--format", "blackboard"
+    command = "export", "--partial", "--format", "blackboard"
     assert term.run(*command, "--worksheet", term.folder / "roster.csv").stdout.splitlines() == [
         "Last Name,First Name,Username,Student ID,HW 1 [Total Pts: 30 Score] |12",
         "Lee,Ann,a_lee,007,16",
@@ -94,7 +94,8 @@ def test_brightspace_both_ways(term, joint):
     command = "export", "--format", "brightspace"
     done = term.run(*command, "--worksheet", term.folder / "roster.csv")
     assert done.stdout.splitlines() == [
-        "OrgDefinedId,Username,HW 1 Points Grade <Numeric MaxPoints:30 Weight:10>,End-of-Line Indicator",
+        "OrgDefinedId,Username,HW 1 Points Grade <Numeric MaxPoints:30 Weight:10>,"
+        "End-of-Line Indicator",
         "#007,#alee,18,#",
         "#008,#bwu,20,#",
         "#009,#coh,3,#",
@@ -116,10 +117,16 @@ def test_brightspace_namesakes_are_not_guessed(term):
         (["101-255 - Ann Lee - 01-03-2020 926 AM/sums.py"], "cannot be read for sure"),
         (["101-255 - Ann Lee/sums.py", "102-255 - Bo Wu/sums.py"], "from Brightspace"),
         ([f"101-{it} - Al - Mar 1, 2020 926 AM/sums.py" for it in (1, 2)], "several assignments"),
-        ([f"PS{it}_al_attempt_2020-03-01-10-00-00_sums.py" for it in (1, 2)], "several assignments"),
+        (
+            [f"PS{it}_al_attempt_2020-03-01-10-00-00_sums.py" for it in (1, 2)],
+            "several assignments",
+        ),
         (["PS1_al_attempt_20200301_sums.py", "PS1_bo_attempt_20200301_sums.py"], "from Blackboard"),
         (["PS1_al_attempt_2020-13-01-10-00-00_sums.py"], "that is no time"),
-        (["submission_71/sums.py", "submission_72/sums.py", "submission_metadata.yml"], "Gradescope"),
+        (
+            ["submission_71/sums.py", "submission_72/sums.py", "submission_metadata.yml"],
+            "Gradescope",
+        ),
         (["al 2020-03-01 10-00 sums.py", "al 2020-03-01 11-30 sums.py"], "not understood"),
         (["mon/al_1_7_sums.py", "mon/bo_2_8_sums.py", "fri/al_1_9_sums.py"], "a whole download"),
     ],
@@ -147,7 +154,8 @@ def test_a_class_zip_from_a_mac_has_utf8_names_without_saying_so(term):
 
 
 def test_canvas_keeps_names_that_are_in_two_columns(term):
-    text = "LastName,FirstName,ID,Section,hw1 (7)\n    Points Possible,,,,30\nLee,Ann,41,A,\nStudent,Test,9,A,\n"
+    text = "LastName,FirstName,ID,Section,hw1 (7)\n    Points Possible,,,,30\n"
+    text += "Lee,Ann,41,A,\nStudent,Test,9,A,\n"
     term.roster(text)
     term.collect({"leeann_41_900_sums.py": RIGHT})
     term.autograde()
@@ -175,7 +183,9 @@ FORMS = [
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
-@given(st.datetimes(datetime(2000, 1, 1), datetime(2099, 1, 1)), st.sampled_from(FORMS), st.booleans())
+@given(
+    st.datetimes(datetime(2000, 1, 1), datetime(2099, 1, 1)), st.sampled_from(FORMS), st.booleans()
+)
 def test_a_written_time_is_read_back(time, form, padded):
     text = time.strftime(form) if padded else time.strftime(form).replace(" 0", " ")
     assert written_time(text, UTC) == time.replace(second=0, microsecond=0, tzinfo=UTC)

@@ -3,14 +3,12 @@
 import json
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from gradebook.term import DAY, DUE, HALF, RIGHT, table
+from gradebook.term import DAY, DUE, FORMAT_1, HALF, RELEASED_TOTALS, RIGHT, as_released, table
 from support import grade
 
-from grader.gradebook import Gradebook, database
-from gradebook.term import FORMAT_1, RELEASED_TOTALS, as_released
+from grader.gradebook import database
 
 
 @pytest.fixture
@@ -62,7 +60,10 @@ def test_an_old_download_collected_under_the_new_name_undoes_nothing(term):
 
 
 def test_a_renamed_question_keeps_answers_marks_and_overrides(marked):
-    marked.edit("[sets.hw2]", "[sets.hw1.written.other]\nrubric = [{ points = 1, text = 'Any.' }]\n[sets.hw2]")
+    marked.edit(
+        "[sets.hw2]",
+        "[sets.hw1.written.other]\nrubric = [{ points = 1, text = 'Any.' }]\n[sets.hw2]",
+    )
     marked.autograde()
     for old, new in (("why", "the_proof"), ("the_proof", "reason")):
         marked.edit(f"written.{old}", f"written.{new}")
@@ -72,16 +73,27 @@ def test_a_renamed_question_keeps_answers_marks_and_overrides(marked):
         marked.run("rename", f"hw1.{old}", new)
         assert marked.totals() == {"ada": "15", "bo": "10", "cy": ""}
     assert marked.grade("cy").answers["reason"].text == "Not marked yet."
-    answer = {"cell_type": "markdown", "metadata": {"nbgrader": {"grade_id": "why"}}, "source": "Late."}
+    answer = {
+        "cell_type": "markdown",
+        "metadata": {"nbgrader": {"grade_id": "why"}},
+        "source": "Late.",
+    }
     cells = [{"cell_type": "code", "metadata": {}, "source": RIGHT}, answer]
     marked.collect({"di.ipynb": json.dumps({"cells": cells, "nbformat": 4})})
     assert marked.grade("di").answers["reason"].text == "Late."
 
 
 def test_work_that_defines_an_exercises_old_name_keeps_its_points(marked):
-    for path in ("course.toml", "solutions/sums.py", "exercises/sums.py", *(f"grader/suites/hw1/{it}.py" for it in ("test_sums", "mistakes"))):
+    for path in (
+        "course.toml",
+        "solutions/sums.py",
+        "exercises/sums.py",
+        *(f"grader/suites/hw1/{it}.py" for it in ("test_sums", "mistakes")),
+    ):
         marked.edit("square", "squared", path)
     assert "grade rename hw1.square squared" in marked.said()
+    marked.run("autograde", "hw1")
+    assert set(marked.totals().values()) == {""}
     marked.run("rename", "hw1.square", "hw1.squared")
     assert marked.totals() == {"ada": "15", "bo": "10", "cy": ""}
 
@@ -128,7 +140,10 @@ def test_a_new_term_starts_empty_and_the_old_one_stays_whole(marked):
 def test_a_gradebook_of_format_1_opens_whole_and_its_grades_stand(term):
     as_released(term.state)
     assert term.totals() == RELEASED_TOTALS
-    assert "graded before the checks changed; no grade given (run `grade autograde hw1`): ed" in term.said()
+    assert (
+        "graded before the checks changed; no grade given (run `grade autograde hw1`): ed"
+        in term.said()
+    )
     history = "".join(term.run("history", it).stdout for it in ("ada", "bo", "cy"))
     assert all(words in history for words in ("Good.", "Ill.", "A typo.", "from nickname"))
     assert term.autograde() == 1

@@ -38,12 +38,16 @@ def test_moodle_gets_a_page_in_each_senders_folder(term):
         }
     )
     files, said = sent(term, "moodle")
-    pages = {tuple(name.split("/")[0].split("_")[1:]): data.decode() for name, data in files.items()}
+    pages = {
+        tuple(name.split("/")[0].split("_")[1:]): data.decode() for name, data in files.items()
+    }
     assert list(pages) == [(number, "assignsubmission", "file") for number in "56"]
     assert all(name in page for name, page in zip(("Ann Lee", "Bo"), pages.values(), strict=True))
     assert "by-mail" in said
     assert sent(term, "moodle")[0].keys() == files.keys()
-    assert "new .zip" in term.refusal("return", "hw1", "--format", "moodle", "--out", term.folder / "download.zip")
+    assert "new .zip" in term.refusal(
+        "return", "hw1", "--format", "moodle", "--out", term.folder / "download.zip"
+    )
 
 
 def test_canvas_gets_a_file_of_the_kind_whose_name_it_will_bear(term):

@@ -5,7 +5,8 @@ from gradebook.term import DAY, DUE, HALF, RIGHT, table
 
 from grader.gradebook.watcher import Watcher
 
-CANVAS = "Student,ID,SIS Login ID,Section,hw1 (7)\nAnn Lee,101,ann,A,\nBo Wu,102,bo,A,\nCy Oh,103,cy,A,\n"
+CANVAS = "Student,ID,SIS Login ID,Section,hw1 (7)\n"
+CANVAS += "Ann Lee,101,ann,A,\nBo Wu,102,bo,A,\nCy Oh,103,cy,A,\n"
 
 
 def teams(term, text="student_id,team\nann,Team 1\nbo,team 1\ncy,\n"):
@@ -23,7 +24,8 @@ def paired(term):
     "listed",
     [
         "student_id,team\nann,team1\nbo,team1\n",
-        "name,canvas_user_id,user_id,login_id,sections,group_name\nA,101,,ann,A,Team 1\nB,102,,bo,A,Team 1\n",
+        "name,canvas_user_id,user_id,login_id,sections,group_name\n"
+        "A,101,,ann,A,Team 1\nB,102,,bo,A,Team 1\n",
     ],
 )
 def test_a_canvas_group_gives_nobody_a_zero_and_then_everyone_the_grade(term, listed):
@@ -70,7 +72,7 @@ def test_a_team_has_one_deadline_and_one_history(paired):
 
 
 def test_teammates_different_code_with_no_times_waits_for_staff(paired):
-    paired.collect({"ann/sums.py": RIGHT, "bo/sums.py": RIGHT, "bo/notes.txt": "Ours."})
+    paired.collect({"ann/sums.py": RIGHT, "bo/sums.py": RIGHT, "bo/data.csv": "1,2"})
     assert paired.exported() == {"ann": "10", "bo": "10", "cy": ""}
     paired.collect({"ann/sums.py": HALF, "bo/sums.py": RIGHT + "x = 1\n"})
     assert paired.exported() == {"ann": "", "bo": "", "cy": ""}
@@ -80,6 +82,7 @@ def test_teammates_different_code_with_no_times_waits_for_staff(paired):
 
 
 def test_a_watcher_hears_of_every_member(paired):
+    paired.hand_in("cy")
     with paired.book() as book:
         watcher = Watcher(book)
         watcher.changed()
