@@ -68,7 +68,7 @@ def add(
         if part != "solution":
             before = _with_import(before, path)
             test = _unused(f"test_{name.lower()}", _names(before, path))
-        skeleton = filled(template, name=name, test=test, module=module or "")[part]
+        skeleton = filled(template, name=name, test=test)[part]
         texts[path] = f"{before}\n\n\n{skeleton}".lstrip("\n")
         line = texts[path].count("\n") - skeleton.count("\n") + 1
         gaps.append(Gap(path, line, "the solution" if part == "solution" else f"a {part} check"))

@@ -49,6 +49,8 @@ def check_faults(course: Course, problem_set: ProblemSet) -> Iterator[str]:
     """Checks that pytest passes over in silence, and inputs that no seed decides."""
     for top in (course.suite(problem_set), course.public_checks(problem_set)):
         for path in sorted(top.rglob("[!.]*.py")) if top.is_dir() else filter(Path.is_file, [top]):
+            if path.name.startswith(("mistakes", "alternatives")):
+                continue  # These are answers, not checks.
             try:
                 tree = ast.parse(path.read_bytes())
             except (SyntaxError, ValueError):
