@@ -29,7 +29,11 @@ def _rename(text: str, old: str, new: str) -> str:
 class Splicer:
     def __init__(self, course: Course, problem_set: ProblemSet) -> None:
         self._course, self._set = course, problem_set
-        self._sources = {m: course.read(course.solutions_dir / m) for m in problem_set.modules}
+        self._sources = {
+            m: course.read(course.solution_dir(problem_set) / m)
+            for m in problem_set.modules
+            if m.endswith(".py")
+        }
         self.definitions = {
             name: (module, node)
             for module, text in self._sources.items()
