@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.checks.compare import ATOL, RTOL, expect
+from grader.checks.compare import ATOL, RTOL, as_array, expect
 from grader.protocol.tables import is_table
 from grader.text import counted
 
@@ -25,7 +25,8 @@ def comparison(
         __tracebackhide__ = True
         cases = [case if isinstance(case, tuple) else (case,) for case in cases]
         assert cases, "`agree` was given no cases."
-        for case in cases:
+        # The first failure is the one shown, and an empty list shows little.
+        for case in sorted(cases, key=oddness) if len(cases) > 1 else cases:
             ours, theirs = copy.deepcopy(case), copy.deepcopy(case)
             expected = getattr(solution, name)(*ours)
             got = getattr(student, name)(*theirs)
@@ -43,6 +44,19 @@ def comparison(
                         expect(theirs[place], ours[place], rtol=rtol, atol=atol, what=what)
 
     return agree
+
+
+def oddness(arguments: Iterable[Any]) -> int:
+    """How poor an example these make: 3 if one is empty, 2 if huge or tiny, 1 if of one item."""
+    worst = 0
+    for value in arguments:
+        array = as_array(value) if type(value) is not tuple or value else None
+        if array is not None and array.size and array.dtype.kind in "if":
+            sizes = abs(array[np.isfinite(array) & (array != 0)])
+            worst = max(worst, 2 * bool(sizes.size and not 1e-7 < sizes.max() < 1e5))
+        if type(value) in (list, tuple, str, dict, set) or (array is not None and array.ndim):
+            worst = max(worst, {0: 3, 1: 1}.get(len(value), 0))
+    return worst
 
 
 def _expect_yielded(got: Any, expected: list[Any], most: int, rtol: float, atol: float) -> None:

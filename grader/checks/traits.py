@@ -53,6 +53,9 @@ class Variety:
     def arguments(self, row: Row) -> dict[str, Any]:
         return {name: self.traits[i].values[row[i]] for i, name in enumerate(self.names)}
 
+    def is_extreme(self, row: Row) -> bool:
+        return any(level >= it.ordinary for level, it in zip(row, self.traits, strict=True))
+
     def words(self, index: int, level: int) -> str:
         trait = self.traits[index]
         return str(trait.words[level] or f"{self.names[index]} is {trait.values[level]!r}")

@@ -4,6 +4,7 @@ import contextlib
 import math
 import time
 import warnings
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -12,7 +13,7 @@ import numpy as np
 
 from grader.checks.compare import as_array
 from grader.course.variants import Variant, variants
-from grader.judge.answers import Answer, Step, digest, heard, repeat
+from grader.judge.answers import Answer, Step, digest, heard, repeat, request
 from grader.judge.job import Job
 from grader.judge.verdict import Verdict
 from grader.judge.worker_client import WorkerClient
@@ -23,6 +24,7 @@ from grader.protocol.messages import BeginCheck, encode
 # That lets an iteration stop a sweep earlier or later and still be recognised.
 _NEARNESS = 0.02
 _NOISE, _CLEAR_EFFECT, _PLAINLY_WRONG = 1e-9, 1e-3, 0.05
+_QUICK_SECONDS = 0.005
 _MOST_PROBES, _MOST_REMEMBERED = 3, 5000
 
 
@@ -39,6 +41,42 @@ class Evidence(NamedTuple):
     distance: float
     """From the mistake, where 1 is the furthest that still matches."""
     strong: bool
+
+
+Observed = tuple[Step, Answer, bool]
+"""A call, the student's answer to it, and whether that is right."""
+
+
+@dataclass
+class Tally:
+    """How a student's answers compare with a mistake's, on the calls where it does harm."""
+
+    same: list[tuple[Step, Answer]] = field(default_factory=list)
+    unlike: list[Step] = field(default_factory=list)
+    """The student is wrong in another way."""
+    endless: int = 0
+    against: int = 0
+    """The student is right."""
+
+    def convinces(self, alone: bool) -> bool:
+        if len({digest([answer]) for _, answer in self.same}) <= (1 if alone else 2):
+            return False
+        if not self.unlike:
+            return True
+        # Two formulas may meet at one value of an argument, as x and 1 - x do at 0.5.
+        same, unlike = _numbers([step for step, _ in self.same]), _numbers(self.unlike)
+        luck = any(len(it) == 1 and unlike.get(place, it) - it for place, it in same.items())
+        return not luck and len(self.same) > len(self.unlike)
+
+
+def _numbers(steps: list[Step]) -> dict[int, set[float]]:
+    """The floats that these calls pass, by their place."""
+    found: dict[int, set[float]] = {}
+    for step in steps:
+        for place, value in enumerate(request(step, [])[1]):
+            if type(value) is float:
+                found.setdefault(place, set()).add(value)
+    return found
 
 
 class KnownMistakes:
@@ -85,7 +123,7 @@ class KnownMistakes:
                 names = names | {variant.exercise: self._code[variant.identifier]}
                 # A mistake that takes far longer than the solution is taken never to end.
                 usual = self._timed(None, check, steps, handed)[1]
-                seconds = min(max(100 * usual, 0.1), seconds / 5)
+                seconds = min(max(100 * usual, 0.03), seconds / 5)
             if len(self._outputs) > _MOST_REMEMBERED:
                 self._outputs.clear()
             began = time.process_time()
@@ -123,6 +161,57 @@ class KnownMistakes:
             return None
         best = min(matches, key=lambda match: match[0])[1]
         return Mistake(best.name, best.advice)
+
+    def refuted(self, exercise: str, mistake: Mistake, answers: list[Observed]) -> bool:
+        """Whether the code is right on inputs where each form of this mistake is plainly wrong."""
+        passed = [each for each in answers if each[2]]
+        forms = (it for it in self.variants if (it.exercise, it.name) == (exercise, mistake.name))
+        return all(self._tally(form, passed).against > 1 for form in forms)
+
+    def among(self, exercise: str, answers: list[Observed]) -> tuple[Mistake, bool] | None:
+        """A mistake that shows on many of these calls, and whether it explains all that fail."""
+        failed = sum(not passed for *_, passed in answers)
+        found = []
+        for variant in self.variants:
+            if variant.exercise == exercise and failed:
+                tally = self._tally(variant, answers)
+                alone = len(tally.same) + tally.endless == failed
+                # To end on just the inputs where the mistake ends is more than a time-out.
+                pattern = alone and tally.endless > 1 and len(answers) > 3 * tally.endless
+                if not tally.against and (pattern or tally.convinces(alone)):
+                    found.append((len(tally.same) + tally.endless, alone, variant))
+        most = max((count for count, *_ in found), default=0)
+        best = {
+            it.name: (Mistake(it.name, it.advice), alone) for n, alone, it in found if n == most
+        }
+        return best.popitem()[1] if len(best) == 1 else None
+
+    def _tally(self, variant: Variant, answers: list[Observed]) -> Tally:
+        tally = Tally()
+        for step, got, passed in sorted(answers, key=lambda each: each[2]):
+            right, seconds = self._timed(None, "", [step], [])
+            if seconds > _QUICK_SECONDS:
+                continue
+            mistaken = self.outputs(variant, "", [step], [])
+            if mistaken[0][0] == "endless":
+                tally.endless += got[0] == "endless"
+                tally.against += passed
+                tally.unlike += [step] * (got[0] != "endless")
+            elif mistaken[0][0] == "return" and _weigh_all(
+                mistaken, mistaken, right, _CLEAR_EFFECT
+            ):
+                evidence = _weigh_all([got], mistaken, right, _CLEAR_EFFECT)
+                if not evidence or evidence.distance > 1:
+                    tally.against += passed and bool(
+                        _weigh_all(mistaken, mistaken, right, _PLAINLY_WRONG / 5)
+                    )
+                    tally.unlike += [step] * (not passed)
+                elif not passed:
+                    tally.same.append((step, got))
+            if tally.against > 1 or len(tally.unlike) > 3 + 2 * len(tally.same):
+                tally.against += not passed
+                break
+        return tally
 
     def _on_failure(self, variant: Variant, verdict: Verdict) -> Evidence | None:
         known = self._evidence.setdefault(verdict, {})
@@ -169,12 +258,12 @@ class KnownMistakes:
         return self._telling[variant.identifier]
 
 
-def _probe(worker: WorkerClient | None, exercise: str, request: bytes) -> bytes | None:
+def _probe(worker: WorkerClient | None, exercise: str, asked: bytes) -> bytes | None:
     """One more answer of the student's code, if it can still give one."""
     if worker and worker.alive:
         worker.begin_check(encode(BeginCheck(exercise, [])))
         with contextlib.suppress(Stopped):
-            return worker.exchange(request)
+            return worker.exchange(asked)
     return None
 
 
@@ -204,7 +293,8 @@ def _weigh(got: Answer, mistaken: Answer, right: Answer, effect: float) -> Evide
     if got[0] != mistaken[0] or (got[0] == "raise" and got[1][0] != mistaken[1][0]):
         return Evidence(math.inf, True)
     # Any slip can raise a ValueError, so the type alone proves little.
-    return Evidence(0, got[0] != "raise" or got[1] == mistaken[1])
+    # And any slip can make a loop endless.
+    return Evidence(0, got[0] != "endless" and (got[0] != "raise" or got[1] == mistaken[1]))
 
 
 def _weigh_values(got: Any, mistaken: Any, right: Any, effect: float) -> Evidence | None:

@@ -42,11 +42,19 @@ def same_distribution(student, solution):
 
 
 @exercise("discounted_return")
-@vary(steps=Trait(FEW, extreme=ODD | {"there are no rewards": 0}), gamma=GAMMA, **LARGE)
-def test_return(agree, rng, steps, gamma, **traits):
+@vary(
+    steps=Trait(FEW, extreme=ODD | {"there are no rewards": 0}),
+    repeat={"no reward repeats": False, "two rewards are equal": True},
+    gamma=GAMMA,
+    **LARGE,
+)
+def test_return(agree, rng, steps, repeat, gamma, **traits):
     """The first reward counts in full, and each later one gamma times less."""
+    paid = Draw(rng, **traits).numbers(steps)
+    if repeat and steps:
+        paid[-1] = max(paid[:2], key=abs)
     # A long episode needs a discount under which its end still counts.
-    agree([(Draw(rng, **traits).numbers(steps), gamma if steps < 100 else 0.99)])
+    agree([(paid, gamma if steps < 100 else 0.99)])
 
 
 @exercise("returns_to_go")

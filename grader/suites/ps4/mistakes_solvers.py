@@ -98,9 +98,9 @@ def policy_iteration__iteration_cap__evaluated(P, R, gamma):
 
 
 def policy_iteration__cycles_on_ties(P, R, gamma):
-    """Your loop swaps tied actions for ever: rounding or a random choice favours now one, now
-    another. Change an action only for one that is better by a margin, or stop when no value rises
-    by more than rounding."""
+    """Your loop swaps tied actions for ever: rounding, an evaluation that is not quite exact or a
+    random choice favours now one, now another. Change an action only for one that is better by a
+    margin, or stop when no value rises by more than rounding."""
     # This never ends on any tie, so it matches a loop whatever its own rounding does.
     states, choice = np.arange(len(R)), np.zeros(len(R), int)
     while True:
@@ -112,6 +112,17 @@ def policy_iteration__cycles_on_ties(P, R, gamma):
         if not switch.any():
             return v, policy
         choice = np.where(switch, rivals.argmax(axis=1), choice)
+
+
+def policy_iteration__cycles_on_ties__sweeps(P, R, gamma):
+    policy = first_actions(R)
+    while True:
+        # Sweeps from zero stop short of a positive value, unless the rewards come to an end.
+        P_pi, v = np.einsum("sa,sat->st", policy, P), evaluate_policy(P, R, policy, gamma)
+        swept = v - 1e-10 * np.linalg.matrix_power(P_pi, 16) @ v
+        old, policy = policy, greedy_policy(R + gamma * P @ swept)
+        if np.array_equal(old, policy):
+            return v, policy
 
 
 def rounds_with_floor(P, R, gamma, floor):

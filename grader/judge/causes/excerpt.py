@@ -1,0 +1,44 @@
+"""The part of a submission that an exercise's answer can reach, found in its text alone."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from grader.source.scan import mask, statements
+from grader.submission import Submission
+
+_ASSIGNED = re.compile(r"(\w+)[ \t]*(?::[^=\n]{0,200})?=(?!=)")
+_MOST_CHARACTERS = 30_000
+
+
+class Passage(NamedTuple):
+    """A top-level statement that binds a name."""
+
+    file: str
+    line: int
+    name: str
+    text: str
+
+
+def excerpt(submission: Submission, names: Iterable[str], skip: Collection[str]) -> list[Passage]:
+    """The statements that bind these names or any that they mention. None, if too long."""
+    bound: dict[str, list[tuple[Passage, str]]] = {}
+    for file, text in submission.sources.items():
+        lines, last = text.split("\n"), {}
+        spans = list(statements(mask(text)))
+        for span, end in zip(spans, [*(it.top for it in spans[1:]), len(lines)], strict=False):
+            assigned = _ASSIGNED.match(span.code)
+            if name := span.name or (assigned and assigned[1]):
+                # A span leaves out the later lines of a string that ends it.
+                end = end if span.code.endswith('""') else span.lines.stop
+                own = "\n".join(lines[span.top : end])
+                last[name] = Passage(file, span.top + 1, name, own), span.code
+        for name, entry in last.items():
+            bound.setdefault(name, []).append(entry)
+    wanted, found = [name for name in dict.fromkeys(names) if name in bound], []
+    for name in wanted:
+        for passage, code in bound[name]:
+            found.append(passage)
+            words = dict.fromkeys(re.findall(r"\w+", code))
+            wanted += [it for it in words if it in bound and it not in wanted and it not in skip]
+    return found if sum(len(passage.text) for passage in found) < _MOST_CHARACTERS else []

@@ -1,0 +1,223 @@
+"""Find the cause of each failure of one submission, and the plainest input that shows it."""
+
+import hashlib
+import inspect
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from grader.course import Exercise
+from grader.judge.answers import Answer, Step
+from grader.judge.causes.excerpt import Passage, excerpt
+from grader.judge.causes.flips import Flip, declared_flip, observed_flip
+from grader.judge.causes.lab import Afresh, GiveUp, Lab, Run
+from grader.judge.causes.observations import Observations
+from grader.judge.causes.parts import right_items, right_part
+from grader.judge.causes.search import Search, Version
+from grader.judge.diagnosis import KnownMistakes, Mistake
+from grader.judge.feedback import Scorer, quote
+from grader.judge.suite import Suite
+from grader.judge.trial import FailedCheck, Trial
+from grader.judge.verdict import Verdict
+from grader.judge.worker_client import WorkerClient
+from grader.protocol.messages import Place
+from grader.results import Cause, ExerciseResult, Outcome
+from grader.text import printable
+
+FAILED = (Outcome.WRONG, Outcome.ERROR, Outcome.LIMIT)
+# How many versions the search for edits tries, and how unlikely a mend it takes.
+_BESIDE_A_CAUSE, _WITH_NO_CAUSE = (600, 3), (3000, 5)
+# CPU seconds. They bound the wait, and are seldom what ends a search.
+_AN_EXERCISE, _A_SUBMISSION = 1.5, 12.0
+_COUNTS = {1: "One small change makes", 2: "Two small changes make", 3: "Three small changes make"}
+
+
+class Finding(NamedTuple):
+    """A cause, before it is put into one student's result."""
+
+    kind: Literal["mistake", "input", "part", "edit"]
+    text: str
+    places: tuple[Place, ...] = ()
+    mistake: Mistake | None = None
+
+
+class CauseFinder:
+    """Explains one submission, whose trials have made its scores."""
+
+    def __init__(
+        self,
+        suite: Suite,
+        afresh: Afresh,
+        controls: dict[str, Verdict],
+        mistakes: object,
+        worker: WorkerClient,
+        trials: dict[str, Trial],
+    ) -> None:
+        self._suite, self._afresh, self._controls = suite, afresh, controls
+        self._worker, self._trials = worker, trials
+        self._known = mistakes if isinstance(mistakes, KnownMistakes) else None
+        self._exercises = suite.job.problem_set.exercises
+        self._seconds = 0.0
+        self._found: dict[tuple[str, ...], tuple[Finding | None, Run | None]] = {}
+
+    def explain(self, result: ExerciseResult) -> ExerciseResult:
+        trial = self._trials.get(result.name)
+        if result.outcome not in FAILED or not trial or not trial.failures or not result.checks:
+            return result
+        exercise = self._exercises[result.name]
+        group = self._group(exercise)
+        if group not in self._found:
+            self._found[group] = self._investigate(exercise, group)
+        finding, example = self._found[group]
+        feedback, checks = result.feedback, self._suite.checks[result.name]
+        shown = next((it for it in checks if example and example.case in it.cases), None)
+        if example and shown and result.outcome is not Outcome.LIMIT:
+            scorer = Scorer(self._worker, exercise)
+            plainer = FailedCheck(shown, example.verdict, example.places)
+            old, new = (printable("\n".join(scorer._failure(it))) for it in (trial.shown, plainer))
+            feedback = feedback.replace(old, new, 1)
+        if trial.mistake and (not finding or finding.mistake != trial.mistake):
+            # Fresh inputs have refuted it.
+            feedback = feedback.replace(f"\n{printable(trial.mistake.advice)}", "")
+        if not finding:
+            return replace(result, feedback=feedback, mistake=None)
+        text, submission = printable(finding.text), self._worker.submission
+        origins = [submission.origins.get(place.file, place.file) for place in finding.places]
+        own = result.file if result.line else None
+        lines = [it.line for it, file in zip(finding.places, origins, strict=True) if file == own]
+        return replace(
+            result,
+            feedback=feedback if text in feedback else f"{feedback}\n{text}",
+            mistake=finding.mistake and finding.mistake.name,
+            cause=Cause(finding.kind, tuple(dict.fromkeys(lines))[:3], text),
+        )
+
+    def _names(self, name: str) -> list[str]:
+        """What an exercise's checks ask for."""
+        steps = (step for verdict in self._trials[name].verdicts for step in verdict.steps)
+        return [name, *(word for step in steps for word in re.findall(r"\w+", step.label))]
+
+    def _group(self, exercise: Exercise) -> tuple[str, ...]:
+        """An imported suite has an exercise for each test. Those of the same code are one case."""
+        if not exercise.tests:
+            return (exercise.name,)
+        submission = self._worker.submission
+        own = set(excerpt(submission, self._names(exercise.name), ()))
+        return tuple(
+            name
+            for name, trial in self._trials.items()
+            if name == exercise.name
+            or (
+                trial.outcome in (*FAILED, Outcome.PASSED)
+                and own >= set(excerpt(submission, self._names(name), ())) != set()
+            )
+        )
+
+    def _investigate(
+        self, exercise: Exercise, group: tuple[str, ...]
+    ) -> tuple[Finding | None, Run | None]:
+        trials, trial = [self._trials[name] for name in group], self._trials[exercise.name]
+        named = trial.mistake and Finding("mistake", trial.mistake.advice, mistake=trial.mistake)
+        if self._seconds > _A_SUBMISSION:
+            return named, None
+        sound = [name for name, it in self._trials.items() if not it.failures and name not in group]
+        names = [word for name in group for word in self._names(name)]
+        passages = excerpt(self._worker.submission, names, [*sound, *trial.stood_in])
+        steps = [step for it in trials for verdict in it.verdicts for step in verdict.steps]
+        arrays = any(re.search(r"\b(np|numpy)\b|@|\.shape", it.text) for it in passages)
+        arrays |= any(b"<f8" in step.request for step in steps)
+        lab = Lab(self._afresh, self._worker, exercise.name, trial.stood_in, passages, arrays)
+        cases = [case for name in group for it in self._suite.checks[name] for case in it.cases]
+        by_name = {case.name: case for case in cases}
+        places = {it.verdict: it.places for each in trials for it in each.failures}
+        graded = [
+            Run(by_name[verdict.check], None, verdict, places.get(verdict, []))
+            for each in trials
+            for verdict in each.verdicts
+        ]
+        salt = hashlib.sha256("".join(it.text for it in passages).encode()).hexdigest()[:8]
+        controls = {name: it for name, it in self._controls.items() if name in by_name}
+        seen = Observations(lab, self._solution if self._known else None, controls, salt)
+        finding, example = named, None
+        with suppress(GiveUp):
+            seen.gather(cases, graded)
+            finding = self._mistake(exercise, seen, named)
+            flip = declared_flip(seen)
+            example = seen.example()
+            finding = finding or self._cause(exercise, seen, passages, flip, example)
+        self._seconds += lab.seconds
+        return finding, example
+
+    def _solution(self, step: Step) -> Answer:
+        assert self._known
+        return self._known.outputs(None, "", [step], [])[0]
+
+    def _mistake(
+        self, exercise: Exercise, seen: Observations, named: Finding | None
+    ) -> Finding | None:
+        if not self._known:
+            return named
+        answers = [(call.step, call.answer, call.passed) for call in seen.calls.values()]
+        if (
+            named
+            and named.mistake
+            and not self._known.refuted(exercise.name, named.mistake, answers)
+        ):
+            return named
+        if not (found := self._known.among(exercise.name, answers)):
+            return None
+        mistake, alone = found
+        more = "" if alone else " Some failures look different, so there may be a second fault."
+        return Finding("mistake", mistake.advice + more, mistake=mistake)
+
+    def _cause(
+        self,
+        exercise: Exercise,
+        seen: Observations,
+        passages: list[Passage],
+        flip: Flip | None,
+        example: Run | None,
+    ) -> Finding | None:
+        failures = seen.failures()
+        called = failures[0].name if failures else exercise.name
+        definition = self._worker.contents.defined.get(called)
+        parameters = definition.parameters if definition else []
+        # What the calls show is all there is to know only if every failure is one of them.
+        whole = all(seen.calls_of(run) for run in seen.runs if not run.verdict.passed)
+        docstring = inspect.getdoc(self._suite.solution.get(called)) or ""
+        items = whole and right_items(seen.lab, failures, docstring)
+        part = items or (whole and right_part(failures, parameters))
+        flip = flip or (whole and observed_flip(list(seen.calls.values()), parameters)) or None
+        other = None
+        if part and (items or not flip):
+            other = Finding("part", part)
+        elif flip:
+            words = f"{flip.words} {part}" if part else flip.words
+            other = Finding("input", words, tuple(example.places[-1:] if example else ()))
+        with suppress(GiveUp):
+            if passages:
+                most, cost = _BESIDE_A_CAUSE if other else _WITH_NO_CAUSE
+                search = Search(seen, cost)
+                if mends := search.mends(most, seen.lab.seconds + _AN_EXERCISE):
+                    return self._edit(
+                        mends, search.fresh, items or (flip.words if flip and flip.sharp else "")
+                    )
+        return other
+
+    def _edit(self, mends: list[Version], fresh: bool, part: str) -> Finding:
+        submission, best = self._worker.submission, mends[0]
+        checks = "every public check" if self._suite.job.public else "every check"
+        words = (
+            f"{_COUNTS[len(best.sites)]} your code pass {checks}{', and new inputs too' * fresh}."
+        )
+        lines = [part, words] if part else [words]
+        sites = sorted(best.sites, key=lambda site: site.place)
+        others = [mend.sites[0] for mend in mends[1:3]]
+        for site in (*sites, *others):
+            if others and site is others[0]:
+                lines.append("Or else:")
+            advice = site.slip.advice[0].upper() + site.slip.advice[1:]
+            own = [f"  {quote(submission, site.place)}", f"    {advice}{'.' * (advice[-1] != '?')}"]
+            lines += own[own[0] in lines :]
+        return Finding("edit", "\n".join(lines), tuple(site.place for site in (*sites, *others)))

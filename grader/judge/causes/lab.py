@@ -1,0 +1,170 @@
+"""Experiments on one wrong answer: checks on new inputs, edited versions, and single calls."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, cast
+
+from grader.checks.traits import Redraw, redraw
+from grader.judge.answers import Step
+from grader.judge.causes.excerpt import Passage
+from grader.judge.suite import Case
+from grader.judge.verdict import Verdict
+from grader.judge.worker_client import WorkerClient
+from grader.protocol.codec import Malformed
+from grader.protocol.failures import FailureKind, Stopped
+from grader.protocol.messages import BeginCheck, Place, Request, Returned, decode, encode
+from grader.results import Outcome
+
+Path = tuple[int, ...]
+"""Names an edited version of the student's code. The empty path is the code as written."""
+Afresh = Callable[[WorkerClient, str, Case, list[str]], Verdict]
+"""Runs a case of an exercise, with these stand-ins. Nothing is replayed, batched or kept."""
+
+_MOST_WORKERS, _SECONDS_A_REQUEST = 4, 2.0
+
+
+class Allowance(NamedTuple):
+    """How many lines, and how many seconds, one try may run."""
+
+    lines: int
+    seconds: float
+
+
+BRIEF, AMPLE = Allowance(20_000, 0.04), Allowance(600_000, 0.4)
+
+
+class GiveUp(Exception):
+    """The code keeps ending its worker, or answers nonsense. Nothing more can be confirmed."""
+
+
+class Run(NamedTuple):
+    """One case, on the inputs that score or on others, and how it went."""
+
+    case: Case
+    redraw: Redraw | None
+    verdict: Verdict
+    places: list[Place]
+
+    @property
+    def endless(self) -> bool:
+        return self.verdict.raised == "Exhausted" or self.verdict.failure is FailureKind.TIME
+
+
+class _Script:
+    """Stands where a worker would, and gives replies that are already written."""
+
+    def __init__(self, worker: WorkerClient, replies: Sequence[bytes]) -> None:
+        self._worker, self._replies, self.overrun = worker, list(replies), False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._worker, name)
+
+    def begin_check(self, opening: bytes) -> None:
+        pass
+
+    def exchange(self, request: bytes) -> bytes:
+        if not self._replies:
+            self.overrun = True
+            raise Stopped(FailureKind.CRASHED, "was asked more than its script")
+        return self._replies.pop(0)
+
+
+class Lab:
+    """Has the submission's worker to itself. What happens here is never scored."""
+
+    def __init__(
+        self,
+        afresh: Afresh,
+        worker: WorkerClient,
+        exercise: str,
+        stand_ins: list[str],
+        passages: list[Passage],
+        arrays: bool,
+    ) -> None:
+        self._afresh, self._worker, self._exercise = afresh, worker, exercise
+        self.stand_ins, self._opening = stand_ins, (list(map(tuple, passages)), arrays)
+        self._workers, self._began, self._seconds = 0, time.process_time(), 0.0
+        worker.close()
+
+    @property
+    def seconds(self) -> float:
+        """The CPU time spent so far, on both sides."""
+        return self._seconds + time.process_time() - self._began
+
+    def ask(self, method: str, *args: Any) -> Any:
+        """Call a method of the worker's `Editor`. None if the worker ends first."""
+        worker = self._worker
+        if not worker.alive:
+            self._workers += 1
+            if self._workers > _MOST_WORKERS:
+                raise GiveUp
+            try:
+                worker.open(self._exercise).allow(_SECONDS_A_REQUEST)
+                self._exchange("open", *self._opening)
+            except Stopped:
+                raise GiveUp from None
+        with suppress(Stopped):
+            process = worker.open(self._exercise)
+            self._seconds += process.audit()
+            process.allow(_SECONDS_A_REQUEST)
+            return self._exchange(method, *args)
+        worker.close()
+        self._seconds += _SECONDS_A_REQUEST / 4
+        return None
+
+    def _exchange(self, *args: Any) -> Any:
+        self._worker.begin_check(encode(BeginCheck(self._exercise, [])))
+        with suppress(Malformed):
+            reply = decode(self._worker.exchange(encode(Request("edit", list(args), {}))))
+            if isinstance(reply, Returned):
+                return reply.value
+        raise GiveUp
+
+    def run(
+        self, case: Case, again: Redraw | None = None, path: Path = (), most: Allowance = BRIEF
+    ) -> Run:
+        """Run a case on a version of the code."""
+        if not self.ask("use", path, *most):
+            return Run(case, again, Verdict(case.name, FailureKind.CRASHED), [])
+        verdict = self._verdict(self._worker, case, again)
+        places = self._worker.places
+        if verdict.fatal:
+            self._worker.close()
+        return Run(case, again, verdict, places)
+
+    def places(self, step: Step) -> list[Place]:
+        """Where a call raises its exception."""
+        with suppress(Stopped):
+            if self.ask("use", (), *BRIEF):
+                self._worker.exchange(step.request)
+        return self._worker.places
+
+    def accepts(self, run: Run, earlier: Sequence[Step], reply: bytes) -> bool:
+        """Whether the check, after these steps, would go on from this reply or pass."""
+        script = _Script(self._worker, [*(step.reply for step in earlier), reply])
+        verdict = self._verdict(cast(WorkerClient, script), run.case, run.redraw)
+        return script.overrun or verdict.outcome is Outcome.PASSED
+
+    def _verdict(self, worker: WorkerClient, case: Case, again: Redraw | None) -> Verdict:
+        token = redraw.set(again)
+        try:
+            return self._afresh(worker, self._exercise, case, self.stand_ins)
+        finally:
+            redraw.reset(token)
+
+    def replies(
+        self, paths: Sequence[Path], calls: Sequence[tuple[str, bytes]], most: Allowance
+    ) -> list[list[tuple[bytes, int]]]:
+        """For each version and call: the reply, empty if none came, and how many lines it met."""
+        table = self.ask("screen", list(paths), list(calls), *most) if paths and calls else None
+        blank = [(b"", 0)] * len(calls)
+        if table is None:
+            return [blank] * len(paths)
+        try:
+            rows = [[(bytes(memoryview(reply)), int(met)) for reply, met in row] for row in table]
+        except (TypeError, ValueError, OverflowError):
+            raise GiveUp from None
+        if len(rows) != len(paths):
+            raise GiveUp
+        return [(row + blank)[: len(calls)] for row in rows]
