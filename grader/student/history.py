@@ -3,8 +3,6 @@
 Scratch work is left out, however slow, unless an answer reads a variable that it sets.
 """
 
-import __future__
-
 import ast
 import dis
 import re
@@ -18,7 +16,6 @@ from grader.source.names import bound_names
 from grader.source.notebook import plain_python
 from grader.source.scan import clean, definitions, mask
 
-_FLAGS = __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _REPLACING = (*_DEFINITIONS, *_IMPORTS, ast.Assign, ast.AnnAssign)
@@ -105,7 +102,7 @@ class History:
 
     def _behind(self, names: Iterable[str]) -> set[int]:
         end, constant = len(self._statements), self.bound(definitions=True)
-        kept = {index for index, it in enumerate(self._statements) if _imports_all(it.node)}
+        kept = {index for index, it in enumerate(self._statements) if _affects_all(it.node)}
         wanted = [(name, end) for name in names]
         while wanted:
             name, before = wanted.pop()
@@ -135,8 +132,9 @@ class History:
 
 def _quietly(source: str | ast.Module, flags: int = 0) -> Any:
     """Compile what the kernel has already warned about."""
+    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     with warnings.catch_warnings(action="ignore"):
-        return compile(source, "<cell>", "exec", _FLAGS | flags, dont_inherit=True)
+        return compile(source, "<cell>", "exec", flags, dont_inherit=True)
 
 
 @cache
@@ -201,3 +199,7 @@ def _altered(node: ast.AST) -> Iterator[str]:
 
 def _imports_all(node: ast.stmt) -> bool:
     return isinstance(node, ast.ImportFrom) and node.names[0].name == "*"
+
+
+def _affects_all(node: ast.stmt) -> bool:
+    return _imports_all(node) or (isinstance(node, ast.ImportFrom) and node.module == "__future__")

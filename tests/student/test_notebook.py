@@ -110,6 +110,8 @@ def test_one_session(session):
         (["import math", "math.cos(slow())", "def f(): return math.pi"], [0, 2]),
         (["def g(x): return x", "@g\ndef f(): return f()"], [0, 1]),
         (["from math import *", "!ls", "class f:\n    x = pi"], [0, 2]),
+        (["g = int", "def f(x: g): return x"], [0, 1]),
+        (["from __future__ import annotations", "def f(x: later): return x"], [0, 1]),
         (["gone = 1", "def f(): return gone", "del gone"], [1]),
         (["def f(): return 1", "return 3", "%%bash\ndef f(): pass"], [0]),
     ],
