@@ -6,7 +6,7 @@ from contextlib import suppress
 import click
 
 from grader.cli.context import Context, json_option, optional_set_argument
-from grader.cli.terminal import print_block, print_json
+from grader.cli.terminal import print_block, print_json, warn
 from grader.errors import UserError
 from grader.results import Result
 
@@ -21,7 +21,7 @@ def check(
     context: Context, name: str | None, watch: bool, exercise: str | None, as_json: bool
 ) -> None:
     """Run the public checks, and show the first thing to fix. Exits 0 only when all pass."""
-    from grader.student.advice import find_exercise
+    from grader.student.advice import all_well, find_exercise
     from grader.student.check import check_folder, watch_folder
 
     course = context.course
@@ -32,7 +32,7 @@ def check(
         from grader.cli.student_screens import print_check, print_watch
 
         nonlocal passed
-        passed = result.passed
+        passed = all_well(result)
         if as_json:
             print_json(result.to_json())
         else:
@@ -124,16 +124,21 @@ def submit(context: Context, name: str | None, route: str | None) -> None:
 @optional_set_argument
 @click.pass_obj
 def status(context: Context, name: str | None) -> None:
-    """Show your last receipt, and whether your work has changed since."""
-    from grader.cli.student_screens import print_status
+    """Show your last receipt, what has changed since, and any returned feedback."""
+    from grader.cli.student_screens import print_status, print_wrapped
     from grader.student.bundle import bundle
-    from grader.student.receipt import Receipt
+    from grader.student.receipt import Receipt, returned
 
     course = context.course
     for problem_set in context.sets(name):
         receipt = Receipt.load(context.state, problem_set.name)
         changes = receipt.changes(bundle(course, problem_set)[0]) if receipt else {}
         print_status(problem_set, receipt, changes)
+        try:
+            if feedback := returned(course, problem_set.name, context.state):
+                print_wrapped(f"\n{feedback.text.rstrip()}\n\nThe whole page: {feedback.page}")
+        except (UserError, OSError) as error:
+            warn(f"Your feedback could not be read. {error}")
 
 
 @click.command()

@@ -13,7 +13,7 @@ import click
 from grader.cli.terminal import status_line
 from grader.course import Course, ProblemSet
 from grader.results import Outcome, Result
-from grader.student.advice import explain, first_to_fix
+from grader.student.advice import all_well, explain, first_to_fix
 from grader.student.state import staff_course_path
 from grader.text import one_line, printable
 
@@ -48,9 +48,16 @@ def _print_progress(problem_set: ProblemSet, result: Result) -> None:
 def print_check(
     course: Course, problem_set: ProblemSet, result: Result, name: str | None, table: bool = True
 ) -> None:
-    _print_progress(problem_set, result)
-    if table:
+    checked = {it.name for it in result.exercises}
+    if not checked:
+        print_wrapped(f"{problem_set.name} has no public checks, so your files were only loaded.")
+    else:
+        _print_progress(problem_set, result)
+    if table and checked:
         click.echo("\n" + "\n".join(map(status_line, result.exercises)))
+        for other in problem_set.exercises:
+            if other not in checked:
+                click.secho(f"  no public check {other}", dim=True)
     focus = next((it for it in result.exercises if it.name == name), None) or first_to_fix(result)
     for note in result.notes:
         print_wrapped(f"\nNote: {note}")
@@ -63,9 +70,10 @@ def print_check(
         if exercise.hints and focus.checks and focus.outcome is not Outcome.PASSED:
             option = f" --set {problem_set.name}" if several else ""
             click.echo(f"\nFor a hint: grade hint {focus.name}{option}")
-    if result.passed:
+    if all_well(result):
         written = " Write your written answers too." if problem_set.written else ""
-        print_wrapped(f"\nAll public checks pass. Grading uses other inputs as well.{written}")
+        if checked:
+            print_wrapped(f"\nAll public checks pass. Grading uses other inputs as well.{written}")
         if staff_course_path(course):
             click.echo("For the hidden checks: grade verdict")
         else:

@@ -121,7 +121,7 @@ def _facts(course: Course, problem_set: ProblemSet) -> str:
     items = [
         (problem_set.hours, f"**Time:** about {counted(tidy(problem_set.hours or 0), 'hour')}"),
         (problem_set.needs, f"**You need:** {'; '.join(problem_set.needs)}"),
-        (problem_set.core, f"**Core:** {_code(problem_set.core)}. The others are extra practice"),
+        (problem_set.core, f"**Core, to do first:** {_code(problem_set.core)}"),
     ]
     listed = "".join(f"\n- {text.rstrip('.')}." for present, text in items if present)
     return f"{facts}.\n{listed}".rstrip()
@@ -133,14 +133,13 @@ def readme_text(course: Course, problem_set: ProblemSet) -> str:
     pictures = lesson.is_file() and re.search(r"python +picture", course.read(lesson), re.I)
     hints = any(it.hints for it in problem_set.exercises.values())
     scripts = tuple(it for it in problem_set.modules if it not in problem_set.notebooks)
-    written = any(not it.file for it in problem_set.written.values())
     debug = checks and not problem_set.notebooks
     files = [
         (lesson.is_file(), (LESSON,), "Read it first."),
         (scripts, scripts, "Write your answers here." if problem_set.own_starter else _REPLACE),
         (problem_set.notebooks, problem_set.notebooks, "Answer in the cells, and save."),
-        (written, (problem_set.written_file,), "Write your answers under the questions."),
-        (problem_set.given, problem_set.given, "Yours to use. Leave them as they are."),
+        (problem_set.has_written_file, (problem_set.written_file,), "Answer under each question."),
+        (problem_set.given, problem_set.given, "Yours to use, but not to change."),
     ]
     commands = [
         (checks, ("grade check",), "Runs the public checks, and shows what to fix first."),
@@ -177,7 +176,7 @@ def readme_text(course: Course, problem_set: ProblemSet) -> str:
 
 def notebook_guide(course: Course, problem_set: ProblemSet) -> str:
     checking = " The `check` cell below it tries your answer, so run the answer's cell first."
-    written = (problem_set.written_file,) if problem_set.written else ()
+    written = (problem_set.written_file,) if problem_set.has_written_file else ()
     return (
         f"# {title(problem_set)}\n\n{_facts(course, problem_set)}\n\n"
         "Run the cells from the top. In each exercise, replace `raise NotImplementedError()` with "

@@ -11,6 +11,11 @@ from grader.text import shorten
 _PRINTED_LINES, _PRINTED_WIDTH = 20, 300
 
 
+def all_well(result: Result) -> bool:
+    """Whether the public checks pass. With none, whether the files load without remark."""
+    return result.passed if result.exercises else not result.notes
+
+
 def first_to_fix(result: Result) -> ExerciseResult | None:
     """The first answer that fails; if none does, the first exercise that is not begun."""
     failing = [it for it in result.exercises if it.outcome is not Outcome.PASSED]
@@ -21,8 +26,7 @@ def explain(exercise: Exercise, result: Result) -> str:
     """Paragraphs of plain text on how one exercise went."""
     by_name = {it.name: it for it in result.exercises}
     own = by_name[exercise.name]
-    cause = own.cause.text if own.cause and own.cause.text not in own.feedback else ""
-    paragraphs = [own.feedback, cause, _printed(own.output)]
+    paragraphs = [own.feedback, _printed(own.output)]
     if own.outcome is Outcome.PASSED:
         paragraphs[0] = "\n".join(f"Passed: {check.claim}" for check in own.checks)
     elif own.outcome is Outcome.GRADER_FAULT:
@@ -66,7 +70,7 @@ def take_hint(folder: Path, problem_set: ProblemSet, exercise: Exercise) -> str:
     """The hints so far and one more, as text. `folder` is the state folder."""
     total = len(exercise.hints)
     if not total:
-        return f"`{exercise.name}` has no hints. Its docstring says all that the checks rely on."
+        return f"`{exercise.name}` has no hints. For its checks: grade check -e {exercise.name}"
     path = folder / "hints" / f"{problem_set.name}.json"
     taken = (state.load(path) or {}).get("taken", {})
     if not isinstance(taken, dict) or not all(isinstance(it, int) for it in taken.values()):

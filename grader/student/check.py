@@ -81,7 +81,7 @@ def _versions(course: Course, problem_set: ProblemSet) -> Iterator[Submission]:
     # Watching the folder survives a save by rename. Subfolders may hold a whole environment, so
     # they are left to the look that is taken anyway, as are file systems that report nothing.
     for _ in watchfiles.watch(
-        course.exercises_dir,
+        course.starter_dir(problem_set),
         watch_filter=None,
         recursive=False,
         step=_QUIET_MS,

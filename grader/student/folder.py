@@ -21,7 +21,7 @@ def read_work(course: Course, problem_set: ProblemSet) -> Files:
     def keep(path: str) -> bool:
         return parse_name(path).kind in ("py", "ipynb", "md") and not from_course(path, problem_set)
 
-    return read_files(course.exercises_dir.resolve(), keep)
+    return read_files(course.starter_dir(problem_set).resolve(), keep)
 
 
 def course_files(course: Course, problem_set: ProblemSet) -> list[bytes]:

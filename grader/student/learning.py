@@ -41,9 +41,10 @@ class SetProgress(NamedTuple):
 
 def directions(command: str) -> str:
     return (
-        f"You study alone, so there is nothing to hand in. `{command} verdict` runs the hidden "
-        f"checks on your saved work; after that, `{command} answer NAME` shows a model answer. "
-        f"`{command} progress` shows the whole course."
+        "You study alone, so there is nothing to hand in. Save, and then try these:\n"
+        f"  {command} verdict       runs the hidden checks\n"
+        f"  {command} answer NAME   shows a model answer, after the verdict\n"
+        f"  {command} progress      shows the whole course"
     )
 
 

@@ -80,7 +80,8 @@ def check(name: str, set_name: str | None = None) -> None:
             work = select_work(course, problem_set)
             work = replace(work, notes=("This checks your files as they are saved.", *work.notes))
         result = _judges.grade(course, problem_set, work, [name])
-        own = next(it for it in result.exercises if it.name == name)
+        if not (own := next((it for it in result.exercises if it.name == name), None)):
+            return print(f"`{name}` has no public check.")
         earlier = [it for it in exercise.builds_on if it in session.shell.user_ns]
         if earlier and own.outcome in (Outcome.WRONG, Outcome.ERROR):
             others = _judges.grade(course, problem_set, work, earlier).exercises
