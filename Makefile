@@ -20,6 +20,9 @@ lint: .venv/has-dev
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks.throughput --peer pytest --peer nbgrader --peer otter
 
+windows:
+	bash tests/windows/wine.sh
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
