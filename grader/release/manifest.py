@@ -39,9 +39,11 @@ def _sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def sealed(name: str, files: dict[str, bytes], editable: Collection[str]) -> dict[str, bytes]:
+def sealed(
+    name: str, files: dict[str, bytes], editable: Collection[str], given: Collection[str] = ()
+) -> dict[str, bytes]:
     """`files` with the starter copies and the manifest."""
-    files = files | {STARTER + path: files[path] for path in editable}
+    files = files | {STARTER + path: files[path] for path in (*editable, *given)}
     if len(files) > MAX_FILES or sum(map(len, files.values())) > MAX_BYTES:
         raise UserError(
             f"A release holds at most {MAX_FILES:,} files and {MAX_BYTES >> 20} MB. "

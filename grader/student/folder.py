@@ -3,25 +3,20 @@
 import sys
 
 from grader.course import Course, ProblemSet
-from grader.intake import Files, Intake, read_files
-from grader.intake.candidates import from_course
-from grader.intake.names import parse_name
+from grader.intake import Files, Intake
 from grader.release.manifest import STARTER
 from grader.release.update import lost_update_warnings
 from grader.source.scan import CELL_PATTERN, imported, mask
+from grader.student.bundle import gather
 from grader.submission import Submission
 
 # What a notebook imports for its own sake, and the installer of its first cell.
 _NEVER_GRADED = {"grader", "IPython", "google", "install"}
 
 
-def read_work(course: Course, problem_set: ProblemSet) -> Files:
-    """The files that can hold answers. A zip here is an old hand-in or the release, never work."""
-
-    def keep(path: str) -> bool:
-        return parse_name(path).kind in ("py", "ipynb", "md") and not from_course(path, problem_set)
-
-    return read_files(course.starter_dir(problem_set).resolve(), keep)
+def read_work(course: Course, problem_set: ProblemSet, unsaved: str = "") -> Files:
+    """The work and the files that it uses: all that `grade submit` would send."""
+    return gather(course, problem_set, unsaved)[0]
 
 
 def course_files(course: Course, problem_set: ProblemSet) -> list[bytes]:

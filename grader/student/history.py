@@ -198,6 +198,8 @@ def _altered(node: ast.AST) -> Iterator[str]:
 
 
 def _imports_all(node: ast.stmt) -> bool:
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        return getattr(node.value.func, "id", "") == "__run__"  # What `%run` has become.
     return isinstance(node, ast.ImportFrom) and node.names[0].name == "*"
 
 

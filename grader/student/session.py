@@ -70,7 +70,7 @@ class KernelSession:
             )
         if name not in names:
             raise UserError(f"`{name}` is not defined yet. Run its cell, then this one again.")
-        saved = read_work(course, problem_set).contents
+        saved = read_work(course, problem_set, "\n".join(self._cells)).contents
         files = {path: data for path, data in saved.items() if not path.endswith((".ipynb", ".md"))}
         home = getattr(names[name], "__module__", None)
         # An answer that came by an import or by `%run` is kept in the module.
