@@ -14,6 +14,7 @@ from grader.cli.terminal import status_line
 from grader.course import Course, ProblemSet
 from grader.results import Outcome, Result
 from grader.student.advice import all_well, explain, first_to_fix
+from grader.student.folder import select_work
 from grader.student.state import staff_course_path
 from grader.text import one_line, printable
 
@@ -66,7 +67,8 @@ def print_check(
         exercise = problem_set.exercises[focus.name]
         lead = "" if name else "Next: " if focus.outcome is Outcome.NOT_IMPLEMENTED else "Fix: "
         click.secho(f"\n{lead}{focus.name}", bold=True)
-        print_wrapped(textwrap.indent(explain(exercise, result), "  "))
+        advice = explain(exercise, result, lambda: select_work(course, problem_set))
+        print_wrapped(textwrap.indent(advice, "  "))
         if exercise.hints and focus.checks and focus.outcome is not Outcome.PASSED:
             option = f" --set {problem_set.name}" if several else ""
             click.echo(f"\nFor a hint: grade hint {focus.name}{option}")

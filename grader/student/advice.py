@@ -1,11 +1,15 @@
 """Which exercise a student should look at next, what to say about it, and its hints."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 
 from grader.course import Course, Exercise, ProblemSet
 from grader.errors import UserError, did_you_mean
 from grader.results import ExerciseResult, Outcome, Result
+from grader.source.scan import mask
 from grader.student import state
+from grader.submission import Submission
 from grader.text import shorten
 
 _PRINTED_LINES, _PRINTED_WIDTH = 20, 300
@@ -22,8 +26,8 @@ def first_to_fix(result: Result) -> ExerciseResult | None:
     return min(failing, key=lambda it: it.outcome is Outcome.NOT_IMPLEMENTED, default=None)
 
 
-def explain(exercise: Exercise, result: Result) -> str:
-    """Paragraphs of plain text on how one exercise went."""
+def explain(exercise: Exercise, result: Result, work: Callable[[], Submission]) -> str:
+    """Paragraphs of plain text on how one exercise went. `work` is read only if it is needed."""
     by_name = {it.name: it for it in result.exercises}
     own = by_name[exercise.name]
     paragraphs = [own.feedback, _printed(own.output)]
@@ -32,16 +36,24 @@ def explain(exercise: Exercise, result: Result) -> str:
     elif own.outcome is Outcome.GRADER_FAULT:
         paragraphs += [*result.attention, "If you have not edited the checks, tell the staff."]
     elif weak := [
-        f"`{name}`"
+        name
         for name in exercise.builds_on
         if name in by_name and by_name[name].outcome is not Outcome.PASSED
     ]:
-        verb = "does" if len(weak) == 1 else "do"
-        paragraphs.append(
-            f"This builds on {' and '.join(weak)}, which {verb} not pass yet. "
-            "If your answer uses that, start there."
-        )
+        paragraphs.append(_foundations(exercise.name, weak, work()))
     return "\n\n".join(filter(None, paragraphs))
+
+
+def _foundations(name: str, failing: list[str], work: Submission) -> str:
+    from grader.student.folder import code_cells
+    from grader.student.history import History
+
+    cells = [cell for text in work.sources.values() for cell in code_cells(text)]
+    code = "\n".join(History(cells).cells_behind([name]).values())
+    if not (used := [f"`{it}`" for it in failing if re.search(rf"\b{it}\b", mask(code))]):
+        return ""
+    verb = "does" if len(used) == 1 else "do"
+    return f"Your answer builds on {' and '.join(used)}, which {verb} not pass yet. Start there."
 
 
 def _printed(output: str) -> str:

@@ -89,7 +89,7 @@ def check(name: str, set_name: str | None = None) -> None:
         notes = [*result.notes, *folder_warnings(course, problem_set, work)]
     passed = own.outcome is Outcome.PASSED
     heading = f"`{name}` passes its {counted(len(own.checks), 'public check')}." if passed else ""
-    text = "\n\n".join(filter(None, [heading, explain(exercise, result), *notes]))
+    text = "\n\n".join(filter(None, [heading, explain(exercise, result, lambda: work), *notes]))
     print(printable(session.relabelled(text, problem_set) if problem_set.gets_notebook else text))
     if not passed:
         offer = f" For a hint, run `%hint {name}` in a cell." if exercise.hints else ""

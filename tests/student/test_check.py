@@ -22,8 +22,10 @@ def test_an_answer_that_fails_comes_before_one_not_begun(folder, run):
     assert "[.x] 0 of 2" in screen and "Fix: volume" in screen
     assert "ZeroDivisionError" in screen and "shapes.py, line 5: return w * h / 0" in screen
     assert "| \\x1b[2J\\u6df1 4" in screen
-    assert "builds on `area`" in screen and "grade hint volume" in screen
+    assert "builds on" not in screen and "grade hint volume" in screen
     assert "`area` is not implemented" in run("check", "--exercise", "area", code=1).stdout
+    write_files(folder, {"shapes.py": AREA_STUB + VOLUME})
+    assert "builds on `area`" in run("check", "-e", "volume", code=1).stdout
 
 
 def test_a_notebook_is_checked_and_an_old_zip_is_not(folder, run):

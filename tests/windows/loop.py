@@ -191,4 +191,6 @@ def test_roster_collect_mark_and_export(home, folder, staff):
         assert "ps2" in browser.open(address[0]).read().decode()
     staff("export", "--format", "csv", "--out", home / "成 绩.csv")
     with (home / "成 绩.csv").open(encoding="utf-8-sig", newline="") as file:
-        assert [(it["student_id"], it["name"]) for it in csv.DictReader(file)] == [("s1", "学生 一")]
+        assert [(it["student_id"], it["name"]) for it in csv.DictReader(file)] == [
+            ("s1", "学生 一")
+        ]
