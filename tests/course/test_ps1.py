@@ -1,8 +1,5 @@
 """The grid world and ps1's solutions, against the book, the mathematics and the lesson."""
 
-import re
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -182,11 +179,10 @@ def test_the_lessons_numbers():
         assert passage.format(*numbers) in " ".join(LESSON.split())
 
 
-def test_the_lessons_experiment_runs(monkeypatch):
-    monkeypatch.setitem(sys.modules, "returns", returns)
-    monkeypatch.setitem(sys.modules, "gridworld", gridworld)
-    printed = []
-    exec(re.search(r"```python\n(.*?)```", LESSON, re.DOTALL)[1], {"print": printed.append})
-    (value, _), (mean, error), by_arrival = printed
+def test_the_lessons_experiment():
+    model = *gridworld.grid_world(gridworld.GRID_2X2), np.full((4, 5), 0.2)
+    states, rewards = returns.sample_episodes(*model, start=0, steps=16, count=4000)
+    value, _ = returns.return_moments(*model, 0.9, 0, 4)
+    mean, error = returns.estimate_value(rewards[:, :4], 0.9)
     assert abs(mean - value) < 4 * error
-    assert_allclose(by_arrival, value, atol=0.2)
+    assert_allclose(returns.values_by_arrival(states, rewards, 0.9, 0, 4), value, atol=0.2)
