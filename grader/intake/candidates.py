@@ -84,7 +84,11 @@ def decode(data: bytes) -> str:
 
 def survey(contents: dict[str, bytes], starter: Starter) -> Survey:
     ours, others = starter.set, starter.others
-    paths = [path for path, data in contents.items() if _may_hold_code(path, len(data), ours)]
+    paths = [
+        path
+        for path, data in contents.items()
+        if _may_hold_code(path, len(data), ours) and not starter.is_released(path)
+    ]
     named = {path for path in paths if named_for(path, ours) or _is_module_as_text(path, ours)}
     if named:
         paths = [it for it in paths if it in named or not any(named_for(it, o) for o in others)]

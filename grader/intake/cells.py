@@ -8,7 +8,14 @@ from typing import NamedTuple
 from grader.intake.entries import MB, Unreadable, path_parts
 from grader.intake.starter import Progress, Starter
 from grader.source.notebook import Cell, plain_python, written_file
-from grader.source.scan import CELL_HEADER, CELL_PATTERN, definitions, mask, statements
+from grader.source.scan import (
+    CELL_HEADER,
+    CELL_PATTERN,
+    UNCHANGED_CELL,
+    definitions,
+    mask,
+    statements,
+)
 
 MAX_CODE = 1 * MB
 
@@ -104,6 +111,8 @@ def cell_code(cells: list[NumberedCell], starter: Starter) -> CellCode:
         if code is not None:
             code = "\n".join(_quiet_imports(code)) if released and is_test(released) else code
             code = CELL_PATTERN.sub(r"\g<0>.", code) if "# %%" in code else code
+            if released and source.source == released.source:
+                code += f"\n{UNCHANGED_CELL}"
             texts.append(f"{CELL_HEADER.format(number)}\n{code}\n")
             line += code.count("\n") + 2
         elif source.kind == "code" and (file := written_file(source.source)):

@@ -1,6 +1,7 @@
 """What a file's name says about it."""
 
 import re
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from grader.text import one_line, shorten
@@ -32,6 +33,7 @@ class FileName(NamedTuple):
     kind: FileKind
 
 
+@lru_cache(4096)
 def parse_name(path: str) -> FileName:
     name = path.rpartition("/")[2]
     ending = _ENDING.search(name)
@@ -54,6 +56,7 @@ def without_copy_number(path: str) -> tuple[str, int]:
     return path, 0
 
 
+@lru_cache(4096)
 def is_named(path: str, proper: str) -> bool:
     """Whether `path` is the file `proper`, but for its folder, letter case and copy number."""
     stem = proper.rpartition("/")[2].rpartition(".")[0].casefold()

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import NamedTuple
 
 from grader.course import Question
@@ -20,6 +21,7 @@ _DECORATION = re.compile(r"^[ *`]*(?:question|q)? ?\d*[.:)] |[(:].*|[\W_]")
 _SECTION = re.compile(r"^##?[ \t]+[^\n]*", re.MULTILINE)
 _SOUNDS_LIKE_AN_ANSWER = re.compile(r"proof|answer|solution|question", re.IGNORECASE)
 _PARAGRAPH_END = re.compile(r"(\n[ \t]*\n)")
+_NEWLINE = re.compile("\n")
 _WORD = re.compile(r"\w+")
 _FILLER = re.compile(rf"[*_]{{0,2}}{TEXT_STUB}[*_]{{0,2}}|{BEGIN}|{END}")
 _TEXT_MAGIC = re.compile(r"\s*%%(?:markdown|latex|html)\b[^\n]*")
@@ -266,7 +268,8 @@ def _typed_into(cell: Cell) -> str:
     if "checksum" not in tags or not tags.get("locked"):
         return ""
     rest = f"{cell.kind}FalseFalseTrue{cell.grade_id}"
-    for end in [len(source), *(it.start() for it in re.finditer("\n", source[:20_000]))][:200]:
+    line_ends = (found.start() for found in _NEWLINE.finditer(source, 0, 20_000))
+    for end in chain([len(source)], islice(line_ends, 200)):
         digest = hashlib.md5(f"{source[:end]}{rest}".encode(), usedforsecurity=False)
         if digest.hexdigest() == tags["checksum"]:
             return source[end:].strip()

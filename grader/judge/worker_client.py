@@ -1,5 +1,6 @@
 """The judge's line to one submission: a worker with it loaded, restarted whenever needed."""
 
+import time
 from contextlib import suppress
 
 from grader.protocol.codec import Malformed
@@ -26,6 +27,7 @@ _CAUTION_STEP, _CAUTION_STEP_IN_A_NOTEBOOK = 3, 10
 _MOST_CAUTION = 3
 # Each top-level statement has the time limit. A load that has used this many starts no other.
 _LIMITS_IN_A_LOAD = 2
+_TOO_SHORT_TO_TIME = 0.01
 
 
 class WorkerClient:
@@ -99,19 +101,21 @@ class WorkerClient:
 
     def _follow(self, process: Process, message: Message) -> Loaded:
         """Time each statement, and keep in `places` the one to blame if the worker ends."""
-        spent, total = dict[Place, float](), 0.0
+        spent, total, timed_at = dict[Place, float](), 0.0, time.monotonic()
         while not isinstance(message, Loaded):
             if isinstance(message, Breaches):
                 self.breaches = message.found | self.breaches
             elif isinstance(message, Reached):
-                total += (used := process.audit())
-                for place in self.places:
-                    spent[place] = spent.get(place, 0) + used
-                if total > _LIMITS_IN_A_LOAD * self._seconds:
-                    self.places = sorted(spent, key=spent.__getitem__)[-1:]
-                    raise Stopped(FailureKind.TIME, "was the slowest part of too slow a load")
+                if time.monotonic() - timed_at > _TOO_SHORT_TO_TIME:
+                    total += (used := process.audit())
+                    for place in self.places:
+                        spent[place] = spent.get(place, 0) + used
+                    if total > _LIMITS_IN_A_LOAD * self._seconds:
+                        self.places = sorted(spent, key=spent.__getitem__)[-1:]
+                        raise Stopped(FailureKind.TIME, "was the slowest part of too slow a load")
+                    process.allow(self._seconds)
+                    timed_at = time.monotonic()
                 self.places = [message.place] if message.place.file else []
-                process.allow(self._seconds)
             else:
                 raise Stopped.garbled()
             message = self._next(process)

@@ -24,6 +24,8 @@ def _string(quote: str) -> str:
 # A notebook is graded as a module in which this line starts each cell.
 CELL_HEADER = "# %% cell {}"
 CELL_PATTERN = re.compile(r"^# %% cell (\d{1,6})$", re.MULTILINE)
+UNCHANGED_CELL = "# %% as released"
+"""The last line of a cell that is the author's, word for word."""
 CONTINUATION = re.compile(r"[)\]}<=>|]|(?:else|elif|except|finally)\b")
 """An unindented line that cannot start a statement."""
 

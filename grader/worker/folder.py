@@ -4,8 +4,12 @@ import errno
 import os
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial
 from importlib.machinery import FileFinder, SourceFileLoader
 from types import ModuleType
+from typing import Any
+
+Execute = Callable[[str, ModuleType], None]
 
 
 def unpack(files: Iterable[tuple[str, bytes]]) -> None:
@@ -22,19 +26,25 @@ def unpack(files: Iterable[tuple[str, bytes]]) -> None:
                 raise
 
 
-def import_from_here(execute: Callable[[str, ModuleType], None]) -> None:
+class _OwnFileLoader(SourceFileLoader):
+    def __init__(self, root: str, execute: Execute, name: str, path: str) -> None:
+        super().__init__(name, path)
+        self._file, self._execute = path.removeprefix(root).replace(os.sep, "/"), execute
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._execute(self._file, module)
+
+
+def import_from_here(execute: Execute) -> None:
     """Put the working folder first on the path. `execute` runs any module found at or below it."""
     root = os.path.join(os.getcwd(), "")
-
-    class OwnFileLoader(SourceFileLoader):
-        def exec_module(self, module: ModuleType) -> None:
-            execute(self.path.removeprefix(root).replace(os.sep, "/"), module)
+    loader: Any = partial(_OwnFileLoader, root, execute)
 
     def finder(entry: str) -> FileFinder:
         folder = os.path.abspath(entry)
         if not os.path.join(folder, "").startswith(root):
             raise ImportError("outside the submission")
-        return FileFinder(folder, (OwnFileLoader, [".py"]))
+        return FileFinder(folder, (loader, [".py"]))
 
     sys.path_hooks.insert(0, finder)
     sys.path.insert(0, os.getcwd())

@@ -10,7 +10,9 @@ from grader.source.names import bound_names
 from grader.source.scan import mask
 from grader.worker.statements import Statement
 
-_BUILTIN_FUNCTIONS = {name for name, value in vars(builtins).items() if callable(value)}
+_BUILTIN_FUNCTIONS = {
+    name for name, value in vars(builtins).items() if callable(value) and name[0] != "_"
+}
 _RELATIVE = re.compile(r"\n([ \t]*)from +\.+ *(?:(import)\b|(?=\w))")
 _INNER_SIGNATURE = re.compile(r"\n[ \t]+(?:async )?def ([^\n]*)")
 _ANNOTATION = re.compile(r"(?::|->|\[|\|) *([A-Za-z_]\w*)")

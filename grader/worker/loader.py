@@ -6,7 +6,6 @@ import os
 import random
 import re
 import sys
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dis import opmap
@@ -29,7 +28,7 @@ from grader.protocol.messages import (
 )
 from grader.sandbox.settings import Settings
 from grader.source import scan
-from grader.worker import folder, forgiving
+from grader.worker import folder, forgiving, kernel
 from grader.worker.rules import Code
 from grader.worker.state import stateless
 from grader.worker.statements import Slip, Statement, compiled, parse
@@ -37,6 +36,7 @@ from grader.worker.statements import Slip, Statement, compiled, parse
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _CALLS = [code for name, code in opmap.items() if name.startswith("CALL") and code < 256]
 _INNER_IMPORT = re.compile(r"\n[ \t]+(?:import|from) ")
+_ONE_IMPORT = re.compile(r"(?:import ([\w.]+)(?: as \w+)?|from ([\w.]+) import [\w, ]+)\s*")
 _ANNOTATED = re.compile(r"\w+ *:")
 
 
@@ -79,7 +79,7 @@ class Loader:
         self.builtins = vars(builtins)
         """The built-in names that the student's code sees."""
         self._parsed: dict[str, tuple[list[Statement], list[Slip]]] = {}
-        self._unrun: dict[str, deque[Statement]] = {}
+        self._notebooks: dict[str, kernel.PausedNotebook] = {}
         self._codes: list[CodeType] = []
         self._flaws: list[Flaw] = []
         self._running: list[Place] = []
@@ -165,7 +165,7 @@ class Loader:
             self._send(Breaches(breaches))
         random.seed(0)
         if any(scan.CELL_PATTERN.match(text) for text in self.sources.values()):
-            self.builtins.update(display=_display, __run__=self._run_magic)
+            self.builtins.update(display=kernel.display, __run__=self._run_magic)
         for file in settings.modules:
             if file in self.sources:
                 self._import(file)
@@ -260,11 +260,11 @@ class Loader:
         """Run one of the author's notebooks on to a line. As in a kernel, it is `__main__`."""
         if file not in self.graded:
             self.graded[file] = ModuleType("__main__")
-            self._unrun[file] = deque(self._begin(file, self.graded[file]))
-        module, unrun = self.graded[file], self._unrun[file]
-        sys.modules["__main__"] = module
-        while unrun and unrun[0].line < line:
-            self._run(file, unrun.popleft(), vars(module))
+            statements = self._begin(file, self.graded[file])
+            self._notebooks[file] = kernel.PausedNotebook(self.sources[file], statements)
+        sys.modules["__main__"] = module = self.graded[file]
+        for statement in self._notebooks[file].until(line):
+            self._run(file, statement, vars(module))
 
     def _run_magic(self, path: str, shared: bool) -> None:
         """IPython's `%run`, which leaves a script's names in the notebook."""
@@ -289,9 +289,7 @@ class Loader:
             return
         self._running.append(place)
         self._codes.append(code)
-        # A `def` that calls nothing cannot hang or crash.
-        harmless = statement.text.startswith("def ")
-        if self._loading and (not harmless or any(map(code.co_code[::2].__contains__, _CALLS))):
+        if self._loading and _may_end_the_worker(statement):
             self._send(Reached(place))
         try:
             if code.co_flags & CO_COROUTINE:
@@ -330,14 +328,31 @@ class Loader:
         found = {name: _definition(it[name]) for name, it in spaces.items() if name in it}
         names = {name: value for it in self.graded.values() for name, value in vars(it).items()}
         spare = [name for name, value in names.items() if callable(value) and name not in found]
-        clean = not self._unrun and stateless(self._codes, [*self.modules, *self.given_modules])
-        flaws, missing = list(dict.fromkeys(self._flaws)), sorted(self._missing)
+        notebooks, missing = self._notebooks, sorted(self._missing)
+        clean = not notebooks and stateless(self._codes, [*self.modules, *self.given_modules])
+        flaws = [
+            it
+            for it in dict.fromkeys(self._flaws)
+            if not (
+                it.place.file in notebooks
+                and notebooks[it.place.file].is_the_authors(it.place.line)
+            )
+        ]
         can_forgive = self._can_forgive and not self._load.forgiving
         return Loaded(clean, found, flaws[:50], spare[:200], can_forgive, missing[:20])
 
 
-def _display(*values: Any, **options: Any) -> None:
-    """Every kernel has this function. Here there is no screen."""
+def _may_end_the_worker(statement: Statement) -> bool:
+    """All but a docstring, a `def` that calls nothing, and an import of what is loaded already."""
+    text, code = statement.text, statement.code
+    if any(map(code.co_code[::2].__contains__, _CALLS)):
+        return True
+    if imported := _ONE_IMPORT.fullmatch(text):
+        # From a package, the names may be modules that are yet to be loaded.
+        module = sys.modules.get(imported[1] or imported[2])
+        names = next((it for it in code.co_consts if type(it) is tuple), ())
+        return not module or not all(name in vars(module) for name in names)
+    return not (text.startswith("def ") or (statement.line == 1 and code.co_names == ("__doc__",)))
 
 
 def _worth_running(statement: Statement, caution: int) -> bool:

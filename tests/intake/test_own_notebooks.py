@@ -161,6 +161,25 @@ def test_the_authors_tests_are_in_no_source(course):
     assert (found.written, found.notes) == ({}, ())
 
 
+def test_only_the_students_own_failures_are_reported(tmp_path):
+    cells = [cell("1 / 0  # On purpose."), cell("print 'old'"), *A]
+    write_files(tmp_path, {"course.toml": COURSE})
+    write_files(tmp_path / "exercises", encoded(STARTERS | {"a.ipynb": notebook(*cells)}))
+    course = load_course(tmp_path)
+    pyplot = (
+        "import sys, types\nx = []\nsys.modules['matplotlib.pyplot'] = plt = types.ModuleType('')"
+    )
+    own = [cell(f"{pyplot}\nplt.close = x.append\n[][0]"), cell("a = 1\nb = 2")]
+    work = select(course, "lab", {"a.ipynb": notebook(*cells[:2], *own, *A)})
+    with closing(launcher(Job(course, course.sets["lab"]).settings())) as workers:
+        with closing(WorkerClient(workers, work, 1, 100)) as client:
+            # Figures are closed after the two new cells, and after each of the three that follow.
+            assert value_of_x(client, "first") == ["all"] * 5
+    assert [work.where(*it.place[:2]) for it in client.contents.flaws] == [
+        "a.ipynb, cell 3, line 5"
+    ]
+
+
 def test_cells_marked_by_hand_reach_the_marker(course):
     a = answered(DONE_A, why="Because.", plot="plt.plot(x)  # ```")
     picture = {"image/png": base64.b64encode(b"picture").decode(), "text/plain": ["<Figure>"]}
