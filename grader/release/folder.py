@@ -77,6 +77,6 @@ def student_files(course: Course, problem_set: ProblemSet) -> Files:
     engine = f".release/{name}"
     requirements = settings.requirements(course, problem_set, engine, parts[0])
     files = joined([*parts, {engine: wheel, "requirements.txt": requirements.encode()}])
-    release = sealed(problem_set.name, files, editable)
+    release = sealed(problem_set.name, files, editable, course.given_files(problem_set))
     refuse_leaks(course, files, engine, problem_set.not_secret)
     return dict(sorted(release.items()))

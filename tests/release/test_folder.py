@@ -26,7 +26,7 @@ def test_holds_what_is_listed_and_nothing_else(released):
     editable = ["basket.py", "prices.py", "till.ipynb", "till_written.md"]
     assert {path for path in released if not path.endswith(".whl")} == {
         *editable,
-        *(f".release/starter/{path}" for path in editable),
+        *(f".release/starter/{path}" for path in (*editable, "money.py", "data/prices.csv")),
         *(".release/manifest.json", ".gitignore", "README.md", "course.toml", "install.py"),
         *("requirements.txt", "pytest.ini", "checks/test_till.py", "money.py", "data/prices.csv"),
         ".github/workflows/classroom.yml",
