@@ -45,6 +45,8 @@ class _Globals(dict[str, Any]):
     def __setitem__(self, name: str, value: Any) -> None:
         if name in self._shared:
             setattr(self._student, name, value)
+        elif type(value) is ModuleType and hasattr(self._student, "__adopt__"):
+            super().__setitem__(name, self._student.__adopt__(value))
         else:
             super().__setitem__(name, value)
 
