@@ -10,7 +10,7 @@ There are S states and A actions, numbered from 0. Throughout:
     gamma                    the discount, with 0 <= gamma < 1
 
 Arrays arrive as numpy arrays, and may hold integers even where the answer does not. Rewards can
-have any sign and size, S and A can be 1, and no state ends the process.
+have any sign and size, and can be 0. S and A can be 1. No state ends the process.
 """
 
 import numpy as np
@@ -46,7 +46,7 @@ def state_backup(P: Array, R: Array, policy: Array, v: Array, gamma: float, s: i
 
         sum_a policy[s, a] (R[s, a] + gamma sum_t P[s, a, t] v[t])
 
-    `v` has shape (S,). It is any guess at the values, not necessarily the true ones.
+    `v` has shape (S,). It is a guess at the values, and may be wrong.
 
     Example: one action that pays 1 and leads to a state with v = 10 gives 6 at gamma = 0.5.
     """
@@ -86,7 +86,7 @@ def rewards_from_arrivals(P: Array, arrival: Array) -> Array:
 def solve_bellman(P_pi: Array, r_pi: Array, gamma: float) -> Array:
     """Return the v, with shape (S,), that solves v = r_pi + gamma P_pi v.
 
-    Find it in closed form, by linear algebra, so that it is exact up to rounding even for
+    Find it in closed form, by linear algebra, so that it is exact except for rounding, even for
     gamma = 0.9999.
 
     Example: P_pi = [[0, 1], [0, 1]], r_pi = [0, 1] and gamma = 0.9 give [9, 10].
@@ -126,7 +126,7 @@ def bellman_iterates(P_pi: Array, r_pi: Array, gamma: float, v0: Array, k: int) 
 
 
 def error_after(P_pi: Array, gamma: float, delta0: Array, k: int) -> Array:
-    """Return the error of the iteration after k >= 0 sweeps, with shape (S,) and its signs kept.
+    """Return the error of the iteration after k >= 0 sweeps, with shape (S,). Keep its signs.
 
     The error is delta_k = v_k - v, where v holds the true values. It does not depend on the
     rewards, only on the error `delta0` of the start:
@@ -144,10 +144,10 @@ def iterate_bellman(P_pi: Array, r_pi: Array, gamma: float, tol: float) -> Array
 
     Start from zeros, and sweep v <- r_pi + gamma P_pi v until no value changes by more than
     `tol`. In the checks gamma is at most 0.99, and that can take thousands of sweeps. `tol` is
-    positive, may be tiny, and is absolute: it does not scale with the values.
+    positive, and may be tiny or large. It is absolute: do not scale it by the values.
 
-    That rule leaves every value within tol / (1 - gamma) of the true one, which is what is
-    checked. So you may sweep in place, stop later, or return either of the last two iterates.
+    This rule leaves every value within tol / (1 - gamma) of the true one, and the checks test only
+    that. So you may sweep in place, stop later, or return either of the last two iterates.
 
     Example: P_pi = [[1]], r_pi = [1], gamma = 0.5 and tol = 0.3 go 0, 1, 1.5, 1.75 and stop.
     """
@@ -158,7 +158,7 @@ def iterate_bellman(P_pi: Array, r_pi: Array, gamma: float, tol: float) -> Array
 
 
 def action_values(P: Array, R: Array, v: Array, gamma: float) -> Array:
-    """Return q, with shape (S, A): the worth of taking a in s, if `v` is the worth of each state.
+    """Return q, with shape (S, A): the value of taking a in s, if the states have the values `v`.
 
         q[s, a] = R[s, a] + gamma sum_t P[s, a, t] v[t]
 
@@ -197,8 +197,8 @@ def solve_action_values(P: Array, R: Array, policy: Array, gamma: float) -> Arra
         q = r + gamma P Pi q
 
     Here q and r = R are flattened to (S * A,), P is reshaped to (S * A, S), and Pi is the
-    `policy_matrix`. Actions that the policy never takes have values too. The answer is exact up
-    to rounding.
+    `policy_matrix`. Actions that the policy never takes have values too. The answer must be exact
+    except for rounding.
 
     Example: P = [[[1], [1]]], R = [[1, 3]], policy = [[1, 0]] and gamma = 0.5 give [[2, 4]].
     """

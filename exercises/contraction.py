@@ -1,10 +1,10 @@
-"""Problem set 3: prove contraction numerically. Read lessons/ps3.md first.
+"""Problem set 3: prove contraction numerically.
 
-Several exercises ask for evidence: a witness, a bound or a counterexample. The checks verify the
-evidence itself, so where several answers are right, any of them passes.
+Several exercises ask for evidence: a witness, a bound or a counterexample. The checks test the
+evidence itself. If several answers are right, any of them passes.
 
 ||x|| is the max norm, max_i |x[i]|, unless another is named; for a single number it is |x|.
-Arrays may hold integers. Unless stated, 0 <= gamma < 1.
+Arrays may hold integers. Always 0 <= gamma < 1.
 """
 
 import itertools
@@ -54,8 +54,8 @@ def broken_axiom(
         ("symmetry", (x, y))      d(x, y) != d(y, x)
         ("triangle", (x, y, z))   d(x, z) > d(x, y) + d(y, z)
 
-    x, y and z are items of `points`, not indices, and need not differ. If there are several
-    violations, return any one. `points` is a short list of different integers and `d` returns
+    x, y and z are items of `points`, not indices, and may be equal. If there are several
+    answers, return any one. `points` is a short list of different integers and `d` returns
     integers, so exact comparisons are safe.
 
     Example: d(x, y) = (x - y)^2 on [0, 1, 2] gives ("triangle", (0, 1, 2)), as 4 > 1 + 1.
@@ -65,12 +65,12 @@ def broken_axiom(
 
 
 def sqrt_tail(eps: float, gap: float) -> tuple[int, int]:
-    """Show that sqrt(1), sqrt(2), ... is not Cauchy, although its steps vanish. Return (n, m):
+    """Show that sqrt(1), sqrt(2), ... is not Cauchy, although its steps go to 0. Return (n, m):
 
         n   the smallest integer n >= 1 with sqrt(n + 1) - sqrt(n) < eps
         m   the smallest integer m > n with sqrt(m) - sqrt(n) > gap
 
-    So from n on every step is below `eps`, and still the terms drift more than `gap` apart.
+    So from n on every step is below `eps`, but the terms still move more than `gap` apart.
     `eps` and `gap` are positive. In the checks m is at most 20000 and no comparison is a tie.
 
     Example: eps = 0.2 and gap = 1 give (6, 12).
@@ -84,7 +84,7 @@ def heron_terms(x0: Fraction, eps: Fraction) -> list[Fraction]:
 
     The list ends with the first term that has |x_n - 2 / x_n| < eps, strictly; that may be x_0.
     Every later term lies between x_n and 2 / x_n, so the whole tail is narrower than `eps`.
-    `x0` and `eps` are positive Fractions, and `eps` may be far below what floats can resolve.
+    `x0` and `eps` are positive Fractions, and `eps` may be much too small for floats.
 
     Example: x0 = 1 and eps = 1/100 give [Fraction(1), Fraction(3, 2), Fraction(17, 12)].
     """
@@ -97,9 +97,11 @@ def fixed_point(f: Callable[[Point], Point], x0: Point, tol: float, max_steps: i
 
     Return None if that has not happened after `max_steps` steps: `f` may have no fixed point.
     `x0` is a single number or a vector of shape (n,); `f` and your function return the same
-    kind. `tol` is positive and absolute. The checks accept any answer as accurate as this
-    stopping rule guarantees for x_k, so you may return x_k instead. `max_steps` is always ample
-    or far too few.
+    kind. ||x|| is the largest absolute entry. `tol` is positive and absolute.
+
+    You may also return x_k: the checks accept the error that this rule allows for x_k. In the
+    checks, `max_steps` is either much more than you need or much less, so one step more or less
+    makes no difference.
 
     Example: f(x) = x / 2 from 8 with tol = 1 visits 8, 4, 2, 1 and returns 1. With max_steps = 2
     it returns None.
@@ -115,9 +117,10 @@ def estimate_modulus(
 
         ratio = ||f(points[i]) - f(points[j])|| / ||points[i] - points[j]||,   i < j
 
-    No modulus of `f` is below this ratio, and a ratio of 1 or more proves that `f` is no
-    contraction. `points` is an unsorted list of two or more different numbers, or of different
-    vectors of shape (n,). `f` takes one point at a time. If pairs tie, return any of them.
+    ||x|| is the largest absolute entry. `points` is an unsorted list of two or more different
+    numbers, or of different vectors of shape (n,). `f` takes one point at a time. If pairs tie,
+    return any of them. No modulus of `f` is below this ratio, so a ratio of 1 or more proves that
+    `f` is not a contraction.
 
     Example: f(x) = x^2 on [1, 0, 2] gives (3, 0, 2), as |1 - 4| / |1 - 2| = 3.
     """
@@ -126,13 +129,13 @@ def estimate_modulus(
 
 
 def pair_with_ratio(ratio: float) -> tuple[float, float]:
-    """Show that f(x) = x + 1/x is no contraction on [1, inf), though it shrinks every distance.
+    """Show that f(x) = x + 1/x shrinks all distances on [1, inf), but is not a contraction.
 
     Given 0 < ratio < 1, return any two different numbers x, y >= 1 with
 
         |f(x) - f(y)| / |x - y| = ratio     (to within 1e-6).
 
-    As `ratio` can be as near to 1 as you like, no modulus below 1 serves every pair.
+    `ratio` can be as near to 1 as you like, so `f` has no modulus below 1.
 
     Example: for ratio = 0.875 one answer is (2, 4), as (4.25 - 2.5) / (4 - 2) = 0.875.
     """
@@ -145,7 +148,8 @@ def a_priori_bound(x0: Array, x1: Array, gamma: float, n: int) -> float:
 
         gamma^n ||x1 - x0|| / (1 - gamma)
 
-    `x0` and `x1` = f(x0) have shape (S,), and `gamma` is the modulus of f. Take 0^0 as 1.
+    `x0` and `x1` = f(x0) have shape (S,), and 0 <= gamma < 1 is a modulus of f. ||x|| is the
+    largest absolute entry. Take 0^0 as 1.
 
     Example: x0 = [0, 0], x1 = [1, -2], gamma = 0.5 and n = 3 give 0.5.
     """
@@ -166,7 +170,7 @@ def steps_needed(x0: Array, x1: Array, gamma: float, eps: float) -> int:
 
 
 def bellman_certificate(P_pi: Array, r_pi: Array, gamma: float, v: Array) -> tuple[float, Array]:
-    """Certify the exact max-norm modulus of T(v) = r_pi + gamma P_pi v. Return (bound, u):
+    """Prove the best max-norm modulus of T(v) = r_pi + gamma P_pi v. Return (bound, u):
 
         bound   ||gamma P_pi||, the largest sum of absolute values along a row of gamma P_pi.
                 No pair of vectors is stretched by more.
@@ -174,8 +178,10 @@ def bellman_certificate(P_pi: Array, r_pi: Array, gamma: float, v: Array) -> tup
                 So no smaller bound holds.
 
     `P_pi` has shape (S, S); `r_pi`, `v` and `u` have shape (S,). For a transition matrix the bound
-    comes out as gamma, but a proof may not assume its conclusion: the checks also pass matrices
-    whose rows do not sum to 1, and ones with negative entries. No row is all zeros.
+    is gamma, but you must compute it: the checks also pass matrices with other row sums, and with
+    negative entries. So the bound can be above 1. No row is all zeros.
+
+    gamma may be 0. The bound is then 0, and `u` must still differ from `v`.
 
     Example: P_pi = [[0.5, 0.5], [0, 1]], any r_pi, gamma = 0.9 and v = [0, 4] give the bound 0.9,
     and u = [0, 5] is one answer.
@@ -187,7 +193,7 @@ def bellman_certificate(P_pi: Array, r_pi: Array, gamma: float, v: Array) -> tup
 def action_value_certificate(
     P: Array, R: Array, policy: Array, gamma: float, q: Array
 ) -> tuple[float, Array]:
-    """Certify the exact max-norm modulus of the action-value operator of a policy,
+    """Prove the best max-norm modulus of the action-value operator of a policy,
 
         T(q)[s, a] = R[s, a] + gamma sum_t P[s, a, t] sum_b policy[t, b] q[t, b].
 
@@ -200,6 +206,8 @@ def action_value_certificate(
     a probability distribution. As in `bellman_certificate`, P[s, a] need not be one: it may have
     any sum and negative entries, but is never all zeros.
 
+    gamma may be 0. The bound is then 0, and `u` must still differ from `q`.
+
     Example: with one state, P = [[[1], [0.5]]], any R, policy = [[0.3, 0.7]], gamma = 0.8 and
     q = [[0, 4]], the bound is 0.8, and u = [[2, 6]] is one answer.
     """
@@ -210,11 +218,12 @@ def action_value_certificate(
 def two_norm_counterexample(states: int, gamma: float) -> tuple[Array, Array, Array]:
     """Return (P_pi, u, v) for which T(v) = r + gamma P_pi v moves u and v apart in the 2-norm:
 
-        ||T(u) - T(v)||_2 > 1.001 ||u - v||_2     (the 0.001 rules out rounding).
+        ||T(u) - T(v)||_2 > 1.001 ||u - v||_2     (1.001, so that rounding is not enough).
 
     `P_pi` must be a transition matrix of shape (states, states): no negative entry, and each row
     sums to 1. `u` and `v` have shape (states,). The rewards r cancel, so you choose none.
-    The checks keep gamma * sqrt(states) >= 1.01, which leaves an answer, at times only just.
+    In the checks gamma * sqrt(states) >= 1.01, so an answer exists. Near 1.01, only an example
+    with almost the largest possible stretch works.
 
     Example: for states = 2 and gamma = 0.95, one answer is P_pi = [[0.9, 0.1], [0.8, 0.2]],
     u = [5, 1] and v = [0, 0], whose distance grows from 5.10 to 5.92.

@@ -9,14 +9,9 @@ With S states and A actions, all as numpy arrays:
 Arrays may hold integers, and 0 <= gamma < 1. A solver is given:
 
     v_star, gaps = solve_mdp(P, R, gamma)      # gaps[s, a] = v*(s) - q*(s, a)
-    optimal = is_optimal(gaps)                 # True where the gap is 0 but for rounding
+    optimal = is_optimal(gaps)                 # True where the gap is 0 except for rounding
 
 Values that you return must be correct to within 1e-6.
-
-Three exercises ask for rewards that a given change *overturns*. That means: there is a state in
-which no action is optimal both before and after the change. So that rounding cannot decide it,
-each action of that state must have a gap of at least 1e-4, before or after, and your rewards must
-lie between -1e4 and 1e4. Any such example is accepted.
 """
 
 from collections.abc import Sequence
@@ -90,7 +85,7 @@ def detour_cost(steps: int, extra: int, target: float, other: float, gamma: floa
 def step_penalty_evidence(
     grid: Sequence[str], penalty: float, gamma: float
 ) -> tuple[Array, Array, Array]:
-    """Show that charging `penalty` (more than 0) for every step changes nothing worth doing.
+    """Show that charging `penalty` (more than 0) for every step changes no optimal action.
 
     Take `grid_world(grid)`, with its default rewards, and make every action in every state pay
     `penalty` less. Return `(new_R, new_v, policy)`: the new rewards, shape (S, 5), their optimal
@@ -127,10 +122,10 @@ def turning_discount(
 
     The action is optimal, perhaps tied with others, for every gamma from `low` up to the turning
     point, and for none from there to `high`. Outside that range anything may happen. In the checks
-    tol >= 1e-4; halving the range gets there in a few solves.
+    tol >= 1e-4, so bisection needs only a few solves. Test the gap with `is_optimal`.
 
-    Example: if the action pays 1 now, and the only other pays 0 now and 4 a step later, with
-    nothing to follow either, then the turning point is 0.25.
+    Example: if the action pays 1 now, and the only other pays 0 now and 4 a step later, and
+    nothing is paid after that, then the turning point is 0.25.
     """
     # YOUR CODE HERE
     raise NotImplementedError()
@@ -139,11 +134,14 @@ def turning_discount(
 def negative_scale_counterexample(P: Array, alpha: float, beta: float, gamma: float) -> Array:
     """Return rewards R, shape (S, A), that R -> alpha * R + beta overturns in *every* state.
 
-    "Overturns" is defined at the top of this file, where one state is enough. Here all must be
-    such states, which rewards picked at random do not ensure. -10 <= alpha <= -0.1, and there are
-    at least two actions. The transitions `P` are given, and different actions may move alike.
+    A change overturns a state if no action there is optimal both before and after. Rounding must
+    not decide this. So each action of the state needs a gap of at least 1e-4, before or after, and
+    your rewards must lie between -1e4 and 1e4. Any such example is accepted.
 
-    Example: for one state with two actions, [[5, 2]] will do.
+    -10 <= alpha <= -0.1, and there are at least two actions. The transitions `P` are given, and
+    different actions may move in the same way. Random rewards often fail in some state.
+
+    Example: for one state with two actions, [[5, 2]] is one answer.
     """
     # YOUR CODE HERE
     raise NotImplementedError()
@@ -156,7 +154,9 @@ def partial_shift_counterexample(P: Array, shifted: Mask, beta: float, gamma: fl
     state has at least one shifted action and one that is not. `beta` has either sign, and
     0.01 <= |beta| <= 100.
 
-    Example: for one state, shifted = [[True, False]] and beta = 4, [[2, 3]] will do.
+    One overturned state is enough. The rules are those of `negative_scale_counterexample`.
+
+    Example: for one state, shifted = [[True, False]] and beta = 4, [[2, 3]] is one answer.
     """
     # YOUR CODE HERE
     raise NotImplementedError()
@@ -166,12 +166,14 @@ def terminal_shift_counterexample(beta: float, gamma: float) -> tuple[Array, Arr
     """Return an MDP `(P, R)` that is overturned by a shift that skips its terminal state.
 
     It has two states and two actions, so the shapes are (2, 2, 2) and (2, 2). State 1 is terminal:
-    both of its actions stay there and pay 0. State 0 is yours to design. The change adds `beta` to
+    both of its actions stay there and pay 0. You design state 0. The change adds `beta` to
     both rewards of state 0, and leaves state 1 alone. `beta` has either sign,
     0.01 <= |beta| <= 100, and 0.1 <= gamma <= 0.99.
 
+    State 0 must be overturned, by the rules of `negative_scale_counterexample`.
+
     Example: let one action stay in state 0 and pay 0, and the other end the episode and pay 1.
-    That will do for beta = 4 and gamma = 0.5, but not for beta = 0.5 or beta = -4.
+    That works for beta = 4 and gamma = 0.5, but not for beta = 0.5 or beta = -4.
     """
     # YOUR CODE HERE
     raise NotImplementedError()

@@ -12,7 +12,7 @@ Array = NDArray[np.float64]
 
 
 def is_optimal(gaps: Array) -> NDArray[np.bool_]:
-    """Return True for each gap that is below 1e-11, and so 0 but for rounding."""
+    """Return True for each gap that is below 1e-11, which is 0 except for rounding."""
     return np.less(gaps, 1e-11)
 
 

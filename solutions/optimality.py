@@ -7,8 +7,8 @@ With S states and A actions, all as numpy arrays:
     policy[s, a]  (S, A)      the chance of taking a in s; each row sums to 1
 
 Every policy is such a matrix, also one that you return, and 0 <= gamma < 1. Rewards and values
-may have any sign and size, and arrays may hold integers. No state is special: one that leads only
-to itself goes on paying its reward.
+may have any sign and size, and can be 0. Arrays may hold integers, and S and A can be 1. No state
+is special: one that leads only to itself pays its reward again at every step.
 """
 
 import itertools
@@ -56,11 +56,11 @@ def compare_policies(v_first: Array, v_second: Array, tol: float) -> str:
 
 
 def greedy_gap(q: Array, policy: Array) -> Array:
-    """Return how far the policy's average of `q` falls short of the best entry, shape (S,).
+    """Return how far the policy's average of `q` lies below the best entry, shape (S,).
 
     gap(s) = max_a q[s, a] - sum_a policy[s, a] * q[s, a]
 
-    `q` has shape (S, A). An average never beats the maximum, so no gap is negative.
+    `q` has shape (S, A). An average is never above the maximum, so no gap is negative.
 
     Example: q = [[2, 6]] and policy = [[0.25, 0.75]] give [1].
     """
@@ -86,11 +86,11 @@ def greedy_policy(q: Array) -> Array:
 def improve_policy(P: Array, R: Array, policy: Array, gamma: float) -> Array:
     """Return the policy, shape (S, A), after exactly one step of improvement.
 
-    It is greedy, with any tie-break, for the action values of the given policy:
+    It is greedy for the action values of the given policy, and may break ties in any way:
 
         q_pi(s, a) = R[s, a] + gamma * sum_t P[s, a, t] * v_pi(t)
 
-    Its value is at least v_pi in every state, though it need not be optimal yet.
+    Its value is at least v_pi in every state, but it may not be optimal yet.
 
     Example: one state, R = [[1, 3]] and policy = [[1, 0]] give [[0, 1]].
     """
@@ -119,8 +119,8 @@ def sandwich_bounds(P: Array, R: Array, v1: Array, v2: Array, gamma: float) -> t
     lower = gamma * P_pi2 (v1 - v2)
     upper = gamma * P_pi1 (v1 - v2)
 
-    Here pi1 takes the actions that attain the maximum in f(v1), pi2 those that attain it in f(v2),
-    and P_pi is a policy's (S, S) transition matrix. In the checks no two actions tie.
+    Here pi1 takes the actions that give the maximum in f(v1), and pi2 those that give it in f(v2).
+    P_pi is a policy's (S, S) transition matrix. In the checks no two actions tie.
 
     Example: if action a leads to state a from both of two states and all rewards are 0, then
     v1 = [4, 0], v2 = [0, 2] and gamma = 0.5 give ([-1, -1], [2, 2]).
@@ -138,10 +138,11 @@ def sandwich_bounds(P: Array, R: Array, v1: Array, v2: Array, gamma: float) -> t
 def value_iteration(P: Array, R: Array, gamma: float, tol: float) -> tuple[Array, Array]:
     """Solve v = f(v) by repeated backups, and return `(v, policy)`, of shapes (S,) and (S, A).
 
-    Start from zeros and sweep until no value changes by more than `tol`. In the checks gamma is at
-    most 0.99, and that can take over a thousand sweeps. Then `v` is within tol / (1 - gamma) of v*
-    in every state, which is what is checked. `policy` is greedy, with any tie-break, for the
-    action values that `v` gives.
+    Start from zeros and sweep until no value changes by more than `tol`. `tol` is positive, and
+    may be tiny or large. In the checks gamma is at most 0.99, and that can take over a thousand
+    sweeps. The checks test that `v` is then within tol / (1 - gamma) of v* in every state.
+
+    `policy` is greedy for the action values that `v` gives, and may break ties in any way.
 
     Example: one state, R = [[1, 3]], gamma = 0.5 and tol = 1e-9 give about ([6], [[0, 1]]).
     """
@@ -157,12 +158,14 @@ def value_iteration(P: Array, R: Array, gamma: float, tol: float) -> tuple[Array
 def policy_iteration(P: Array, R: Array, gamma: float) -> tuple[Array, Array]:
     """Return `(v, policy)`: v*, shape (S,), and any optimal policy, shape (S, A).
 
-    Start from any policy, and evaluate and improve it until there is nothing left to gain. Each
-    value must be right to within 1e-6 * max(1, largest |v*|). A round that gains very little can
-    open the way to a larger gain, so overlook only what rounding could explain, such as 1e-9.
+    Start from any policy. Evaluate and improve it until no value rises, which can take dozens of
+    rounds. Each value must be right to within 1e-6 * max(1, largest |v*|). A very small gain can
+    lead to a large one in the next round, so ignore only gains as small as rounding, such as 1e-9.
 
     The loop must end even if actions tie, as many do in the checks. A loop that waits for the
-    policy to stay the same can run for ever if it breaks ties differently from round to round.
+    policy to stay the same can run for ever, if it breaks ties differently in each round. This
+    also happens if you evaluate by sweeps: their small errors make tied actions look better in
+    turn.
 
     Example: one state, R = [[1, 3, 3]] and gamma = 0.5 give ([6], [[0, 1, 0]]), among others.
     """
@@ -194,7 +197,7 @@ def q_optimality_backup(P: Array, R: Array, q: Array, gamma: float) -> Array:
 
 
 def dominance_table(P: Array, R: Array, gamma: float) -> tuple[Array, int]:
-    """Show by brute force that one policy is best in all states at once: return `(table, best)`.
+    """Try every policy, to show that one is best in all states at once. Return `(table, best)`.
 
     `table`, shape (A**S, S), has a row for each deterministic policy, in any order, holding its
     state values to within 1e-6. `best` is the index, counted from 0 and never negative, of a row
@@ -214,9 +217,9 @@ def dominance_table(P: Array, R: Array, gamma: float) -> tuple[Array, int]:
 def optimal_actions(P: Array, R: Array, gamma: float) -> NDArray[np.bool_]:
     """Return a boolean array, shape (S, A), that is True wherever Q*(s, a) = v*(s).
 
-    Rounding can split a true tie, so count an action as optimal if it is within 1e-6 of the best
-    in its state. That margin does not grow with the values, and your Q* must be accurate enough
-    for it. In the checks, every other action is at least 0.001 worse.
+    Rounding can make equal values differ, so count an action as optimal if it is within 1e-6 of
+    the best in its state. That margin does not grow with the values, and your Q* must be accurate
+    enough for it. In the checks, every other action is at least 0.001 worse.
 
     Example: one state and R = [[1, 3, 3]] give [[False, True, True]].
     """

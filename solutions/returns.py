@@ -8,7 +8,7 @@
     policy[s, a]  (S, A)     the chance of taking a in s
 
 Arrays arrive as numpy arrays, and may hold integers even where the answer does not. Rewards can
-have any sign and size.
+have any sign and size, and can be 0. S and A can be 1.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ def discounted_return(rewards: Array, gamma: float) -> float:
 
         G = rewards[0] + gamma rewards[1] + gamma^2 rewards[2] + ...
 
-    With no rewards at all, it is 0.
+    T can be 0: with no rewards, the sum is 0.
 
     Example: rewards = [1, 2, 4] and gamma = 0.5 give 3.
     """
@@ -52,8 +52,8 @@ def returns_to_go(rewards: Array, gamma: float) -> Array:
 def endless_return(prefix: Array, cycle: Array, gamma: float) -> float:
     """Return the discounted return of the rewards `prefix`, and then `cycle` repeated for ever.
 
-    `prefix` may be empty, and `cycle` holds at least one reward. The answer is exact up to
-    rounding, even for gamma = 0.9999: sum the geometric series, and do not cut it off.
+    `prefix` may be empty, and `cycle` holds at least one reward. The answer must be exact
+    except for rounding, even for gamma = 0.9999. So use the formula for a geometric series.
 
     Example: prefix = [4], cycle = [3, 0] and gamma = 0.5 stand for 4, 3, 0, 3, 0, ... and give 6.
     """
@@ -130,10 +130,10 @@ def return_distribution(
     In each step the policy draws an action a, `R[s, a]` is paid, and the next state is drawn
     from `P[s, a]`. The return is the discounted sum of the `horizon` rewards.
 
-    The answer is a dict from each possible return to its chance. Paths with the same return add
-    up their chances. Returns of chance 0 may be left out or kept, but every other one counts,
-    even if it is very unlikely. Keys are compared to 8 decimals, and those that agree so far count
-    as one. S, A and `horizon` are at most 4, so you can visit every path.
+    The answer is a dict from each possible return to its chance. If several paths have the same
+    return, add their chances. You may leave out returns of chance 0, but keep all others, even
+    very unlikely ones. Two keys count as one if they agree to 8 decimals. S, A and `horizon` are
+    at most 4, so you can visit every path.
 
     Example: one state, R = [[0, 2]], policy = [[0.5, 0.5]], gamma = 0.5 and horizon = 2 give
     {0: 0.25, 1: 0.25, 2: 0.25, 3: 0.25}.
@@ -161,7 +161,7 @@ def return_moments(
         mean = E[G]        variance = E[(G - mean)^2]
 
     The mean is the value of `start` over this horizon. If the policy and the environment are both
-    deterministic, the variance is 0 and the value is the return. Chance in either can undo that.
+    deterministic, the variance is 0 and the value equals the return.
 
     Example: the distribution {0: 0.75, 4: 0.25} has the mean 1 and the variance 3.
     """
@@ -170,6 +170,20 @@ def return_moments(
     mean = sum(chance * G for G, chance in distribution.items())
     return mean, sum(chance * (G - mean) ** 2 for G, chance in distribution.items())
     ### END SOLUTION
+
+
+def sample_episodes(
+    P: Array, R: Array, policy: Array, start: int, steps: int, count: int, seed: int = 0
+) -> tuple[States, Array]:
+    """Given: play `count` random episodes. Return (states, rewards), each (count, steps)."""
+    rng = np.random.default_rng(seed)
+    states, rewards = np.full((count, steps + 1), start), np.zeros((count, steps))
+    for t in range(steps):
+        here = states[:, t]
+        actions = rng.multinomial(1, policy[here]).argmax(axis=1)
+        rewards[:, t] = R[here, actions]
+        states[:, t + 1] = rng.multinomial(1, P[here, actions]).argmax(axis=1)
+    return states[:, :-1], rewards
 
 
 def estimate_value(rewards: Array, gamma: float) -> tuple[float, float]:
@@ -195,10 +209,10 @@ def values_by_arrival(states: States, rewards: Array, gamma: float, s: int, hori
     `rewards[i, t]`. The answer has shape (T - horizon + 1,), where 1 <= horizon <= T.
 
     Entry t is the mean, over the episodes that are in `s` at time t, of the return of the
-    `horizon` rewards from `rewards[i, t]` on. Discounting starts afresh at time t. Every visit
+    `horizon` rewards from `rewards[i, t]` on. Discounting starts again at time t. Every visit
     counts, not only the first, and at each of these times at least one episode is in `s`.
 
-    On many episodes from `sample_episodes`, the entries all come out nearly equal: a state's
+    On many episodes from `sample_episodes`, the entries are all nearly equal: a state's
     value does not depend on when you get there.
 
     Example: states = [[0, 1, 1], [1, 0, 1]], rewards = [[2, 4, 8], [0, 1, 6]], gamma = 0.5,
@@ -211,17 +225,3 @@ def values_by_arrival(states: States, rewards: Array, gamma: float, s: int, hori
         values.append(discounted_return(windows.mean(axis=0), gamma))
     return np.array(values)
     ### END SOLUTION
-
-
-def sample_episodes(
-    P: Array, R: Array, policy: Array, start: int, steps: int, count: int, seed: int = 0
-) -> tuple[States, Array]:
-    """Given, to experiment with: the (states, rewards), each (count, steps), of random episodes."""
-    rng = np.random.default_rng(seed)
-    states, rewards = np.full((count, steps + 1), start), np.zeros((count, steps))
-    for t in range(steps):
-        here = states[:, t]
-        actions = rng.multinomial(1, policy[here]).argmax(axis=1)
-        rewards[:, t] = R[here, actions]
-        states[:, t + 1] = rng.multinomial(1, P[here, actions]).argmax(axis=1)
-    return states[:, :-1], rewards
