@@ -114,6 +114,9 @@ def test_a_sweep_has_a_panel_for_each_discount():
         ("plot_grid", (GRID, None, [4] * 6), r"should have shape \(6, 5\)"),
         ("plot_grid", (GRID, None, ["RRD", "RRS"]), "array of numbers"),
         ("plot_grid", (GRID, None, 2 * STAY), "Row 0 of policy"),
+        ("slides", (abs, []), "empty"),
+        ("slides", (abs, [1], 2), "one of the settings"),
+        ("slides", (abs, [1]), "return the axes"),
         ("plot_errors", (np.ones((4, 2)), 0.5), r"should have shape \(n,\)"),
         ("plot_errors", ([], 0.5), r"shape \(0,\)"),
         ("plot_errors", ([1, -1], 0.5), "negative"),
@@ -129,4 +132,25 @@ def test_a_sweep_has_a_panel_for_each_discount():
 def test_bad_input_is_explained_and_leaves_no_empty_figure(name, arguments, message):
     with pytest.raises(ValueError, match=message):
         getattr(plots, name)(*arguments)
+    assert not plt.get_fignums()
+
+
+def test_values_shade_their_cells_by_sign_and_size():
+    colours = plots.plot_grid(["...."], [0, 1, 4, -4]).collections[0].get_facecolor()[:, :3]
+    assert colours[0].tolist() == [1, 1, 1]
+    assert colours[1].sum() > colours[2].sum()
+    assert (colours[2].argmax(), colours[3].argmax()) == (1, 0)
+
+
+def test_a_path_joins_its_cells_and_end_states_have_no_arrows():
+    ax = plots.plot_grid(["S.", "~T"], policy=np.eye(5)[[1, 2, 0, 0]], paths=[[0, 1, 3]])
+    assert len(arrows(ax)) == 2
+    assert ax.lines[0].get_xydata().tolist() == [[0, 0], [1, 0], [1, 1]]
+
+
+def test_slides_hold_each_frame_and_show_the_first_chosen_as_a_still():
+    shown = plots.slides(lambda n: plots.plot_grid(["."], [n]), iter([1, 2, 3]), start=2)
+    assert len(set(shown.frames)) == 3
+    assert shown._repr_png_() == shown.frames[1]
+    assert shown._repr_html_().count("data:image/png") == 4
     assert not plt.get_fignums()
