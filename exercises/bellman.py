@@ -151,8 +151,10 @@ def iterate_bellman(P_pi: Array, r_pi: Array, gamma: float, tol: float) -> Array
 
     Example: P_pi = [[1]], r_pi = [1], gamma = 0.5 and tol = 0.3 go 0, 1, 1.5, 1.75 and stop.
     """
-    # Rule: Do not use numpy.linalg, scipy, .I, solve_bellman. You may use
-    # numpy.linalg.norm.
+    # Rule: Do not use numpy.linalg, scipy, .I, numpy.matrix.__pow__, solve_bellman. You
+    # may use numpy.linalg.norm, numpy.linalg.vector_norm, numpy.linalg.matrix_norm,
+    # scipy.linalg.norm, numpy.linalg.matmul, numpy.linalg.vecdot,
+    # numpy.linalg.multi_dot.
     # YOUR CODE HERE
     raise NotImplementedError()
 

@@ -129,8 +129,10 @@ def value_iteration(P: Array, R: Array, gamma: float, tol: float) -> tuple[Array
 
     Example: one state, R = [[1, 3]], gamma = 0.5 and tol = 1e-9 give about ([6], [[0, 1]]).
     """
-    # Rule: Do not use numpy.linalg, scipy, .I, policy_iteration, evaluate_policy,
-    # improve_policy. You may use numpy.linalg.norm.
+    # Rule: Do not use numpy.linalg, scipy, .I, numpy.matrix.__pow__, policy_iteration,
+    # evaluate_policy, improve_policy. You may use numpy.linalg.norm,
+    # numpy.linalg.vector_norm, numpy.linalg.matrix_norm, scipy.linalg.norm,
+    # numpy.linalg.matmul, numpy.linalg.vecdot, numpy.linalg.multi_dot.
     # YOUR CODE HERE
     raise NotImplementedError()
 
