@@ -3,6 +3,7 @@
 import re
 
 import nbformat
+import numpy as np
 import pytest
 from nbclient import NotebookClient
 from support import ROOT, write_files
@@ -89,3 +90,16 @@ def test_the_glossary_has_every_term_in_bold(name):
     assert "[glossary](glossary.md)" in text
     bold = re.findall(r"\*\*(\w[\w' -]*)\*\*", text)
     assert bold and [it for it in bold if it.lower().removesuffix("s") not in terms] == []
+
+
+def test_the_numbers_of_the_short_examples():
+    """The longer examples are computed again in each set's own tests."""
+    text = " ".join(" ".join(it.read_text("utf-8") for it in LESSONS.glob("ps*.md")).split())
+    bridge = np.polynomial.Polynomial.fit([0, 1], [10, -10], 1).convert()
+    [even] = (bridge - 8).roots()
+    for phrase in (
+        f"$r(s, a) = {np.dot([0.2, 0.8], [10, -1]):g}$",
+        f"that is about {np.log(0.1) / np.log(0.9):.0f}.",
+        "${:g} - {:g}p$".format(*abs(bridge.coef)) + f", so for $p > {even:g}$",
+    ):
+        assert phrase in text
