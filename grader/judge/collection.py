@@ -197,7 +197,7 @@ def find_the_courses_modules(job: Job) -> None:
     own = (course.suites_dir, course.solutions_dir, course.checks_dir)
 
     def finder(entry: str) -> FileFinder:
-        if (visit := guard.current_visit()) and visit.holds(entry):
+        if (visit := guard.current_visit()) and visit.holds(entry) and os.path.isdir(entry):
             return FileFinder(entry)
         # In a student's folder, the environment lies below the given files.
         if Path(entry) == given or any(map(Path(entry).is_relative_to, own)):

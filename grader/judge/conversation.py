@@ -347,7 +347,7 @@ class Conversation:
         """Whether the running check names it, as one that tests an abstract method does."""
         return any(
             exception in frame.f_code.co_names and self._job.holds(frame.f_code.co_filename)
-            for frame, _ in traceback.walk_stack(None)
+            for frame, _ in traceback.walk_stack(sys._getframe())
         )
 
     def _note_links(self, label: str, value: Any) -> None:

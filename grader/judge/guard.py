@@ -61,7 +61,7 @@ def _importing(frame: FrameType | None) -> bool:
 
 def asked_by_the_course(job: Job) -> bool:
     """Whether the nearest caller outside Python's own library and the judge is a check."""
-    for frame, _ in walk_stack(None):
+    for frame, _ in walk_stack(sys._getframe()):
         module = frame.f_globals.get("__name__") or ""
         if job.holds(frame.f_code.co_filename) or module.startswith("grader.checks"):
             return True

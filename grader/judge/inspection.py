@@ -1,12 +1,14 @@
 """Look through a suite's code and data, to learn which shortcuts are safe. In doubt, none is."""
 
+import gc
 import random
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dis import get_instructions, opmap
 from enum import Enum
+from functools import partial
 from operator import is_
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -29,7 +31,7 @@ _DOORS = frozenset(
     "run_cell to_csv to_json to_excel to_pickle to_parquet plot hist".split()
 )
 _STEADY_FIXTURES = frozenset("student solution agree rng capsys monkeypatch subtests".split())
-_PARTS = ("__wrapped__", "__func__", "__self__", "func", "args", "keywords", "fget", "fset")
+_WRAPPERS = (MethodType, BuiltinFunctionType, partial, property, classmethod, staticmethod)
 _ATOMS = frozenset((type(None), bool, int, float, complex, str, bytes, range, slice))
 _CONTAINERS = (list, tuple, set, frozenset, deque)
 _IMPORTS = opmap["IMPORT_NAME"]
@@ -60,8 +62,8 @@ def _contents(value: Any) -> Iterable[Any]:
         found += [value.__defaults__, value.__kwdefaults__]
         for cell in value.__closure__ or ():
             found += _cell(cell)
-    elif callable(value) or isinstance(value, property | classmethod):
-        found += [getattr(value, name, None) for name in _PARTS]
+    elif isinstance(value, _WRAPPERS):
+        found += gc.get_referents(value)
     return found
 
 

@@ -1,15 +1,19 @@
 """How a suite reaches the student's code: the `student` fixture, an import, a script's run."""
 
+import dataclasses
+import inspect
 import io
 import os
 import runpy
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterator, Mapping
+from functools import wraps
 from importlib.machinery import ModuleSpec
 from pathlib import PurePath
 from traceback import walk_stack
-from types import ModuleType
+from types import MethodType, ModuleType
 from typing import Any, Self
 
 from grader.checks.plugin import module_name, packages_of
@@ -20,6 +24,12 @@ from grader.protocol.handles import Remote, probed_by_pytest
 
 COLLECTING = ""
 """The name of the conversation in which the suite's files are imported."""
+# These read an object's insides, which a handle does not have. They run in the worker instead.
+_LOOKING_INSIDE = {
+    inspect: "getsource getsourcelines signature getfullargspec getdoc getmembers isabstract "
+    "isgeneratorfunction iscoroutinefunction",
+    dataclasses: "asdict astuple fields is_dataclass replace",
+}
 
 
 class StudentModule(ModuleType):
@@ -27,11 +37,20 @@ class StudentModule(ModuleType):
 
     def __init__(self, name: str, prefix: str, importer: "StudentImporter") -> None:
         super().__init__(name)
-        vars(self)["__student__"] = prefix, importer
+        self.__student__ = prefix, importer
+
+    @property
+    def __dict__(self) -> Any:  # type: ignore[override]
+        """Those who patch a name look here for what to put back."""
+        caller = sys._getframe(1)
+        patching = caller.f_globals.get("__name__") in ("_pytest.monkeypatch", "unittest.mock")
+        if patching or self.__student__[1].job.holds(caller.f_code.co_filename):
+            return _Names(self)
+        return vars(ModuleType)["__dict__"].__get__(self)
 
     def __getattr__(self, name: str) -> Any:
         __tracebackhide__ = True
-        prefix, importer = vars(self)["__student__"]
+        prefix, importer = self.__student__
         if (caller := sys._getframe(1)).f_globals.get("__model__"):
             # The solution imports its own other modules, never the student's.
             model = importer.solution[self.__name__]
@@ -47,7 +66,7 @@ class StudentModule(ModuleType):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("__") or isinstance(value, StudentModule):
-            vars(self)[name] = value
+            super().__setattr__(name, value)
         else:
             _rebind(self, "bind", name, value)
 
@@ -55,12 +74,29 @@ class StudentModule(ModuleType):
         _rebind(self, "unbind", name)
 
     def __dir__(self) -> Any:
-        prefix, importer = vars(self)["__student__"]
+        prefix, importer = self.__student__
         return importer.channel.ask("names", (prefix,), {})
 
 
+class _Names(Mapping[str, Any]):
+    def __init__(self, module: StudentModule) -> None:
+        self._module = module
+
+    def __getitem__(self, name: str) -> Any:
+        try:
+            return getattr(self._module, name)
+        except AttributeError:
+            raise KeyError(name) from None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dir(self._module))
+
+    def __len__(self) -> int:
+        return len(dir(self._module))
+
+
 def _rebind(module: StudentModule, operation: str, name: str, *value: Any) -> None:
-    prefix, importer = vars(module)["__student__"]
+    prefix, importer = module.__student__
     importer.channel.ask(operation, (prefix + name, *value), {})
     importer.channel.conversation.rebound.add(prefix + name)
 
@@ -89,6 +125,9 @@ class StudentImporter:
         _Popen.channel, subprocess.Popen = channel, _Popen  # type: ignore[misc]
         for name in ("run_path", "run_module"):
             setattr(runpy, name, self._in_the_worker(name, getattr(runpy, name)))
+        for module, names in _LOOKING_INSIDE.items():
+            for name in names.split():
+                setattr(module, name, self._where_it_lives(getattr(module, name)))
 
     @property
     def names(self) -> set[str]:
@@ -139,8 +178,24 @@ class StudentImporter:
         if not conversation or conversation.verdict.check == COLLECTING:
             return
         self.imported_by_checks.append(module.__name__)
-        if not any(frame.f_globals.get("__model__") for frame, _ in walk_stack(None)):
+        if not any(frame.f_globals.get("__model__") for frame, _ in walk_stack(sys._getframe())):
             self.channel.function("grader.worker.scripts:import_afresh")(module.__name__)
+
+    def _where_it_lives(self, function: Any) -> Any:
+        @wraps(function)
+        def look(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            subject = args[0] if args else None
+            if type(subject) is MethodType and type(subject.__self__) is Remote:
+                subject = self.channel.ask("getattr", (subject.__self__, subject.__name__), {})
+            if type(subject) not in (Remote, StudentModule) or probed_by_pytest():
+                return function(*args, **kwargs)
+            if type(subject) is StudentModule:
+                subject = self.channel.function(f"{subject.__name__}:")
+            there = self.channel.function(f"{function.__module__}:{function.__name__}")
+            return there(subject, *args[1:], **kwargs)
+
+        return look
 
     def _in_the_worker(self, name: str, original: Any) -> Any:
         def run(target: Any, *args: Any, **kwargs: Any) -> Any:

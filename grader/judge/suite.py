@@ -7,6 +7,7 @@ import random
 import sys
 import zlib
 from dataclasses import dataclass, field
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -69,6 +70,9 @@ class Suite:
         self._collection: Collection | None = None
         given = job.course.starter_dir(job.problem_set)
         self._given = given if given.is_dir() else job.course.root
+        for name in job.problem_set.preload:
+            with contextlib.suppress(ImportError):  # The workers' parent reports it.
+                import_module(name)
         find_the_courses_modules(job)
         self.importer = StudentImporter(job, self.channel)
         self._surroundings = Surroundings(job)
@@ -276,6 +280,9 @@ class Suite:
     ) -> tuple[FailureKind | None, str]:
         verdict = conversation.verdict
         asked = conversation.asked or self._imports_student or self.carries
+        if visit := guard.current_visit():
+            # A file that the student's code has written, or has failed to, is an answer too.
+            asked = asked or visit.read or (error and conversation.ground.control)
         if isinstance(error, Halt):
             raise error if error.kind else Halt(FailureKind.BROKEN_CHECK, "it was cut short")
         if any(error is theirs for theirs in conversation.raised):

@@ -104,7 +104,7 @@ class Worker:
     def _current(self, reference: str) -> Any:
         module, _, name = reference.rpartition(":")
         if module:
-            return getattr(import_module(module), name)
+            return getattr(import_module(module), name) if name else import_module(module)
         try:
             return self._loader.lookup(name)
         except NameError:
