@@ -23,6 +23,7 @@ FILES = {
         [limits]
         cpu_seconds = 0.6
         memory_mb = 128
+        reply_mb = 4
 
         [sets.one]
         modules = ["stats.py"]

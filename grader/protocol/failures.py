@@ -42,16 +42,21 @@ class SandboxFault(Exception):
 class Stopped(BaseException):
     """The worker has ended. Not an Exception, so that no check can catch it."""
 
-    proved = False
-    """It was ended on proof that its loop cannot finish."""
-
-    def __init__(self, kind: FailureKind, cause: str, side: bytes = b"") -> None:
+    def __init__(
+        self, kind: FailureKind, cause: str, side: bytes = b"", proved: bool = False
+    ) -> None:
         self.kind, self.cause, self.side = kind, cause, side
+        self.proved = proved
+        """Whether the code was shown to be endless, so that more time would change nothing."""
 
     @classmethod
     def out_of_time(cls, seconds: float, waiting: bool, side: bytes) -> "Stopped":
         why = "it was sleeping or waiting" if waiting else "is there an endless loop?"
         return cls(FailureKind.TIME, f"ran past its time limit of {seconds:g} s: {why}", side)
+
+    @classmethod
+    def endless(cls, proof: bytes, side: bytes) -> "Stopped":
+        return cls(FailureKind.TIME, proof[:600].decode(errors="replace"), side, proved=True)
 
     @classmethod
     def oversized(cls, limit: int) -> "Stopped":

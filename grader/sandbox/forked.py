@@ -16,7 +16,15 @@ from grader.errors import UserError
 from grader.protocol import frames
 from grader.protocol.failures import FailureKind, SandboxFault, Stopped
 from grader.sandbox import scratch
-from grader.sandbox.settings import NO_SANDBOX, Settings, clean_environment, python_command
+from grader.sandbox.settings import (
+    ENDLESS,
+    NO_SANDBOX,
+    PREPARING,
+    PROVING_SHARE,
+    Settings,
+    clean_environment,
+    python_command,
+)
 
 _PATROL_SECONDS = 0.02
 _MOST_THREADS = 64
@@ -107,6 +115,7 @@ class ForkedProcess:
         self._readable.register(replies, select.POLLIN)
         self._writable.register(requests, select.POLLOUT)
         self._clock = (~pid << 3) | 2  # What clock_getcpuclockid(3) returns for this process.
+        self._heard = 0
         self.allow_files(0, 0)
         self.allow(60)
 
@@ -132,6 +141,20 @@ class ForkedProcess:
                 self._ended()
 
     def receive(self) -> frames.Frame:
+        body, side = self._next_frame()
+        self._heard += 1
+        # Only until it has answered its first request has a worker run none of the student's code.
+        if body == PREPARING and self._heard == 2:
+            seconds = self._seconds
+            self.allow(60)
+            self._next_frame()
+            self.allow(seconds)
+            return self.receive()
+        if body.startswith(ENDLESS):
+            self._stop(Stopped.endless(body.removeprefix(ENDLESS), side))
+        return body, side
+
+    def _next_frame(self) -> frames.Frame:
         try:
             while (frame := self._reader.take()) is None:
                 self._wait(self._readable)
@@ -192,7 +215,7 @@ class ForkedProcess:
             self._stop(
                 Stopped(FailureKind.OTHER_LIMIT, f"started more than {_MOST_THREADS} threads")
             )
-        if (used := self.audit()) > self._seconds:
+        if (used := self.audit()) > self._seconds * (1 + PROVING_SHARE) + _PATROL_SECONDS:
             waiting = self._asleep > used / 2
             self._stop(Stopped.out_of_time(self._seconds, waiting, self._last_words()))
         if time.monotonic() > self._backstop:

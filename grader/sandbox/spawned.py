@@ -13,7 +13,7 @@ from typing import NoReturn
 from grader.errors import UserError
 from grader.protocol import frames
 from grader.protocol.failures import Stopped
-from grader.sandbox.settings import Settings, clean_environment, python_command
+from grader.sandbox.settings import ENDLESS, PREPARING, Settings, clean_environment, python_command
 
 
 class SpawningLauncher:
@@ -101,6 +101,13 @@ class SpawnedProcess:
         except queue.Empty:
             self._out_of_time()
         if not isinstance(arrived, Exception):
+            body, side = arrived
+            if body.startswith(ENDLESS):
+                self.close()
+                raise Stopped.endless(body.removeprefix(ENDLESS), side)
+            if body == PREPARING:  # It comes before and after work that is not the student's.
+                self._began = time.monotonic() + (0 if self._began > time.monotonic() else 60)
+                return self.receive()
             return arrived
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(0.5)

@@ -1,5 +1,6 @@
 """A worker that is a program of its own, where none can be forked."""
 
+import gc
 import os
 import pickle
 import queue
@@ -18,9 +19,11 @@ def main() -> None:
             os.dup2(nothing.fileno(), descriptor)
     # Read before numpy loads: until then the judge may be waiting on a full pipe.
     settings = pickle.loads(reader.read()[0])
+    from grader.worker.loops import stack_of
     from grader.worker.serve import Worker
 
     worker = Worker(settings)
+    gc.freeze()
     requests: queue.SimpleQueue[frames.Frame] = queue.SimpleQueue()
     running = threading.get_ident()
 
@@ -29,10 +32,11 @@ def main() -> None:
         with suppress(EOFError, OSError):
             while True:
                 requests.put(reader.read())
-        worker.report_and_exit(sys._current_frames()[running])
+        worker.report_and_exit(stack_of(sys._current_frames()[running]))
 
     threading.Thread(target=listen, daemon=True).start()
-    worker.serve(requests.get, replies)
+    worker.loops.start()
+    worker.serve(lambda: worker.loops.resting(requests.get), replies)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,10 @@
-"""What a submission sees in place of a terminal and a screen."""
+"""What a submission sees in place of a terminal."""
 
 import builtins
 import io
 import sys
-from collections.abc import Callable, Iterator
-from importlib.machinery import ModuleSpec
-from types import ModuleType
+from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 
 class _Sink(io.RawIOBase):
@@ -84,46 +80,3 @@ class Console:
     def drain(self) -> list[str]:
         """Standard output and standard error since the last time, or nothing."""
         return [self._out.drain(), self._err.drain()] if self._out.kept or self._err.kept else []
-
-
-class _Inert(ModuleType):
-    """Accepts whatever is done to it."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return self
-
-    def _itself(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self
-
-    __call__ = __getitem__ = __setitem__ = __enter__ = _itself
-
-    def __exit__(self, *error: Any) -> None:
-        return None
-
-    def __iter__(self) -> Iterator[Any]:
-        yield self
-
-    def subplots(self, nrows: int = 1, ncols: int = 1, *, squeeze: bool = True, **_: Any) -> Any:
-        axes = np.empty((nrows, ncols), object)
-        axes.fill(self)
-        return self, axes.squeeze()[()] if squeeze else axes
-
-
-class NoScreen:
-    """Stands in for plotting libraries: a plot costs no time, and need not be installed."""
-
-    def __init__(self, preload: tuple[str, ...]) -> None:
-        self._names = {"matplotlib", "seaborn"} - {name.partition(".")[0] for name in preload}
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name.partition(".")[0] not in self._names:
-            return None
-        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> ModuleType:
-        return _Inert(spec.name)
-
-    def exec_module(self, module: ModuleType) -> None:
-        """There is nothing to run."""

@@ -16,7 +16,6 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from grader.protocol.messages import (
-    Breaches,
     Definition,
     Flaw,
     Load,
@@ -29,7 +28,6 @@ from grader.protocol.messages import (
 from grader.sandbox.settings import Settings
 from grader.source import scan
 from grader.worker import folder, forgiving, kernel
-from grader.worker.rules import Code
 from grader.worker.state import stateless
 from grader.worker.statements import Slip, Statement, compiled, parse
 
@@ -156,13 +154,6 @@ class Loader:
 
     def _import_all(self) -> None:
         load, settings = self._load, self._settings
-        if settings.rules and not load.again:
-            files = [*settings.modules, *(place.file for place in load.places.values())]
-            code, breaches = Code(files, self.statements), {}
-            for name, rule in settings.rules.items():
-                if breach := code.breach(name, rule):
-                    breaches[name] = Flaw(Place(breach.file, breach.line), breach.what)
-            self._send(Breaches(breaches))
         random.seed(0)
         if any(scan.CELL_PATTERN.match(text) for text in self.sources.values()):
             self.builtins.update(display=kernel.display, __run__=self._run_magic)

@@ -25,6 +25,7 @@ from grader.protocol.codec import PLAIN
 from grader.sandbox import scratch
 from grader.sandbox.confine import Confinement
 from grader.sandbox.settings import WORKER_ENVIRONMENT, Settings
+from grader.worker.loops import stack_of
 from grader.worker.serve import Worker
 from grader.worker.statements import parse
 
@@ -44,7 +45,9 @@ class Nursery:
         os.environ.update(WORKER_ENVIRONMENT, HOME=self.folder, TMPDIR=self.folder)
         tempfile.tempdir = self.folder
         sys.dont_write_bytecode = True
-        signal.signal(signal.SIGUSR1, lambda _, frame: self._worker.report_and_exit(frame))
+        signal.signal(
+            signal.SIGUSR1, lambda _, frame: self._worker.report_and_exit(stack_of(frame))
+        )
         with open(os.devnull, "r+b") as nothing:
             for descriptor in (0, 1, 2):
                 os.dup2(nothing.fileno(), descriptor)
@@ -76,6 +79,7 @@ class Nursery:
         try:
             os.close(self._orders.detach())
             self.confinement.enter()
+            self._worker.loops.start()
             self._worker.serve(frames.FrameReader(requests).read, replies)
         finally:
             os._exit(1)

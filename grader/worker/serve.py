@@ -20,7 +20,7 @@ from grader.protocol import frames
 from grader.protocol.codec import CannotCross
 from grader.protocol.exceptions import contents, lineage, rebuild
 from grader.protocol.failures import OUT_OF_MEMORY
-from grader.protocol.handles import HandleCodec, Operations, Remote, operations
+from grader.protocol.handles import Operations, Remote, operations
 from grader.protocol.messages import (
     Aside,
     BeginCheck,
@@ -36,9 +36,12 @@ from grader.protocol.messages import (
     encode,
 )
 from grader.protocol.tables import is_table
-from grader.sandbox.settings import Settings
-from grader.worker.console import Console, NoScreen
+from grader.sandbox.settings import ENDLESS, PREPARING, Settings
+from grader.worker.console import Console
 from grader.worker.loader import Loader, explain
+from grader.worker.loops import LoopWatch, Stack
+from grader.worker.plots import DrawingCodec, Plots
+from grader.worker.rules import RuleWatch
 from grader.worker.surroundings import surround
 
 _OFTEN_IMPORTED = ("numpy.random", "numpy.typing", "copy", "itertools", "math")
@@ -54,9 +57,12 @@ class Worker:
             import_module(name)
         np.random.seed(0)
         self._loader = Loader(settings, self._send)
-        sys.meta_path.insert(0, NoScreen(settings.preload))
+        self._plots = Plots(lambda: self._exercise is None, self._loader.modules)
+        sys.meta_path.insert(0, self._plots)
+        self._rules = RuleWatch(settings, self._loader, self._send)
+        self.loops = LoopWatch(lambda: self._loader.sources, self.report_and_exit)
         self._console = Console()
-        self._codec = HandleCodec(self._ask, self._lookup)
+        self._codec = DrawingCodec(self._ask, self._lookup)
         self._raised: list[BaseException] = []
         names: Operations = {
             "get": lambda value: value() if type(value) is _Undefined else value,
@@ -85,12 +91,22 @@ class Worker:
         finally:
             os._exit(0)
 
-    def report_and_exit(self, frame: FrameType | None) -> NoReturn:
-        """Say where the code was when its time ran out."""
+    def report_and_exit(self, stack: Stack, proof: str = "") -> NoReturn:
+        """Say where the code was when its time ran out, or why it can never finish."""
         try:
-            self._send(Refused("its time ran out"), reversed(list(traceback.walk_stack(frame))))
+            self._send(ENDLESS + proof.encode(errors="replace") if proof else b"", stack)
         finally:
             os._exit(0)
+
+    def _load(self, load: Load) -> None:
+        self._surroundings.close()
+        self._exercise = None
+        if self._plots.will_be_needed(load.sources, self._settings.exercises):
+            self._send(PREPARING)
+            self._plots.import_early()
+            self._send(PREPARING)
+        self._rules.begin_load()
+        self._send(self._loader.load(load))
 
     def _lookup(self, reference: str) -> Any:
         """A definition as the check first met it, even if the check has replaced it since."""
@@ -139,9 +155,7 @@ class Worker:
                 case Surround() as wanted:
                     self._surround(wanted)
                 case Load() as load:
-                    self._surroundings.close()
-                    self._exercise = None
-                    self._send(self._loader.load(load))
+                    self._load(load)
 
     def _surround(self, wanted: Surround) -> None:
         self._surroundings.close()
@@ -178,12 +192,14 @@ class Worker:
                 if name in vars(module) or module in self._loader.graded.values():
                     self._replaced.append((vars(module), name, self._lookup(name)))
                     vars(module)[name] = Remote(name, "function", self._ask)
+        self._rules.begin_check(exercise)
 
     def _perform(self, operation: str, args: list[Any], kwargs: dict[str, Any]) -> None:
         try:
             given = [*args, *kwargs.values()] if self._watch_arguments else []
             before = {i: self._codec.encode(v) for i, v in enumerate(given) if _changeable(v)}
             failure = None
+            self._rules.calling(args[0] if args else None)
             try:
                 value = self._operations[operation](*args, **kwargs)
             except BaseException as error:
@@ -219,9 +235,9 @@ class Worker:
         return self._ask("typed", (method, argument), {})
 
     def _send(
-        self, message: Message, stack: Iterable[tuple[FrameType, int]] = (), name: str = ""
+        self, message: Message | bytes, stack: Iterable[tuple[FrameType, int]] = (), name: str = ""
     ) -> None:
-        body = encode(message, self._codec)
+        body = message if isinstance(message, bytes) else encode(message, self._codec)
         printed = self._console.drain()
         if self._echo and printed and isinstance(message, Request | Returned | Threw):
             body = encode(message._replace(printed=printed), self._codec)

@@ -46,9 +46,9 @@ def test_type_then_shape_then_values(lane, body, words):
     assert words in by_name(lane.grade(submission(centre=body)))["centre"].feedback
 
 
-def test_a_loop_is_placed_and_ends_the_exercise_at_its_first_check(lane):
+def test_a_loop_is_placed_and_each_check_gets_its_turn(lane):
     mean = lane.grade(submission(mean=f"print('in')\n{LOOP}")).exercises[0]
-    assert mean.output == "in\n"
+    assert mean.output == "in\nin\n"
     assert mean.line in (6, 7)
 
 
