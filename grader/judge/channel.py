@@ -6,7 +6,8 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from types import FunctionType
+from functools import partial
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from grader.judge.job import Job
@@ -78,7 +79,7 @@ class _CopyingCodec(HandleCodec):
     def to_handle(self, value: Any) -> list[Any]:
         handle = super().to_handle(value)
         if handle[0] == TAGS["mine"] and not self._stays(value):
-            pickler = _Pickler(buffer := io.BytesIO(), self._stays)
+            pickler = _Pickler(buffer := io.BytesIO(), self._is_the_checks)
             with suppress(Exception):
                 pickler.dump(value)
                 return [TAGS["copy"], *handle[1:], buffer.getvalue()]
@@ -87,13 +88,21 @@ class _CopyingCodec(HandleCodec):
     def to_view(self, value: Any, data: Any) -> list[Any]:
         return [TAGS["view"], None, data] if self._ours(type(value)) else self.to_handle(value)
 
+    def _is_the_checks(self, value: Any) -> bool:
+        kind = type(value)
+        pytests = kind.__module__.startswith("_pytest")
+        return issubclass(kind, Handle) or is_mock(value) or pytests or self._ours(value)
+
     def _stays(self, value: Any) -> bool:
         """Whether the check could tell a copy from the thing itself."""
         kind = type(value)
-        if issubclass(kind, Handle) or is_mock(value) or kind.__module__.startswith("_pytest"):
-            return True
-        owner = value if issubclass(kind, type | FunctionType) else kind
-        return kind is object or hasattr(kind, "__next__") or self._ours(owner)
+        if kind in (MethodType, partial) or (kind is BuiltinMethodType and _is_bound(value)):
+            return True  # Such as `events.append`.
+        return kind is object or hasattr(kind, "__next__") or self._is_the_checks(value)
+
+
+def _is_bound(method: BuiltinMethodType) -> bool:
+    return not isinstance(method.__self__, ModuleType | None)
 
 
 class _Pickler(pickle.Pickler):
@@ -102,10 +111,6 @@ class _Pickler(pickle.Pickler):
         self._stays = stays
 
     def reducer_override(self, value: Any) -> Any:
-        if (
-            type(value) is not object
-            and not hasattr(type(value), "__next__")
-            and self._stays(value)
-        ):
+        if self._stays(value):
             raise pickle.PicklingError("it holds something of the course's")
         return NotImplemented

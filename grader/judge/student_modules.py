@@ -121,6 +121,8 @@ class StudentImporter:
             for name, it in problem_set.exercises.items()
             if it.kind == "definition" and not it.tests and name.islower()
         }
+        self.builtins = _seeing_through(channel)
+        """For a check's globals."""
         sys.meta_path.insert(0, self)
         _Popen.channel, subprocess.Popen = channel, _Popen  # type: ignore[misc]
         for name in ("run_path", "run_module"):
@@ -206,6 +208,32 @@ class StudentImporter:
             return self.channel.function(f"runpy:{name}")(there, *args, **kwargs)
 
         return run
+
+
+def _seeing_through(channel: Channel) -> dict[str, Any]:
+    """`type` and `issubclass`, for the student's objects too. No special method reaches those."""
+
+    class Meta(type):
+        def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+            if len(args) != 1 or type(thing := args[0]) is not Remote:
+                return type(*args, **kwargs)
+            if thing._like and thing._like.__name__ == thing._kind:
+                return thing._like
+            return channel.function("builtins:type")(thing)
+
+        def __instancecheck__(cls, value: Any) -> bool:
+            return isinstance(value, type)
+
+        def __eq__(cls, other: object) -> bool:
+            return other is type or other is cls
+
+        __hash__ = type.__hash__
+
+    def is_subclass(kind: Any, others: Any) -> Any:
+        ask = channel.function("builtins:issubclass") if type(kind) is Remote else issubclass
+        return ask(kind, others)
+
+    return {"type": type.__new__(Meta, "type", (), {}), "issubclass": is_subclass}
 
 
 def _students_path(job: Job, word: str) -> str:

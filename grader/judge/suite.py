@@ -5,6 +5,7 @@ import inspect
 import os
 import random
 import sys
+import threading
 import zlib
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -29,6 +30,8 @@ from grader.protocol.failures import FailureKind
 
 # pyplot's current figure is the student's, so a suite gets the worker's copy of it.
 _IN_THE_WORKER = ("matplotlib.pyplot",)
+# Small enough that a check may start a thousand threads within the judge's memory.
+_THREAD_STACK = 2**20
 
 
 @dataclass
@@ -76,6 +79,11 @@ class Suite:
         find_the_courses_modules(job)
         self.importer = StudentImporter(job, self.channel)
         self._surroundings = Surroundings(job)
+        # For a notebook's test cells, which import at run time and have globals of their own.
+        vars(self.importer.fixture).update(
+            __adopt__=self._adopt, __through__=self.importer.builtins
+        )
+        threading.stack_size(_THREAD_STACK)
         if job.public and job.problem_set.test_files and not job.checks.exists():
             self.stale = False
         else:
@@ -136,9 +144,10 @@ class Suite:
         modules += collection.modules
         for names in map(vars, modules):
             for name, value in names.items():
-                if type(value) is ModuleType and value.__name__ in _IN_THE_WORKER:
-                    names[name] = self.importer.library(value.__name__)
-            self._surroundings.watch(it for it in names.values() if type(it) is ModuleType)
+                if type(value) is ModuleType:
+                    names[name] = self._adopt(value)
+        for names in map(vars, collection.modules):
+            names.update(self.importer.builtins | names)
         items = [item for cases in collection.items.values() for item in cases]
         self._snapshot, self._fixtures = Snapshot(self.job), Snapshot(self.job)
         self._snapshot.add([*modules, *self.importer.solution.values()])
@@ -146,6 +155,13 @@ class Suite:
         if self.job.public or not self._enrolled:
             self._enrolled = True
             self._enrol_all(collection, by_the_student and self.job.public)
+
+    def _adopt(self, module: ModuleType) -> ModuleType:
+        """What a check gets for a module that it imports. Its changes to one reach the worker."""
+        if module.__name__ in _IN_THE_WORKER:
+            return self.importer.library(module.__name__)
+        self._surroundings.watch([module])
+        return module
 
     def _enrol_all(self, collection: Collection, excused: bool) -> None:
         self.faults += [] if excused else collection.errors

@@ -108,7 +108,10 @@ class Surroundings:
         news: list[Message] = []
         if wanted != self._sent:
             self._sent = wanted
-            patches = [Patch(_owner(it.target), it.name, it.now) for it in changes]
+            patches = [
+                Patch(_owner(it.target), it.name, [it.now] * (it.now is not _ABSENT))
+                for it in changes
+            ]
             news.append(Surround(patches, *wanted[1:]))
         if random in _seeded:
             news.append(_call(channel, "random:setstate", random.getstate()))
@@ -143,9 +146,9 @@ class Surroundings:
             if len(now) == len(was) and all(map(is_, now.values(), was.values())):
                 continue
             self._changes += [
-                _Change(target, name, was.get(name, _ABSENT), value)
-                for name, value in now.items()
-                if value is not was.get(name, _ABSENT)
+                _Change(target, name, was.get(name, _ABSENT), now.get(name, _ABSENT))
+                for name in {**was, **now}
+                if now.get(name, _ABSENT) is not was.get(name, _ABSENT)
                 and name[0] != "_"
                 and name not in _UNWATCHED_NAMES
                 # A module gains names by itself, as it imports its parts.

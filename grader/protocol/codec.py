@@ -158,10 +158,6 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "path": lambda text: Path(text[:4096]),
     "type": lambda name: _TYPES[name],
 }
-_TYPES: dict[str, type] = {
-    kind.__name__: kind
-    for kind in (bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
-}
 # A release stores hashes of requests, so a tag keeps its number: add new ones at the end.
 _NAMES = [*_BUILDERS][:15] + ["mine", "yours", "exception", "copy", "view"] + [*_BUILDERS][15:]
 TAGS = {name: msgpack.ExtType(code, b"") for code, name in enumerate(_NAMES)}
@@ -216,7 +212,12 @@ _REDUCERS: dict[type, Callable[[Any], list[Any] | None]] = {
     slice: lambda value: ["slice", value.start, value.stop, value.step],
     **dict.fromkeys((date, datetime, time), lambda it: [type(it).__name__, it.isoformat()]),
     timedelta: lambda value: ["timedelta", value.days, value.seconds, value.microseconds],
-    type: lambda value: ["type", value.__name__] if value in _TYPES.values() else None,
+    type: lambda value: ["type", repr(value)] if _TYPES.get(repr(value)) is value else None,
+}
+_TYPES: dict[str, type] = {
+    repr(kind): kind
+    for kind in (*_REDUCERS, bool, float, str, bytes, list, dict, type(None))
+    if kind is not type
 }
 
 

@@ -93,7 +93,8 @@ class Patch(NamedTuple):
 
     owner: str
     name: str
-    value: Any
+    value: list[Any]
+    """The new value, or nothing if the check has deleted it."""
 
 
 class Surround(NamedTuple):

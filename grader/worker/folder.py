@@ -44,6 +44,8 @@ def import_from_here(execute: Execute) -> None:
         folder = os.path.abspath(entry)
         if not os.path.join(folder, "").startswith(root):
             raise ImportError("outside the submission")
+        if os.path.isfile(folder):
+            raise ImportError("not a folder")
         return FileFinder(folder, (loader, [".py"]))
 
     sys.path_hooks.insert(0, finder)

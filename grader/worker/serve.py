@@ -44,7 +44,14 @@ from grader.worker.plots import DrawingCodec, Plots
 from grader.worker.rules import RuleWatch
 from grader.worker.surroundings import surround
 
-_OFTEN_IMPORTED = ("numpy.random", "numpy.typing", "copy", "itertools", "math")
+_OFTEN_IMPORTED = (
+    "numpy.random",
+    "numpy.typing",
+    "copy",
+    "itertools",
+    "math",
+    "grader.worker.scripts",
+)
 _CHANGEABLE = (list, dict, set, deque, np.ndarray)
 
 

@@ -23,15 +23,19 @@ def surround(undo: ExitStack, wanted: Surround) -> None:
         from pkgutil import resolve_name
 
         with suppress(ImportError, AttributeError):
-            replace(undo, resolve_name(patch.owner), patch.name, patch.value)
+            replace(undo, resolve_name(patch.owner), patch.name, *patch.value)
 
 
-def replace(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
+def replace(undo: ExitStack, owner: Any, name: str, *value: Any) -> None:
+    """Set an attribute or, with no value, delete it."""
     if name in vars(owner):
         undo.callback(setattr, owner, name, vars(owner)[name])
-    else:
+    elif value:
         undo.callback(delattr, owner, name)
-    setattr(owner, name, value)
+    if value:
+        setattr(owner, name, *value)
+    else:
+        delattr(owner, name)
 
 
 def set_environment(undo: ExitStack, changes: dict[str, str | None]) -> None:
