@@ -29,15 +29,15 @@ class _Globals(dict[str, Any]):
         super().__init__(__name__="__main__", __write_back__=self._write_back)
         self._student, self._theirs, self._shared = student, theirs, shared
         self._last_read: dict[str, Any] = {}
-        self.absent: set[str] = set()
+        self.absent: dict[str, AttributeError] = {}
 
     def __missing__(self, name: str) -> Any:
         if name in _BUILTINS and name not in self._theirs and name not in self._shared:
             return _BUILTINS[name]
         try:
             value = getattr(self._student, name)
-        except AttributeError:
-            self.absent.add(name)
+        except AttributeError as error:
+            self.absent[name] = error
             return _BUILTINS[name]  # Python makes a NameError of the KeyError.
         (self._last_read if name in self._shared else self)[name] = value
         return value
@@ -91,6 +91,7 @@ def run_cell(
     source: str,
     *,
     points: float = 0,
+    secret: bool = False,
     setup: str = "",
     theirs: Collection[str] = (),
     shared: Collection[str] = (),
@@ -100,6 +101,7 @@ def run_cell(
     `setup` is the author's code from earlier cells that this one needs. `theirs` are the answers
     that hide a name of Python's or of `setup`. `shared` are the globals of the student's
     functions, which the cell reads afresh each time, and sets and deletes in the notebook.
+    The lines of a `secret` cell are never quoted.
     """
     __tracebackhide__ = True
     names, printed = _Globals(student, theirs, shared), io.StringIO()
@@ -113,11 +115,11 @@ def run_cell(
             shown = eval(last, names)
     except Exception as error:
         if isinstance(error, NameError) and error.name in names.absent:
-            getattr(student, str(error.name))  # The judge knows why the notebook lacks it.
+            raise names.absent[error.name] from None  # The judge knows why the notebook lacks it.
         if isinstance(error, MemoryError) or _came_from_the_engine(error):
             raise
         said = printed.getvalue().strip()[-_PRINTED_CHARACTERS:]
-        raise AssertionError("\n".join(filter(None, [_words(error), said]))) from None
+        raise AssertionError("\n".join(filter(None, [_words(error, secret), said]))) from None
     _refuse_part_marks(shown, points)
 
 
@@ -136,10 +138,12 @@ def _came_from_the_engine(error: Exception) -> bool:
     return str(frame.f_globals.get("__name__")).startswith("grader.")
 
 
-def _words(error: Exception) -> str:
-    if isinstance(error, AssertionError):
-        return str(error).strip() or explain(error) or ""
-    return f"{type(error).__name__}: {error}"
+def _words(error: Exception, secret: bool) -> str:
+    if not isinstance(error, AssertionError):
+        return f"{type(error).__name__}: {error}"
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    line = "" if secret or place.filename.endswith(".py") else f"This does not hold: {place.line}"
+    return str(error).strip() or explain(error) or line
 
 
 def _refuse_part_marks(shown: Any, points: float) -> None:

@@ -184,6 +184,7 @@ def _test(cell: SourceCell, name: str, sides: NameSides, points: float) -> str:
         arguments = {"claim": " ".join((claim or "").split())} | arguments
     claim = str(arguments.pop("claim", "")) or f"The tests in cell {cell.number} pass."
     given = [_quoted(source), *([f"points={points:g}"] if points else [])]
+    given += ["secret=True"] if any(cell.inside("HIDDEN TESTS")) else []
     given += [
         f"{key}={_quoted(value) if isinstance(value, str) else value}"
         for key, value in arguments.items()

@@ -169,6 +169,7 @@ def test_a_change_to_a_copy_reaches_the_notebook():
     [
         ("print('Did you add 1?')\nraise ValueError('Too small')", "Too small\nDid you add 1?"),
         ("assert x == 5", "Got 4; expected 5."),
+        ("assert x % 2 and x", "This does not hold: assert x % 2 and x"),
         ("x / 8", "earns 0.5 of the cell's 2 points"),
     ],
 )
@@ -178,3 +179,8 @@ def test_a_failure_is_told_in_the_authors_words(source, words):
     with pytest.raises(AssertionError) as caught:
         run_cell(student, source, points=2)
     assert words in str(caught.value)
+
+
+def test_a_hidden_line_is_not_quoted():
+    with pytest.raises(AssertionError, match="^$"):
+        run_cell(ModuleType("student"), "assert len('secret') > 9 or False", secret=True)
