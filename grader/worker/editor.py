@@ -11,8 +11,9 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Sequence
-from types import CodeType, FrameType
+from collections.abc import Callable, Sequence
+from enum import EnumType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from grader.protocol.codec import PLAIN, CannotCross
@@ -20,7 +21,6 @@ from grader.protocol.exceptions import lineage
 from grader.protocol.messages import Returned, Threw, encode
 from grader.worker.edit_sites import Edit, edits
 from grader.worker.edits import Scope
-from grader.worker.loader import Loader
 
 _MOST_BYTES = 20_000
 _LASTING = ("os.", "shutil.", "subprocess.", "socket.")
@@ -39,26 +39,42 @@ def _harmless(event: str, args: tuple[Any, ...]) -> None:
 
 
 class _Piece:
-    """One top-level statement, and every place that holds what it defines."""
+    """One top-level statement, and the globals in which it binds its name."""
 
-    def __init__(self, file: str, name: str, tree: ast.Module, homes: list[dict[str, Any]]) -> None:
-        self.file, self.name, self.tree, self.home = file, name, tree, homes[0]
-        self._holders = [it for it in homes if it.get(name) is self.home[name]]
-
-    def compiled(self) -> CodeType:
-        return compile(self.tree, self.file, "exec", dont_inherit=True)
+    def __init__(self, file: str, name: str, tree: ast.Module, home: dict[str, Any]) -> None:
+        self.file, self.name, self.tree, self.home = file, name, tree, home
 
     def define(self, code: CodeType) -> None:
+        old = self.home[self.name]
         exec(code, self.home)
-        for names in self._holders:
-            names[self.name] = self.home[self.name]
+        if _transplant(old, self.home[self.name]):
+            self.home[self.name] = old
+
+
+def _transplant(old: Any, new: Any) -> bool:
+    """Give a function or class new code in place: a suite or another module may hold it."""
+    if type(old) is type(new) is FunctionType:
+        if {old.__code__.co_freevars, new.__code__.co_freevars} not in ({()}, {("__class__",)}):
+            return False
+        old.__code__, old.__defaults__ = new.__code__, new.__defaults__
+        return True
+    if isinstance(old, type) and type(old) is type(new) and not isinstance(old, EnumType):
+        for name, member in vars(new).items():
+            if not _transplant(vars(old).get(name), member):
+                if type(member) is FunctionType or not name.startswith("_"):
+                    setattr(old, name, member)
+        return True
+    if type(old) is not type(new) or type(old) not in (staticmethod, classmethod, property):
+        return False
+    parts = [part for part in ("__func__", "fget", "fset") if getattr(old, part, None)]
+    return all(_transplant(getattr(old, it), getattr(new, it)) for it in parts)
 
 
 class Editor:
     """Answers the judge's `edit` requests, each of which names one of its other public methods."""
 
-    def __init__(self, loader: Loader) -> None:
-        self._loader, self._namespace = loader, loader.namespace
+    def __init__(self, modules: list[ModuleType], lookup: Callable[[str], Any]) -> None:
+        self._modules, self._lookup = modules, lookup
         self._pieces: list[_Piece] = []
         self._files: set[str] = set()
         self._path: tuple[int, ...] = ()
@@ -76,7 +92,7 @@ class Editor:
         """Take these statements, each with its file, line and name, as the ones to edit."""
         warnings.simplefilter("ignore")
         self._arrays, self._files = arrays, {file for file, *_ in pieces}
-        own = [vars(module) for module in self._loader.modules]
+        own = [vars(module) for module in self._modules]
         for file, line, name, text in pieces:
             homes = [
                 it for it in own if str(it.get("__file__")).replace(os.sep, "/").endswith(file)
@@ -85,8 +101,8 @@ class Editor:
                 tree = ast.parse("\n" * (line - 1) + text)
             except (SyntaxError, ValueError, RecursionError):
                 continue
-            if homes := [it for it in homes + own if name in it]:
-                self._pieces.append(_Piece(file, name, tree, homes))
+            if homes := [it for it in homes if name in it]:
+                self._pieces.append(_Piece(file, name, tree, homes[-1]))
 
     def edits(self, path: Sequence[int]) -> list[tuple[str, str, int]]:
         """The slip, file and line of each edit of a version."""
@@ -116,11 +132,12 @@ class Editor:
         return table
 
     def _reply(self, name: str, arguments: bytes, fuel: int, seconds: float) -> bytes:
-        function, (args, kwargs) = self._namespace(name).get(name), PLAIN.decode(arguments)
+        args, kwargs = PLAIN.decode(arguments)
         try:
+            function = self._lookup(name)
             self._limit(fuel, seconds)
             try:
-                value = function(*args, **kwargs)  # type: ignore[misc]
+                value = function(*args, **kwargs)
             finally:
                 sys.settrace(None)
             reply = encode(Returned(value))
@@ -179,7 +196,7 @@ class Editor:
             sys.addaudithook(_harmless)
         try:
             for piece in filter(self._stale.__contains__, self._pieces):
-                code = piece.compiled()
+                code = compile(piece.tree, piece.file, "exec", dont_inherit=True)
                 self._limit(10_000, 0.05)
                 piece.define(code)
                 self._stale.remove(piece)

@@ -83,7 +83,8 @@ class Call:
         if known and kind != "return":
             return 0
         if not self.exact or alike(got, right):
-            if lab.accepts(self.run, self.earlier, reply) if self.run else _same_type(got, right):
+            steps = [*self.earlier, self.step._replace(reply=reply)]
+            if lab.accepts(self.run, steps) if self.run else _same_type(got, right):
                 return 1
         if kind != "return":
             return 0
@@ -94,7 +95,7 @@ def call_by_name(name: str, args: list[Any]) -> Step:
     """The step that a check would take, to make this call."""
     unused: Any = None
     asked = Request("call", [Remote(name, "function", unused), *args], {})
-    return Step(name, encode(asked, HandleCodec(unused, unused)), b"", True)
+    return Step(name.rpartition(":")[2], encode(asked, HandleCodec(unused, unused)), b"", True)
 
 
 def _same_type(got: Any, right: Any) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import re
+import warnings
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -11,16 +12,16 @@ from grader.course import Exercise
 from grader.judge.answers import Answer, Step
 from grader.judge.causes.excerpt import Passage, excerpt
 from grader.judge.causes.flips import Flip, declared_flip, observed_flip
-from grader.judge.causes.lab import Afresh, GiveUp, Lab, Run
+from grader.judge.causes.lab import CaseItem, GiveUp, Lab, Run
 from grader.judge.causes.observations import Observations
 from grader.judge.causes.parts import right_items, right_part
 from grader.judge.causes.search import Search, Version
 from grader.judge.diagnosis import KnownMistakes, Mistake
 from grader.judge.feedback import Scorer, quote
 from grader.judge.suite import Suite
-from grader.judge.trial import FailedCheck, Trial
-from grader.judge.verdict import Verdict
+from grader.judge.trial import CheckRunner, FailedCheck, Trial
 from grader.judge.worker_client import WorkerClient
+from grader.protocol.failures import Stopped
 from grader.protocol.messages import Place
 from grader.results import Cause, ExerciseResult, Outcome
 from grader.text import printable
@@ -48,14 +49,12 @@ class CauseFinder:
     def __init__(
         self,
         suite: Suite,
-        afresh: Afresh,
-        controls: dict[str, Verdict],
+        runner: CheckRunner,
         mistakes: object,
         worker: WorkerClient,
         trials: dict[str, Trial],
     ) -> None:
-        self._suite, self._afresh, self._controls = suite, afresh, controls
-        self._worker, self._trials = worker, trials
+        self._suite, self._runner, self._worker, self._trials = suite, runner, worker, trials
         self._known = mistakes if isinstance(mistakes, KnownMistakes) else None
         self._exercises = suite.job.problem_set.exercises
         self._seconds = 0.0
@@ -71,11 +70,11 @@ class CauseFinder:
             self._found[group] = self._investigate(exercise, group)
         finding, example = self._found[group]
         feedback, checks = result.feedback, self._suite.checks[result.name]
-        shown = next((it for it in checks if example and example.case in it.cases), None)
+        shown = next((it for it in checks if example and example.case.case in it.cases), None)
         if example and shown and result.outcome is not Outcome.LIMIT:
             scorer = Scorer(self._worker, exercise)
             plainer = FailedCheck(shown, example.verdict, example.places)
-            old, new = (printable("\n".join(scorer._failure(it))) for it in (trial.shown, plainer))
+            old, new = (printable("\n".join(scorer.failure(it))) for it in (trial.shown, plainer))
             feedback = feedback.replace(old, new, 1)
         if trial.mistake and (not finding or finding.mistake != trial.mistake):
             # Fresh inputs have refuted it.
@@ -127,25 +126,31 @@ class CauseFinder:
         steps = [step for it in trials for verdict in it.verdicts for step in verdict.steps]
         arrays = any(re.search(r"\b(np|numpy)\b|@|\.shape", it.text) for it in passages)
         arrays |= any(b"<f8" in step.request for step in steps)
-        lab = Lab(self._afresh, self._worker, exercise.name, trial.stood_in, passages, arrays)
-        cases = [case for name in group for it in self._suite.checks[name] for case in it.cases]
+        lab = Lab(self._runner, self._worker, exercise, trial.stood_in, passages, arrays)
+        checks = [check for name in group for check in self._suite.checks[name]]
+        cases = [CaseItem(it, self._suite.item(it)) for check in checks for it in check.cases]
         by_name = {case.name: case for case in cases}
         places = {it.verdict: it.places for each in trials for it in each.failures}
         graded = [
             Run(by_name[verdict.check], None, verdict, places.get(verdict, []))
             for each in trials
             for verdict in each.verdicts
+            if verdict.check in by_name
         ]
         salt = hashlib.sha256("".join(it.text for it in passages).encode()).hexdigest()[:8]
-        controls = {name: it for name, it in self._controls.items() if name in by_name}
+        controls = {name: it for name, it in self._runner.controls.items() if name in by_name}
         seen = Observations(lab, self._solution if self._known else None, controls, salt)
         finding, example = named, None
-        with suppress(GiveUp):
+        try:
             seen.gather(cases, graded)
             finding = self._mistake(exercise, seen, named)
             flip = declared_flip(seen)
             example = seen.example()
             finding = finding or self._cause(exercise, seen, passages, flip, example)
+        except (GiveUp, Stopped):
+            pass
+        except Exception as error:  # The score is fixed, and must not be lost over its words.
+            warnings.warn(f"No cause was found for {exercise.name}: {error!r}", stacklevel=1)
         self._seconds += lab.seconds
         return finding, example
 
@@ -180,7 +185,7 @@ class CauseFinder:
         example: Run | None,
     ) -> Finding | None:
         failures = seen.failures()
-        called = failures[0].name if failures else exercise.name
+        called = failures[0].step.label if failures else exercise.name
         definition = self._worker.contents.defined.get(called)
         parameters = definition.parameters if definition else []
         # What the calls show is all there is to know only if every failure is one of them.

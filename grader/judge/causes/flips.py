@@ -6,10 +6,9 @@ from typing import NamedTuple
 from grader.checks.traits import Row, Variety, with_level
 from grader.judge.causes.calls import Call
 from grader.judge.causes.features import features
-from grader.judge.causes.lab import Run
+from grader.judge.causes.lab import CaseItem, Run
 from grader.judge.causes.observations import Observations, variety
 from grader.judge.causes.plain import plainness
-from grader.judge.suite import Case
 
 _DRAWS = 3
 
@@ -25,7 +24,7 @@ class Flip(NamedTuple):
 class _Rows:
     """The rows of one check that varies, each tried on fresh numbers."""
 
-    def __init__(self, seen: Observations, case: Case, varied: Variety) -> None:
+    def __init__(self, seen: Observations, case: CaseItem, varied: Variety) -> None:
         self._seen, self._case, self._varied = seen, case, varied
 
     def _runs(self, row: Row, draws: int) -> list[Run | None]:

@@ -1,14 +1,16 @@
 """Experiments on one wrong answer: checks on new inputs, edited versions, and single calls."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 from grader.checks.traits import Redraw, redraw
+from grader.course import Exercise
 from grader.judge.answers import Step
 from grader.judge.causes.excerpt import Passage
 from grader.judge.suite import Case
+from grader.judge.trial import CheckRunner
 from grader.judge.verdict import Verdict
 from grader.judge.worker_client import WorkerClient
 from grader.protocol.codec import Malformed
@@ -18,8 +20,6 @@ from grader.results import Outcome
 
 Path = tuple[int, ...]
 """Names an edited version of the student's code. The empty path is the code as written."""
-Afresh = Callable[[WorkerClient, str, Case, list[str]], Verdict]
-"""Runs a case of an exercise, with these stand-ins. Nothing is replayed, batched or kept."""
 
 _MOST_WORKERS, _SECONDS_A_REQUEST = 4, 2.0
 
@@ -38,10 +38,21 @@ class GiveUp(Exception):
     """The code keeps ending its worker, or answers nonsense. Nothing more can be confirmed."""
 
 
+class CaseItem(NamedTuple):
+    """A case, and pytest's item for it: that has its function, fixtures and parameters."""
+
+    case: Case
+    item: Any
+
+    @property
+    def name(self) -> str:
+        return self.case.name
+
+
 class Run(NamedTuple):
     """One case, on the inputs that score or on others, and how it went."""
 
-    case: Case
+    case: CaseItem
     redraw: Redraw | None
     verdict: Verdict
     places: list[Place]
@@ -54,20 +65,19 @@ class Run(NamedTuple):
 class _Script:
     """Stands where a worker would, and gives replies that are already written."""
 
-    def __init__(self, worker: WorkerClient, replies: Sequence[bytes]) -> None:
-        self._worker, self._replies, self.overrun = worker, list(replies), False
+    def __init__(self, worker: WorkerClient, steps: Sequence[Step]) -> None:
+        self._worker, self._steps, self.overrun = worker, list(steps), False
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._worker, name)
 
-    def begin_check(self, opening: bytes) -> None:
-        pass
-
     def exchange(self, request: bytes) -> bytes:
-        if not self._replies:
-            self.overrun = True
-            raise Stopped(FailureKind.CRASHED, "was asked more than its script")
-        return self._replies.pop(0)
+        if self._steps and request == self._steps[0].request:
+            return self._steps.pop(0).reply
+        if self._steps and self._worker.alive:
+            return self._worker.exchange(request)  # Looking up a function is no step.
+        self.overrun = not self._steps
+        raise Stopped(FailureKind.CRASHED, "was asked more than its script")
 
 
 class Lab:
@@ -75,14 +85,14 @@ class Lab:
 
     def __init__(
         self,
-        afresh: Afresh,
+        runner: CheckRunner,
         worker: WorkerClient,
-        exercise: str,
+        exercise: Exercise,
         stand_ins: list[str],
         passages: list[Passage],
         arrays: bool,
     ) -> None:
-        self._afresh, self._worker, self._exercise = afresh, worker, exercise
+        self._runner, self._worker, self._exercise = runner, worker, exercise
         self.stand_ins, self._opening = stand_ins, (list(map(tuple, passages)), arrays)
         self._workers, self._began, self._seconds = 0, time.process_time(), 0.0
         worker.close()
@@ -100,12 +110,12 @@ class Lab:
             if self._workers > _MOST_WORKERS:
                 raise GiveUp
             try:
-                worker.open(self._exercise).allow(_SECONDS_A_REQUEST)
+                self._runner.ready(worker, self._exercise).allow(_SECONDS_A_REQUEST)
                 self._exchange("open", *self._opening)
             except Stopped:
                 raise GiveUp from None
         with suppress(Stopped):
-            process = worker.open(self._exercise)
+            process = worker.open(self._exercise.name)
             self._seconds += process.audit()
             process.allow(_SECONDS_A_REQUEST)
             return self._exchange(method, *args)
@@ -114,7 +124,7 @@ class Lab:
         return None
 
     def _exchange(self, *args: Any) -> Any:
-        self._worker.begin_check(encode(BeginCheck(self._exercise, [])))
+        self._worker.begin_check(encode(BeginCheck(self._exercise.name, [], keep_handles=True)))
         with suppress(Malformed):
             reply = decode(self._worker.exchange(encode(Request("edit", list(args), {}))))
             if isinstance(reply, Returned):
@@ -122,7 +132,7 @@ class Lab:
         raise GiveUp
 
     def run(
-        self, case: Case, again: Redraw | None = None, path: Path = (), most: Allowance = BRIEF
+        self, case: CaseItem, again: Redraw | None = None, path: Path = (), most: Allowance = BRIEF
     ) -> Run:
         """Run a case on a version of the code."""
         if not self.ask("use", path, *most):
@@ -140,16 +150,18 @@ class Lab:
                 self._worker.exchange(step.request)
         return self._worker.places
 
-    def accepts(self, run: Run, earlier: Sequence[Step], reply: bytes) -> bool:
-        """Whether the check, after these steps, would go on from this reply or pass."""
-        script = _Script(self._worker, [*(step.reply for step in earlier), reply])
+    def accepts(self, run: Run, steps: Sequence[Step]) -> bool:
+        """Whether the check would go on from the last of these replies, or pass."""
+        if not self._worker.alive:
+            self.ask("use", (), *BRIEF)
+        script = _Script(self._worker, steps)
         verdict = self._verdict(cast(WorkerClient, script), run.case, run.redraw)
         return script.overrun or verdict.outcome is Outcome.PASSED
 
-    def _verdict(self, worker: WorkerClient, case: Case, again: Redraw | None) -> Verdict:
+    def _verdict(self, worker: WorkerClient, case: CaseItem, again: Redraw | None) -> Verdict:
         token = redraw.set(again)
         try:
-            return self._afresh(worker, self._exercise, case, self.stand_ins)
+            return self._runner.afresh(worker, self._exercise.name, case.case, self.stand_ins)
         finally:
             redraw.reset(token)
 

@@ -11,10 +11,9 @@ from grader.checks.traits import Redraw, Row, Variety
 from grader.judge.answers import Answer, Step
 from grader.judge.causes.calls import Call, call_by_name, states_the_answer
 from grader.judge.causes.features import invent
-from grader.judge.causes.lab import AMPLE, BRIEF, Allowance, Lab, Run
+from grader.judge.causes.lab import AMPLE, BRIEF, Allowance, CaseItem, Lab, Run
 from grader.judge.causes.parts import difference
 from grader.judge.causes.plain import plainness
-from grader.judge.suite import Case
 from grader.judge.verdict import Verdict
 from grader.protocol.codec import PLAIN
 from grader.protocol.failures import FailureKind
@@ -27,11 +26,11 @@ _INVENTED, _MOST_CASES, _MOST_CALLS_OF_A_RUN = 40, 60, 12
 _A_SMALL_CALL = Allowance(3000, 0.02)
 
 
-def variety(case: Case) -> Variety | None:
+def variety(case: CaseItem) -> Variety | None:
     return getattr(getattr(case.item, "function", None), "variety", None)
 
 
-def _twins(one: Case, other: Case) -> bool:
+def _twins(one: CaseItem, other: CaseItem) -> bool:
     return one.name.partition("[")[2] == other.name.partition("[")[2]
 
 
@@ -47,10 +46,10 @@ class Observations:
         self.calls: dict[bytes, Call] = {}
         self.timed_out = False
         self._drawn: dict[tuple[str, Redraw], Run | None] = {}
-        self._cases: list[Case] = []
+        self._cases: list[CaseItem] = []
         self._scoring: set[bytes] = set()
 
-    def gather(self, cases: list[Case], graded: list[Run]) -> None:
+    def gather(self, cases: list[CaseItem], graded: list[Run]) -> None:
         """`graded` holds the runs that made the score. A check stops at its first failure."""
         self._cases = cases
         self.timed_out = any(run.endless for run in graded)
@@ -77,7 +76,7 @@ class Observations:
         broken = run.verdict.outcome is Outcome.GRADER_FAULT or not run.verdict.steps
         return None if broken or (run.endless and not self.timed_out) else run
 
-    def draw(self, case: Case, row: Row | None, attempt: int) -> Run | None:
+    def draw(self, case: CaseItem, row: Row | None, attempt: int) -> Run | None:
         """A run on fresh inputs. None if it shows nothing, as when the solution would fail too."""
         again = Redraw(f"/{self._salt}/{attempt}", row)
         varied = variety(case)
@@ -102,7 +101,7 @@ class Observations:
         for call in self.calls_of(run):
             self.calls.setdefault(call.step.request, call)
 
-    def all_inputs(self) -> list[tuple[Case, Redraw | None]]:
+    def all_inputs(self) -> list[tuple[CaseItem, Redraw | None]]:
         """What a mend must pass: the failures first, every case, and the first fresh draws."""
         failed = [(run.case, run.redraw) for run in self.runs if not run.verdict.passed]
         fresh = [
