@@ -124,7 +124,7 @@ def run_episode__never_ends(P, policy, start, ends, max_steps, seed):
 
 
 def run_episode__likeliest_step(P, policy, start, ends, max_steps, seed):
-    """Your robot always takes the likeliest step. Draw the action and the next state at random."""
+    """Every step is the same. Draw at random, from one generator that you make before the loop."""
     return _walk(np.eye(len(P))[P.argmax(2)], policy == policy.max(), start, ends, max_steps, seed)
 
 
@@ -184,7 +184,7 @@ def mended_bonus__no_discount(grid, gamma):
 
 
 def mended_bonus__ends_have_potential(grid, gamma):
-    """A robot that ends at the kiosk or in the water never settles up. Give them potential 0."""
+    """In an end state the robot cannot pay anything back. Give every end state potential 0."""
     distance = ship_distances(grid)
     return distance[:, None] - gamma * distance
 

@@ -140,7 +140,7 @@ def test_the_chances_of_each_step(student, rng):
         # Six standard errors: a right answer fails about once in a hundred million seeds.
         assert abs(share - chance) < 6 * np.sqrt(chance * (1 - chance) / steps), (
             f"A step goes from s to (s + {ahead}) % 3 with the chance {chance:.2f}, but {share:.2f}"
-            " of your steps do. Draw both the action and the next state, afresh in every step."
+            " of your steps do. Draw both the action and the next state, again in every step."
         )
     first, again, other = (
         state_list(student.run_episode(P, policy, 0, ends, 30, it), 3, "the episode")
