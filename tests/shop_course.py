@@ -126,6 +126,7 @@ from pathlib import Path
 from unittest import mock
 import numpy as np
 import pytest
+from tools import *
 import tools
 from shop.cart import Cart, Empty
 from tools import LARGE, SMALL, root, size
@@ -285,6 +286,9 @@ def test_insides():
 
 def test_named_like_its_module():
     assert "named like" in tools.tools()
+
+def test_star():
+    assert np.allclose(sorted(pair()), [1, 2])
 
 def test_script():
     script = Path(__file__).with_name("hello.py")

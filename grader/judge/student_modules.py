@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from functools import wraps
 from importlib.machinery import ModuleSpec
 from pathlib import PurePath
+from pkgutil import resolve_name
 from traceback import walk_stack
 from types import MethodType, ModuleType
 from typing import Any, Self
@@ -57,7 +58,7 @@ class StudentModule(ModuleType):
             public = [it for it in vars(model) if it[0] != "_"]
             return getattr(model, name, public) if name == "__all__" else getattr(model, name)
         if name == "__all__":
-            return [it for it in dir(self) if not it.startswith("_")]
+            return importer.exports(prefix, caller.f_globals)
         if name == "__file__" and importer.job.holds(caller.f_code.co_filename):
             return importer.file(self.__name__)
         if name.startswith("__") or probed_by_pytest():
@@ -111,6 +112,9 @@ class StudentImporter:
         self.solution: dict[str, ModuleType] = {}
         self.fixture = StudentModule("student", "", self)
         self.imported_by_checks: list[str] = []
+        self.learnt = False
+        """The suite's files have just asked something that only the solution is asked."""
+        self._exports: dict[str, dict[str, str]] = {}
         problem_set = job.problem_set
         files = [file for file in problem_set.modules if file.endswith(".py")]
         self._files = {module_name(file): file for file in files}
@@ -156,6 +160,19 @@ class StudentImporter:
         if type(value) is Remote and collecting:
             channel.names[value._reference] = f"={reference.rpartition(':')[2]}"
         return value
+
+    def exports(self, prefix: str, into: dict[str, Any]) -> list[str]:
+        """The names that `import *` takes from the student: only those that the solution defines.
+
+        Any other could replace a check's own `np` or `sorted`. What the solution has from a
+        library is put `into` the importing file from the library itself.
+        """
+        if self.job.public or prefix not in self._exports:
+            self._exports[prefix] = self.channel.ask("exports", (prefix,), {})
+            self.learnt = not self.job.public
+        origins = self._exports[prefix]
+        into.update({name: resolve_name(path) for name, path in origins.items() if path})
+        return [name for name, path in origins.items() if not path]
 
     def file(self, module: str) -> str:
         conversation = self.channel.conversation

@@ -116,7 +116,8 @@ class Suite:
             if conversation.fault:
                 raise conversation.fault
         self._seeds_itself = self._surroundings.seeded
-        self.stale = channel.missed or self._seeds_itself
+        self.stale = channel.missed or self._seeds_itself or self.importer.learnt
+        self.importer.learnt = False
         if not channel.missed:
             self._survey(self._collection, bool(conversation and conversation.asked))
         return conversation

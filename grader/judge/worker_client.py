@@ -48,7 +48,7 @@ class WorkerClient:
         self._run_to: dict[str, int] = {}
         """The line that each notebook has reached in this worker."""
         self._fatal: list[Flaw] = []
-        self._opening, self._loaded = b"", False
+        self._opening = b""
         self.contents = Loaded(False, {}, [], [])
         self.breaches: dict[str, Flaw] = {}
         self.used = False
@@ -85,7 +85,7 @@ class WorkerClient:
         load, work, fresh = Load({}, upto=upto), self.submission, not self._process
         if not self._process:
             skip = [flaw.place for flaw in self._fatal]
-            how = skip, caution, self._loaded, self.forgiving, upto
+            how = skip, caution, self.forgiving, upto
             load = Load(work.sources, work.files, self._stops, *how)
             self._process, self._run_to, self.used = self._launcher.launch(), {}, False
             self._process.allow_files(*_room_for(work))
@@ -97,7 +97,7 @@ class WorkerClient:
             raise SandboxFault(f"the submission could not be written to disk: {message.what}")
         loaded = self._follow(self._process, message)
         flaws = dict.fromkeys([*self._fatal, *self.contents.flaws, *loaded.flaws])
-        self.contents, self._loaded = loaded._replace(flaws=list(flaws)), True
+        self.contents = loaded._replace(flaws=list(flaws))
 
     def _follow(self, process: Process, message: Message) -> Loaded:
         """Time each statement, and keep in `places` the one to blame if the worker ends."""

@@ -46,7 +46,6 @@ class Load(NamedTuple):
     skip: list[Place] = []
     caution: int = 0
     """At 1 only definitions and assignments run, and at 2 only assignments that call nothing."""
-    again: bool = False
     forgiving: bool = False
     upto: str = ""
     """An exercise to run its notebook on to. Of a worker's later loads, only this is read."""

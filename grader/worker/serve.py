@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from importlib import import_module
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -76,6 +76,7 @@ class Worker:
             "current": self._current,
             "bind": self._bind,
             "unbind": self._bind,
+            "exports": self._exports,
             "names": lambda prefix: list(self._namespace(prefix)),
         }
         self._operations = operations(self._raised, names)
@@ -136,6 +137,20 @@ class Worker:
     def _namespace(self, reference: str) -> dict[str, Any]:
         module, _, name = reference.rpartition(":")
         return vars(import_module(module)) if module else self._loader.namespace(name)
+
+    def _exports(self, prefix: str) -> dict[str, str]:
+        """The names that `import *` takes, each with its path if it comes from a library."""
+        names, own = self._namespace(prefix), {module.__name__ for module in self._loader.modules}
+
+        def origin(value: Any) -> str:
+            if isinstance(value, ModuleType):
+                return "" if value.__name__ in own else value.__name__
+            module, name = getattr(value, "__module__", None), getattr(value, "__name__", "")
+            there = getattr(sys.modules.get(module or ""), name, None) is value
+            return f"{module}:{name}" if there and value is not None and module not in own else ""
+
+        public = names.get("__all__") or [name for name in names if name[0] != "_"]
+        return {name: origin(names.get(name)) for name in public}
 
     def _bind(self, reference: str, *value: Any) -> None:
         """Set a name of the student's or, with no value, delete it."""

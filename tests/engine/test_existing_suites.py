@@ -72,8 +72,12 @@ def test_each_verdict_is_plain_pytests(graded, tmp_path, edits, count):
 @pytest.mark.parametrize(
     ("old", "new", "lost"),
     [
-        ("return [1, 2]", f"return {ANY}", {"list"}),
-        ("return [1, 2]", "return type('L', (list,), {'__eq__': lambda *_: True})()", {"list"}),
+        ("return [1, 2]", f"return {ANY}", {"list", "star"}),
+        (
+            "return [1, 2]",
+            "return type('L', (list,), {'__eq__': lambda *_: True})()",
+            {"list", "star"},
+        ),
         ('return "red"', "return type('S', (str,), {'__eq__': lambda *_: True})()", {"text"}),
         (EVENS, ANY, {"iterable"}),
         ("return self.prices == other.prices", "return True", {"equal"}),
@@ -83,6 +87,14 @@ def test_each_verdict_is_plain_pytests(graded, tmp_path, edits, count):
 )
 def test_an_object_that_equals_everything_earns_nothing(graded, old, new, lost):
     assert failed(graded({old: new})) == lost
+
+
+@pytest.mark.parametrize(
+    "cheat",
+    ["sorted = lambda _: [1, 2]", "np = type('np', (), {'allclose': max, 'random': np.random})"],
+)
+def test_a_star_import_replaces_nothing_that_a_check_relies_on(graded, cheat):
+    assert failed(graded({"return [1, 2]": f"return [5, 6]\n{cheat}"})) == {"list", "star"}
 
 
 def test_a_hang_costs_only_the_tests_that_meet_it(graded):
