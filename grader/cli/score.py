@@ -27,7 +27,8 @@ def score(context: Context, name: str, path: Path, as_json: bool, no_sandbox: bo
 
     course = context.staff_course
     problem_set = course.problem_set(name)
-    job = Job(course, problem_set, sandbox=not no_sandbox, private=(context.state, path))
+    private = context.state, path
+    job = Job(course, problem_set, sandbox=not no_sandbox, private=private, explain=True)
     result = grade_one(job, Intake(course, problem_set).read(path))
     if as_json:
         print_json(result.to_json())

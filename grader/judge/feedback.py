@@ -82,7 +82,7 @@ class Scorer:
         if self._flaw and not trial.passed:
             return self.absent()  # What ran was an earlier version, or only its first half.
         shown = trial.shown if trial.failures else None
-        lines = self._failure(shown) if shown else []
+        lines = self.failure(shown) if shown else []
         if trial.mistake:
             lines.append(trial.mistake.advice)
         if trial.stood_in and trial.outcome is not Outcome.NOT_IMPLEMENTED:
@@ -106,7 +106,7 @@ class Scorer:
             seconds=trial.seconds,
         )
 
-    def _failure(self, shown: FailedCheck) -> list[str]:
+    def failure(self, shown: FailedCheck) -> list[str]:
         submission, verdict, defined = self._submission, shown.verdict, self._contents.defined
         trail = [f"  at {quote(submission, place)}" for place in dict.fromkeys(shown.places)]
         if verdict.outcome is Outcome.NOT_IMPLEMENTED:

@@ -117,12 +117,15 @@ class Judge:
     def _grade(self, submission: Submission, only: Collection[str] | None) -> Result:
         """As written first. A forgiving load is a second try, and can only raise a score."""
         job, results, attention = self._job, dict[str, ExerciseResult](), list[str]()
+        trials: dict[str, Trial] = {}
         with closing(self._client(submission)) as worker:
             self._runner.ready(worker)
             if self._suite.faults:
                 return job.fault(" ".join(self._suite.faults[:3]))
             for exercise in self._to_grade(only):
-                results[exercise.name] = self._exercise(worker, exercise, results, attention)
+                results[exercise.name] = self._exercise(
+                    worker, exercise, results, attention, trials
+                )
         contents = worker.contents
         failed = [name for name, it in results.items() if it.outcome in _FAILURES]
         if failed and contents.can_forgive:
@@ -130,11 +133,18 @@ class Judge:
                 self._runner.ready(second)
                 for exercise in self._to_grade(failed):
                     again, first = (
-                        self._exercise(second, exercise, results, []),
+                        self._exercise(second, exercise, results, [], {}),
                         results[exercise.name],
                     )
                     if again.score > first.score or again.outcome is Outcome.PASSED:
                         results[exercise.name] = again
+                        trials.pop(exercise.name, None)
+        if job.explain and failed:
+            from grader.judge.causes.finder import CauseFinder
+
+            finder = CauseFinder(self._suite, self._runner, self._mistakes, worker, trials)
+            with closing(worker):
+                results = {name: finder.explain(it) for name, it in results.items()}
         flaws = sorted(set(contents.flaws), key=lambda flaw: flaw.place)
         return Result(
             job.problem_set.name,
@@ -161,6 +171,7 @@ class Judge:
         exercise: Exercise,
         earlier: dict[str, ExerciseResult],
         attention: list[str],
+        trials: dict[str, Trial],
     ) -> ExerciseResult:
         name, checks = exercise.name, self._suite.checks[exercise.name]
         if not checks and self._job.public and self._suite.import_errors:
@@ -174,7 +185,7 @@ class Judge:
                 named = exercise.kind != "script" and not exercise.tests
                 if named and name not in worker.contents.defined:
                     return Scorer(worker, exercise).absent()
-                trial = self._best_trial(worker, exercise, earlier)
+                trial = trials[name] = self._best_trial(worker, exercise, earlier)
             except Stopped as stop:
                 return Scorer(worker, exercise).unusable(stop.kind.outcome, stop.cause)
             if not (fault := trial.fault):

@@ -241,14 +241,18 @@ class Suite:
             visiting = guard.current_visit() is not None and self.job.defines(fixture.func)
             self.carries |= asked > self._asked_before or visiting
 
+    def item(self, case: Case) -> Any:
+        """pytest's item for a case, or None if the suite could not be imported."""
+        items = self._collection.items.get(case.test, []) if self._collection else []
+        return items[case.position] if case.position < len(items) else None
+
     def run(self, case: Case, ground: Ground) -> Conversation:
         """Run one case under pytest. The conversation holds its verdict."""
         job, channel, collection = self.job, self.channel, self._collection
         if not self.carries:
             channel.codec.forget()
         conversation = Conversation(job, channel, self._surroundings, case.name, ground)
-        items = collection.items.get(case.test, []) if collection else []
-        if not collection or case.position >= len(items):
+        if not collection or (item := self.item(case)) is None:
             conversation.fail(FailureKind.RAISED, self.import_failure)
             return conversation
         if not self._seeds_itself:
@@ -268,7 +272,7 @@ class Suite:
                 contextlib.chdir(self._given) if case.replayable else guard.visiting(visit),
             ):
                 self._surroundings.begin(None if case.replayable else visit.replies)
-                error = collection.run(items[case.position], visit.folder)
+                error = collection.run(item, visit.folder)
                 self._conclude(conversation, error)
         except guard.Overtime as late:
             self._conclude(conversation, late)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 
 from grader.course import Exercise
+from grader.judge.causes.plain import plainness
 from grader.judge.conversation import UNSTEADY, Ground
 from grader.judge.diagnosis import Mistake
 from grader.judge.replay import ReplayCache, Turn, ask_again
@@ -55,11 +56,9 @@ class Trial:
 
     @property
     def shown(self) -> FailedCheck:
-        """The first failure that ended a worker, or else the smallest."""
+        """The first failure that ended a worker, or else the plainest."""
         fatal = [it for it in self.failures if it.verdict.fatal][:1]
-        return min(
-            fatal or self.failures, key=lambda f: sum(len(s.request) for s in f.verdict.decisive)
-        )
+        return min(fatal or self.failures, key=lambda it: plainness(it.verdict))
 
     @property
     def fault(self) -> str:
@@ -150,6 +149,15 @@ class CheckRunner:
             broken = Verdict(check.cases[0].name, stop.kind, stop.cause, fatal=True)
             trial.passed, trial.failures = [], [FailedCheck(check, broken, [])]
         return trial
+
+    def afresh(self, worker: WorkerClient, name: str, case: Case, stand_ins: list[str]) -> Verdict:
+        """Run a case for an experiment, in a worker that is ready. Nothing is replayed or kept."""
+        suite, watch, control = self._suite, case.watch_arguments, self.controls.get(case.name)
+        worker.begin_check(encode(BeginCheck(name, stand_ins, watch, case.echo, suite.carries)))
+        assert self._process
+        functions = {name: suite.solution[name] for name in stand_ins}
+        ground = Ground(worker, self._process.folder, [], functions, self._seconds, control, watch)
+        return suite.run(case, ground).verdict
 
     def _cannot_import(self, worker: WorkerClient) -> Verdict | None:
         """How the worker ended, if the suite's files used its code as they were imported."""

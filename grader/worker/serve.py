@@ -38,6 +38,7 @@ from grader.protocol.messages import (
 from grader.protocol.tables import is_table
 from grader.sandbox.settings import ENDLESS, PREPARING, Settings
 from grader.worker.console import Console
+from grader.worker.editor import Editor
 from grader.worker.loader import Loader, explain
 from grader.worker.loops import LoopWatch, Stack
 from grader.worker.plots import DrawingCodec, Plots
@@ -78,6 +79,7 @@ class Worker:
             "unbind": self._bind,
             "exports": self._exports,
             "names": lambda prefix: list(self._namespace(prefix)),
+            "edit": Editor(self._loader.modules, self._current).perform,
         }
         self._operations = operations(self._raised, names)
         self._unbound: dict[str, Any] = {}
