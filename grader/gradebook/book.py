@@ -213,8 +213,10 @@ class Gradebook:
         return [make(*pair) for pair in contenders(timed, late)] or [make()]
 
     def _grade(self, problem_set: ProblemSet, student: Student, held: int | None = None) -> Grade:
-        marks = self.marks(problem_set, student.id) if problem_set.written else []
         rivals, options = self._ungraded(problem_set, student), []
+        marks = (
+            self.marks(problem_set, student.id) if problem_set.written and rivals[0].attempt else []
+        )
         for grade in [it for it in rivals if it.attempt and it.attempt.id == held] or rivals:
             if not grade.attempt:
                 return grade

@@ -56,7 +56,10 @@ def holds(grade: Grade) -> Iterator[Hold]:
 
 
 def _everything(grade: Grade) -> Iterator[Hold]:
-    yield from grade.conflicts
+    if grade.conflicts:
+        # Until these are settled, any other advice could be wrong.
+        yield from grade.conflicts
+        return
     if not grade.attempt:
         yield Hold(NO_SUBMISSION, "--missing-zero gives 0")
         return

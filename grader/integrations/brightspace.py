@@ -22,7 +22,7 @@ UPLOAD = re.compile(
     r"(?P<time>(?:(?! - ).){0,30}\b\d{4}\b(?:(?! - ).){3,30}?)(?: - (?P<file>.+))?",
     re.DOTALL,
 )
-_COLUMN = re.compile(r"(.+) Points Grade(?: *<(?:.*MaxPoints: *([\d.,]+))?.*>)?")
+_COLUMN = re.compile(r"(.+) Points Grade(?: *<(?:.*Max ?Points: *([\d.,]+))?.*>)?", re.IGNORECASE)
 _END = "End-of-Line Indicator"
 
 

@@ -95,7 +95,7 @@ def _filled_in(ledger: Ledger, path: Path, owners: dict[str, str]) -> Iterator[l
     )
     names = ["LastName", "FirstName"] if sheet.has("LastName") else ["Student"]
     identity = [sheet.column(name) for name in (*names, *_IDENTITY)]
-    maximums = (row for _, row in sheet.rows if "pointspossible" in map(squashed, row[:2]))
+    maximums = (row for _, row in sheet.rows if "pointspossible" in map(squashed, row))
     possible = next(maximums, [""] * len(sheet.header))
     # An assignment's heading is its title and its id: `Homework 1 (12345)`.
     offered = [

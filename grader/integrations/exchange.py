@@ -71,17 +71,25 @@ def feedback(parcel: Parcel) -> Iterable[tuple[str, bytes]]:
     request = Request(book, parcel.problem_set, lambda text: None)
     found = _this_term(request, exchange.hand_ins(folder, *names_of(request), asks=True))
     matcher, owners = roster_matcher(book), dict(book.db.run("SELECT name, student FROM senders"))
-    secrets = defaultdict(list)
+    secrets: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for it in found:
         if _is_genuine(it.student, it.owner):
             student = owners.get(it.student) or matcher.match(it.student, {}) or it.student
-            secrets[student].append(it.secret)
+            secrets[student][it.student].append(it.secret)
     # Under a shared account anyone can claim a name, and only the work itself is proof.
     by_reference = {_reference(it): it for it in found}
     for grade in parcel.grades():
         student, attempt = grade.student.id, grade.attempt
         sent = attempt and owners[attempt.sender] == student and by_reference.get(attempt.reference)
-        if theirs := secrets[student] or ([sent.secret] if sent else []):
+        # Of two accounts that both seem to be the student's, one may be a namesake's.
+        accounts = secrets[student]
+        sure = [
+            it
+            for name in accounts
+            if len(accounts) == 1 or name == student
+            for it in accounts[name]
+        ]
+        if theirs := sure or ([sent.secret] if sent else []):
             texts = {".txt": feedback_text(grade), ".html": parcel.page(grade)}
             exchange.leave_feedback(folder, theirs, texts)
             parcel.reached.add(student)

@@ -7,7 +7,8 @@ from pathlib import Path
 from grader.errors import UserError
 from grader.gradebook.grades import Grade, maximums
 from grader.gradebook.ledger import Ledger
-from grader.integrations import nbgrader, service
+from grader.integrations import service
+from grader.integrations.nbgrader import database as nbgrader
 from grader.integrations.sheets import csv_text, inert
 from grader.saving import replacing
 

@@ -28,6 +28,7 @@ _HEADINGS = {
 }
 _IDENTIFYING = ("id", "sis", "login", "github", "email")
 _STAFF = {"teacher", "ta", "hta", "instructor", "teachingassistant", "noneditingteacher"}
+_SUMS = {"total", "totals", "sum", "average", "mean", "合计", "总计"}
 _NOT_PEOPLE = {"pointspossible", "studenttest", "teststudent"}
 
 
@@ -92,6 +93,10 @@ def _student(fields: dict[str, str], where: str) -> Student | None:
     placeholder = squashed(name) in _NOT_PEOPLE and ("canvas" in fields or not identity)
     if role in _STAFF or placeholder or not (identity or name):
         return None
+    if not name and squashed(identity or "") in _SUMS:
+        raise UserError(
+            f"{where}: `{identity}` looks like a sum, and not a student. Remove the row."
+        )
     if not identity:
         raise UserError(
             f"{where}: `{name}` has no id, username or email. Give one, or remove the row."

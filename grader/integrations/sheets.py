@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -90,7 +91,7 @@ def _text(path: Path) -> str:
         raise UserError(f"{path} is a workbook or a zip, and not CSV. {_SAVE}")
     try:
         if b"\0" not in data:
-            return data.decode("utf-8-sig")
+            return unicodedata.normalize("NFC", data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         pass
     raise UserError(f"{path} is not UTF-8 text. {_SAVE}")

@@ -29,14 +29,14 @@ def test_linters_accept_them(linter, files):
 @pytest.mark.parametrize("path", WORKFLOWS, ids=lambda path: path.name)
 def test_each_is_pinned_and_bounded_and_stores_no_token(path):
     workflow = yaml.safe_load(path.read_text())
-    (job,) = workflow["jobs"].values()
     is_staff = path.name == "grade.yml"
     assert workflow["permissions"] == {"contents": "write" if is_staff else "read"}
     assert workflow["concurrency"]["cancel-in-progress"] is not is_staff
     assert ("secrets." in path.read_text()) is is_staff
-    assert job["timeout-minutes"] <= 90
-    assert job["steps"][0]["with"] == {"persist-credentials": False}
-    assert all(re.search(r"@[0-9a-f]{40}$", it["uses"]) for it in job["steps"] if "uses" in it)
+    for job in workflow["jobs"].values():
+        assert job["timeout-minutes"] <= 90
+        assert job["steps"][0]["with"] == {"persist-credentials": False}
+        assert all(re.search(r"@[0-9a-f]{40}$", it["uses"]) for it in job["steps"] if "uses" in it)
 
 
 def test_this_repository_has_the_generated_workflow():

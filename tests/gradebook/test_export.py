@@ -1,8 +1,10 @@
 """`grade export`, and a synthetic term from the roster to nbgrader's own export."""
 
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from gradebook.term import DAY, DUE, HALF, RIGHT, table, zipped
@@ -110,6 +112,22 @@ def test_moodles_worksheet_is_filled_in_without_a_roster(term):
     assert table(term.run("export", "--format", "moodle", *options).stdout)[1]["Note"] == "8,00"
 
 
+def schema(path):
+    """Its revision, and each table's columns and unique keys."""
+    with closing(sqlite3.connect(path)) as db:
+
+        def names(query, *values):
+            return tuple(name for (name,) in db.execute(f"SELECT name FROM {query}", values))
+
+        return db.execute("SELECT * FROM alembic_version").fetchall(), {
+            table: (
+                names("pragma_table_info(?)", table),
+                {names("pragma_index_info(?)", it) for it in names("pragma_index_list(?)", table)},
+            )
+            for table in names("sqlite_master WHERE type = 'table'")
+        }
+
+
 def test_a_synthetic_term_ends_with_the_same_totals_in_nbgrader(term):
     term.roster('id,name\nada,"Lovelace, Ada"\nbo,Bo\ncy,Cy\ndi,Di\n007,Bond\n')
     submitted = {}
@@ -151,9 +169,10 @@ def test_a_synthetic_term_ends_with_the_same_totals_in_nbgrader(term):
         check=True,
         capture_output=True,
     )
-    assert out.stat().st_size
+    theirs = schema(out)
     term.run("export", "--format", "nbgrader", "--out", out)
-    from grader.integrations.nbgrader import refuse_to_overwrite
+    assert schema(out) == theirs and len(theirs[1]) == 14
+    from grader.integrations.nbgrader.database import refuse_to_overwrite
 
     refuse_to_overwrite(out)
     subprocess.run([*nbgrader, "export"], cwd=term.folder, check=True, capture_output=True)

@@ -189,3 +189,17 @@ def test_a_member_in_two_groups_waits_for_staffs_list(term):
 def test_groups_make_no_teams_where_each_hands_in_alone(term):
     collect(term, {"Ann_5": RIGHT, "Bo_6": HALF}, *GROUPS[:2])
     assert term.exported() == {"Ann_5": "10", "Bo_6": "4"}
+
+
+def test_another_assignments_worksheet_is_not_filled_in(term):
+    collect(term, {"Ann_5": RIGHT}, row("Ann"))
+    other = term.file("other.csv", HEAD + row("Ann").replace("Participant 5", "Participant 95"))
+    assert "same assignment" in term.refusal("export", "--format", "moodle", "--worksheet", other)
+
+
+def test_the_maximum_is_the_assignments_and_not_a_rows(term):
+    rows = row("Ann").replace("15.00", ""), row("Bo").replace("15.00", "30.00")
+    collect(term, {"Ann_5": RIGHT, "Bo_6": HALF}, *rows)
+    assert [it[5] for it in filled(term)[0]] == ["20.00", "8.00"]
+    unlike = term.file("w.csv", HEAD + row("Ann") + rows[1])
+    assert "several maximum" in term.refusal("export", "--format", "moodle", "--worksheet", unlike)

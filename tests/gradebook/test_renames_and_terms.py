@@ -157,7 +157,9 @@ def test_format_1_results_do_not_stand_for_other_points_or_hide_a_rename(term):
     term.edit("points = 4", "points = 5")
     term.edit("written.why", "written.reason")
     assert term.totals()["ada"] == ""
-    assert "grade rename hw1.why reason" in term.said() and "checks changed" in term.said()
+    assert "grade rename hw1.why reason" in term.said()
+    term.edit("written.reason", "written.why")
+    assert "checks changed" in term.said() and term.totals()["ada"] == ""
 
 
 def test_an_upgrade_that_fails_halfway_changes_nothing(term, monkeypatch):

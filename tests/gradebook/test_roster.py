@@ -37,6 +37,8 @@ def read(term, text):
         "sep=,\n" + CLEAN,
         CLEAN.replace("student_id,name,email", " Student ID , Full Name,E-mail"),
         CLEAN + CLEAN,
+        CLEAN.replace("ë", "e\u0308"),
+        CLEAN.replace("007", '="007"'),
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(term, saved):
@@ -84,6 +86,7 @@ def test_each_sites_export(term, text, ids):
         ("id,name\n1001.0,Ada\n", "written it as `1001.0`"),
         ('id,name\n"1,001",Ada\n', "written it as `1,001`"),
         ("Student,ID,SIS User ID,Section\nAda,41.0,S1,A\n", "written it as `41.0`"),
+        ("id,name,points\n1,Ada,3\nTotal,,3\n", "line 3: `Total` looks like a sum"),
         ("name,id\nDoe, Jane,1\n", "more cells than headings"),
         ('id,name\n1,"Ada\n2,Bo\n', "quotes"),
     ],

@@ -17,7 +17,7 @@ from grader.gradebook.teams import Authority, place
 from grader.gradebook.times import zone
 from grader.integrations import Service, lms
 from grader.integrations.folder import Item, Request, Source
-from grader.integrations.moodle.worksheet import Participant, Worksheet, columns, is_participant
+from grader.integrations.moodle.worksheet import Participant, Worksheet, columns, is_worksheet
 from grader.integrations.returning import Parcel
 from grader.integrations.sheets import Columns, Sheet, inert, maximum_points
 from grader.text import printable
@@ -26,6 +26,7 @@ from grader.text import printable
 UPLOAD = re.compile(
     r"(?P<name>.*?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+_?(?P<file>.*)", re.DOTALL
 )
+_DEFAULT_GROUP = "default"
 _NO_GROUP = re.compile(r"(not a )?member of ", re.IGNORECASE)
 
 
@@ -67,7 +68,7 @@ def _handins(uploads: list[lms.Upload], request: Request) -> Iterator[Handin]:
             lms.uploaded(group),
             time,
             trusted=True,
-            clues=clues | {"moodle": name["id"] or ""},
+            clues=clues | {"moodle": name["id"] or _DEFAULT_GROUP},
             timed_apart=True,
             doubt=doubt,
             reply_to=f"{sender}_assignsubmission_file" if name["id"] else "",
@@ -127,12 +128,9 @@ def _learn(
 
 def roster(sheet: Sheet) -> Columns | None:
     """A worksheet's `Identifier` holds for one assignment only."""
-    english = sheet.has("maximumgrade", "lastmodifiedgrade")
-    if not english and not (sheet.rows and all(is_participant(row) for _, row in sheet.rows)):
+    if not is_worksheet(sheet):
         return None
     found = columns(sheet)
-    if not english and (found["maximum"] is None or found["submitted"] is None):
-        return None
     return {"id": found["sis"], "team": found["group"]} | {
         it: found[it] for it in ("name", "email", "login")
     }
@@ -155,10 +153,19 @@ def rows(ledger: Ledger) -> Iterator[list[object]]:
     if sheet.sheet.has("Scale"):
         raise UserError(f"{path} grades on a scale. In the assignment's settings, choose Point.")
     problem_set = _problem_set(ledger, sheet)
-    sent = {
-        f"{name}_{id}": name for id, (_, name) in senders_in(book, "moodle", problem_set).items()
-    }
+    senders = senders_in(book, "moodle", problem_set).items()
+    sent = {name if id == _DEFAULT_GROUP else f"{name}_{id}": name for id, (_, name) in senders}
+    names = filter(None, (UPLOAD.fullmatch(f"{it}_assignsubmission_file") for it in sent))
+    if sent and not _behind(sheet, {it[0]: it for it in names}):
+        raise UserError(
+            f"{path} has none of the participants who handed in {problem_set.name}. Download the "
+            "worksheet of the same assignment, or name the set with --set."
+        )
+    known = book.situation(problem_set)
+    before = known.changes, known.teams.of
     _learn(book, problem_set, sheet, sent)
+    if before != ((known := book.situation(problem_set)).changes, known.teams.of):
+        ledger.notices.add(f"New extensions or group members in {path.name} were recorded.")
     students = _students(book, problem_set, sheet)
     yield list(sheet.sheet.header)
     for participant in sheet.participants:
@@ -194,15 +201,14 @@ def _text(ledger: Ledger, grade: Grade, sheet: Worksheet, participant: Participa
             return ""
     if (points := ledger.points(grade)) is None:
         return ""
-    most = sheet.text(participant, "maximum")
-    maximum = maximum_points(most, sheet.sheet.path)
+    maximum = maximum_points(sheet.maximum, sheet.sheet.path)
     points = ledger.scaled(grade, points, maximum)
     if maximum and points > maximum:
         ledger.notices.add(
             "Moodle skips a grade above its maximum, so a bonus was cut off", student
         )
     text = f"{min(points, maximum or points):.2f}"
-    return text.replace(".", ",") if "," in most else text
+    return text.replace(".", ",") if "," in sheet.maximum else text
 
 
 def _problem_set(ledger: Ledger, sheet: Worksheet) -> ProblemSet:

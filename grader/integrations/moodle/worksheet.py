@@ -7,18 +7,32 @@ group, grade, maximum, and later the times of the submission and of the grade.
 import re
 from collections import Counter
 from datetime import datetime, tzinfo
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from grader.errors import UserError
 from grader.gradebook.matching import squashed
 from grader.integrations.dates import written_time
-from grader.integrations.sheets import Columns, Sheet, cell, read_sheet
+from grader.integrations.sheets import Columns, Sheet, cell, maximum_points, read_sheet
 
 _IDENTIFIER = re.compile(r"\D+(\d+)")
 _POINTS = re.compile(r"\d+([.,]\d+)?")
 _TIME_OR_NONE = re.compile(r"-|.*\d{4}.*\d:\d\d.*")
-_STATUS = ("Status", "Statut", "Estado", "Stato", "Статус", "状态", "狀態", "ステータス")
+# Where none of a column's headings is there, in a worksheet that is not English, its place is used.
+_HEADINGS = {
+    "identifier": "Identifier|Identifiant|Identificador|Kennzeichnung|ID",
+    "name": "Full name|Vollständiger Name|Nom complet|Nombre completo",
+    "email": "Email address|E-Mail-Adresse",
+    "sis": "ID number|ID-Nummer|Matrikelnummer|学号",
+    "login": "Username|Anmeldename|用户名",
+    "status": "Status|Statut|Estado|Stato|Статус|状态|狀態|ステータス",
+    "group": "Group|Gruppe|Groupe|Grupo|Gruppo|Groep|小组",
+    "grade": "Grade|Bewertung",
+    "maximum": "Maximum Grade|Bestwertung",
+    "submitted": "Last modified (submission)|Zuletzt geändert (Abgabe)",
+    "comments": "Feedback comments|Feedback als Kommentar",
+}
 
 
 class Participant(NamedTuple):
@@ -48,39 +62,42 @@ def is_participant(row: list[str]) -> bool:
     )
 
 
+def is_worksheet(sheet: Sheet) -> bool:
+    if sheet.has("Last modified (grade)", *_HEADINGS["maximum"].split("|")):
+        return True
+    shaped = sheet.rows and all(is_participant(row) for _, row in sheet.rows)
+    return bool(shaped) and None not in map(columns(sheet).get, ("maximum", "submitted"))
+
+
 def columns(sheet: Sheet, grade_heading: str | None = None) -> Columns:
-    """By the English headings, and else by their places and what they hold."""
-    places = range(len(sheet.header))
-
-    def fitting(pattern: re.Pattern[str]) -> list[int]:
-        return [
-            at for at in places if all(pattern.fullmatch(cell(row, at)) for _, row in sheet.rows)
-        ]
-
-    def either(heading: int | None, guess: int | None) -> int | None:
-        return guess if heading is None and not english else heading
-
+    named = {field: sheet.column(*names.split("|")) for field, names in _HEADINGS.items()}
+    named |= {"grade": sheet.column(grade_heading)} if grade_heading else {}
     english = sheet.has("Identifier") and sheet.has("Grade")
-    same = [at for at in fitting(_POINTS) if len({cell(row, at) for _, row in sheet.rows}) == 1]
-    grade = either(sheet.column(grade_heading or "Grade"), same[-1] - 1 if same else None)
-    after = None if grade is None else grade + 1
-    times = [at for at in fitting(_TIME_OR_NONE) if at > (after or 0)]
-    emails = (at for at in places[:grade] if any("@" in row[at] for _, row in sheet.rows))
+    guessed = {"identifier": 0} | ({} if english else _by_place(sheet, named["grade"]))
+    taken = set(named.values())
+    free = {field: at for field, at in guessed.items() if at not in taken}
+    return {field: free.get(field) if at is None else at for field, at in named.items()}
+
+
+def _by_place(sheet: Sheet, grade: int | None) -> Columns:
+    cells = [{cell(row, at) for _, row in sheet.rows} for at in range(len(sheet.header))]
+    same = [at for at, it in enumerate(cells) if len(it) == 1 and _POINTS.fullmatch(*it)]
+    if grade is None and not same:
+        return {}
+    grade = same[-1] - 1 if grade is None else grade
+    times = [
+        at for at, it in enumerate(cells) if at > grade and all(map(_TIME_OR_NONE.fullmatch, it))
+    ]
+    email = next((at for at, it in enumerate(cells[:grade]) if "@" in "".join(it)), None)
     return {
-        "identifier": sheet.column("Identifier") or 0,
         # Blind marking leaves out the name, and the status comes second.
-        "name": either(sheet.column("Full name"), 1 if (grade or 0) > 2 else None),
-        "email": either(sheet.column("Email address"), next(emails, None)),
-        "sis": sheet.column("ID number", "ID-Nummer", "Matrikelnummer", "学号"),
-        "login": sheet.column("Username", "Anmeldename", "用户名"),
-        "status": either(sheet.column(*_STATUS), grade and grade - 1),
-        "group": sheet.column("Group", "Gruppe", "Groupe", "Grupo", "Gruppo", "Groep", "小组"),
+        "name": 1 if grade > 2 and email != 1 else None,
+        "email": email,
+        "status": grade - 1 if grade > 1 else None,
         "grade": grade,
-        "maximum": either(sheet.column("Maximum Grade"), after if after in same else None),
-        "submitted": either(
-            sheet.column("Last modified (submission)"), times[0] if times[1:] else None
-        ),
-        "comments": either(sheet.column("Feedback comments"), times[-1] + 1 if times else None),
+        "maximum": grade + 1 if grade + 1 in same else None,
+        "submitted": times[0] if times[1:] else None,
+        "comments": times[-1] + 1 if times and times[-1] + 1 < len(cells) else None,
     }
 
 
@@ -88,9 +105,10 @@ class Worksheet:
     """One assignment's worksheet. Its times are read in `zone`."""
 
     def __init__(self, path: Path, zone: tzinfo, grade_heading: str | None = None) -> None:
+        known = set(map(squashed, ("Identifier", "Bestwertung", grade_heading or "Identifier")))
         self.sheet = sheet = read_sheet(
             path,
-            lambda cells: "identifier" in cells or squashed(grade_heading or "identifier") in cells,
+            lambda cells: bool(cells & known),
             'the heading `Identifier`. Use Moodle\'s "Download grading worksheet"',
             is_participant,
         )
@@ -111,6 +129,14 @@ class Worksheet:
         return Participant(
             number[1], {key: text for key, text in fields.items() if text}, line, row
         )
+
+    @cached_property
+    def maximum(self) -> str:
+        """As it is written. It is the assignment's, so a row that lacks it has it too."""
+        found = {self.text(it, "maximum") for it in self.participants} - {""}
+        if len({maximum_points(it, self.sheet.path) for it in found}) > 1:
+            raise UserError(f"{self.sheet.path} has several maximum grades. Download it again.")
+        return min(found, default="")
 
     def text(self, participant: Participant, field: str) -> str:
         return cell(participant.row, self.columns[field])

@@ -1,0 +1,154 @@
+"""nbgrader: work comes in from its exchange or its `submitted/`. Grades go out by `database.py`."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from grader.errors import UserError
+from grader.exchange import login
+from grader.gradebook.records import Handin
+from grader.gradebook.terms import term_start
+from grader.gradebook.times import zone
+from grader.intake import Files, read_files
+from grader.intake.entries import folder_entries
+from grader.intake.names import listed
+from grader.integrations import Service
+from grader.integrations.exchange import names_of, senders_of
+from grader.integrations.folder import Item, Request, Source, folder_items, mostly
+
+_BOOKKEEPING = ("timestamp.txt", "submission_secret.txt")
+_INBOUND_NAME = re.compile(r"(.+)\+([^+]+)\+(\d{4}-\d\d-\d\d[^+]*)(?:\+[^+]*)?")
+_COPYING_SECONDS = 120
+
+
+def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
+    if folder and (inbound := _inbound(folder, items)):
+        return _exchange(inbound, request)
+    if folder and _is_submitted(folder, items, request):
+        return _submitted(folder, items, request)
+    return None
+
+
+def _inbound(folder: Path, items: list[Item]) -> Path | None:
+    """The `inbound` folder, given itself, its course's folder or the exchange's root."""
+    if mostly(_INBOUND_NAME.fullmatch(item.name) for item in items):
+        return folder
+    names = {item.name for item in items}
+    if "inbound" in names and names <= {"inbound", "outbound", "feedback"}:
+        return folder / "inbound"
+    courses = [it.name for it in items[:50] if os.path.isdir(folder / it.name / "inbound")]
+    if len(courses) < len(items) or not courses:
+        return None
+    if len(courses) > 1:
+        raise UserError(f"{folder} is the exchange of {listed(courses)}. Give one course's folder.")
+    return folder / courses[0] / "inbound"
+
+
+def _exchange(inbound: Path, request: Request) -> Source:
+    found, ours = [], names_of(request)
+    for item in folder_items(inbound):
+        name = _INBOUND_NAME.fullmatch(item.name)
+        if not name:
+            request.tell(f"Passed over `{item.name}`: it is not named as nbgrader names a hand-in.")
+        elif name[2] in ours:
+            path = inbound / item.name
+            found.append((path, name[1], _timestamp(name[3], request), _last_change(path)))
+    senders = senders_of(
+        [(student, login(path.lstat().st_uid)) for path, student, _, _ in found], request
+    )
+    agrees = [
+        claimed is not None and abs((changed - claimed).total_seconds()) < _COPYING_SECONDS
+        for _, _, claimed, changed in found
+    ]
+    # In a copy of the exchange, the file system knows only when the copy was made.
+    original, began = mostly(agrees), term_start(request.book.db)
+
+    def handins() -> Iterator[Handin]:
+        for (path, _, claimed, changed), sender, honest in zip(found, senders, agrees, strict=True):
+            if original and not honest:
+                request.tell(f"`{path.name}` was last changed at another time, which is used.")
+            if original and changed.timestamp() < began:
+                continue
+            time = changed if original else claimed
+            yield Handin(
+                sender, _work(read_files(path)), time, original, reference=_reference(claimed)
+            )
+
+    return Source("nbgrader's exchange", len(found), handins())
+
+
+def _is_submitted(folder: Path, items: list[Item], request: Request) -> bool:
+    """Whether this is nbgrader's `submitted/`, which holds STUDENT/SET/."""
+    sample = [folder / item.name for item in items[:25] if item.is_folder]
+    if folder.resolve().name == "submitted":
+        sets = request.book.course.sets
+        if mostly(any(os.path.isdir(student / name) for name in sets) for student in sample):
+            return True
+    return mostly(any(student.glob("*/timestamp.txt")) for student in sample)
+
+
+def _submitted(folder: Path, items: list[Item], request: Request) -> Source:
+    name = request.problem_set.name
+    students = [
+        it.name for it in items if it.is_folder and os.path.lexists(folder / it.name / name)
+    ]
+    if others := sorted({item.name for item in items}.difference(students)):
+        request.tell(f"No folder `{name}` in {listed(others)}.")
+
+    def handin(student: str) -> Handin:
+        files = read_files(folder / student / name)
+        text = files.contents.get("timestamp.txt", b"").decode(errors="replace")
+        time = _timestamp(text, request)
+        return Handin(student, _work(files), time, reference=_reference(time))
+
+    return Source("nbgrader's submitted/", len(students), map(handin, students))
+
+
+def _reference(claimed: datetime | None) -> str:
+    return f"nbgrader {claimed.isoformat()}" if claimed else ""
+
+
+def _work(files: Files) -> Files:
+    kept = {path: data for path, data in files.contents.items() if path not in _BOOKKEEPING}
+    return replace(files, contents=kept)
+
+
+def _timestamp(text: str, request: Request) -> datetime | None:
+    """`2027-01-02 17:00:30.123456 UTC`. Like nbgrader, take a time with no zone as UTC."""
+    found = re.fullmatch(
+        r"(.*?\d:\d\d[\d:.+-]*|[\d-]+)(?: ?([A-Za-z][\w/+-]*))?", text.strip()[:100]
+    )
+    with suppress(ValueError, KeyError, OSError):
+        time = datetime.fromisoformat(found[1] if found else "")
+        if found and 1970 < time.year < 9000:
+            if found[2] in (None, "UTC", "GMT", "Z"):
+                return time if time.tzinfo else time.replace(tzinfo=UTC)
+            if (local := time.replace(tzinfo=zone(request.book.course))).tzname() == found[2]:
+                return local
+            # nbgrader writes its `timezone` setting as it is given.
+            if "/" in found[2]:
+                return time.replace(tzinfo=ZoneInfo(found[2]))
+    if text.strip():
+        request.tell(
+            f"The timestamp `{text.strip()[:60]}` cannot be read, so that time is unknown."
+        )
+    return None
+
+
+def _last_change(folder: Path) -> datetime:
+    """The kernel's record, which a student cannot set. The files stay writable after hand-in."""
+    changed = folder.lstat().st_ctime
+    for entry in folder_entries(folder):
+        # Moving an old file or folder in shows only on the folder that receives it.
+        for part in (Path(entry.path), *Path(entry.path).parents[:-1]):
+            with suppress(OSError):
+                changed = max(changed, (folder / part).lstat().st_ctime)
+    return datetime.fromtimestamp(changed, UTC)
+
+
+SERVICE = Service(download)
