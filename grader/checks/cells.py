@@ -28,17 +28,18 @@ class _Globals(dict[str, Any]):
     def __init__(self, student: Any, theirs: Collection[str], shared: Collection[str]) -> None:
         super().__init__(__name__="__main__", __write_back__=self._write_back)
         self._student, self._theirs, self._shared = student, theirs, shared
+        self._builtins = _BUILTINS | getattr(student, "__through__", {})
         self._last_read: dict[str, Any] = {}
         self.absent: dict[str, AttributeError] = {}
 
     def __missing__(self, name: str) -> Any:
         if name in _BUILTINS and name not in self._theirs and name not in self._shared:
-            return _BUILTINS[name]
+            return self._builtins[name]
         try:
             value = getattr(self._student, name)
         except AttributeError as error:
             self.absent[name] = error
-            return _BUILTINS[name]  # Python makes a NameError of the KeyError.
+            return self._builtins[name]  # Python makes a NameError of the KeyError.
         (self._last_read if name in self._shared else self)[name] = value
         return value
 

@@ -153,7 +153,8 @@ def test_an_answer_cannot_reach_the_tools_or_values_of_a_test(given, test, cheat
 def test_a_change_to_a_copy_reaches_the_notebook():
     class Copying:
         def __getattribute__(self, name):
-            return dict(stock) if name == "stock" else lambda: sum(stock.values())
+            names = {"stock": dict(stock), "total": lambda: sum(stock.values())}
+            return names.get(name) or object.__getattribute__(self, name)
 
         def __setattr__(self, name, value):
             stock.update(value)
