@@ -7,6 +7,7 @@ It makes a private Python environment in .venv, and changes nothing outside this
 # as the message about its version.
 import argparse
 import importlib
+import io
 import os
 import site
 import subprocess
@@ -17,7 +18,7 @@ from pathlib import Path
 
 OLDEST_PYTHON = (3, 11)
 WINDOWS = os.name == "nt"
-PIP_INSTALL = ("install", "--quiet", "--disable-pip-version-check")
+PIP_INSTALL = ("-m", "pip", "install", "--quiet", "--disable-pip-version-check")
 SCRIPTS = os.path.join(".venv", "Scripts" if WINDOWS else "bin")
 
 
@@ -48,8 +49,8 @@ def install(requirements: "list[str]") -> None:
     """Into .venv in the current folder, which is made if need be."""
     _refuse_old_python()
     # -I: a file of yours that is named like a library must not get in pip's way.
-    pip = (os.path.abspath(os.path.join(SCRIPTS, "python")), "-I", "-m", "pip")
-    if not _succeeds(*pip, "--version", quiet=True):
+    python = (os.path.abspath(os.path.join(SCRIPTS, "python")), "-I")
+    if not _succeeds(*python, "-c", "import pip", quiet=True):
         print("Making .venv ...", flush=True)
         if not _succeeds(sys.executable, "-I", "-m", "venv", ".venv"):
             raise InstallError(
@@ -57,7 +58,7 @@ def install(requirements: "list[str]") -> None:
                 "again. On Debian or Ubuntu, first: sudo apt install python3-venv"
             )
     print("Installing grade and its libraries. This can take a few minutes ...", flush=True)
-    if not _succeeds(*pip, *PIP_INSTALL, *requirements):
+    if not _succeeds(*python, *PIP_INSTALL, *requirements):
         raise InstallError("pip failed, as it says above. Check your network, and run this again.")
 
 
@@ -79,9 +80,9 @@ def into_kernel(name: str, start: "Path | None" = None, installed: bool = False)
     if installed:
         return
     print(f"Installing grade and its libraries into {sys.prefix}. This can take a minute ...")
-    if not _succeeds(sys.executable, "-P", "-m", "pip", "--version", quiet=True):
+    if not _succeeds(sys.executable, "-P", "-c", "import pip", quiet=True):
         _succeeds(sys.executable, "-P", "-m", "ensurepip", quiet=True)
-    command = [sys.executable, "-P", "-m", "pip", *PIP_INSTALL, "-r", "requirements.txt"]
+    command = [sys.executable, "-P", *PIP_INSTALL, "-r", "requirements.txt"]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if done.returncode:
         raise InstallError(
@@ -125,6 +126,8 @@ def _say_what_is_next(started_in: Path, notebook: bool) -> None:
 
 
 if __name__ == "__main__":
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot hold every path.
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--notebook", action="store_true", help="install JupyterLab too")
     options, start = parser.parse_args(), Path.cwd()

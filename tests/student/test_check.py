@@ -103,3 +103,18 @@ def test_watch_follows_each_way_of_saving(folder, portable, system):
     finally:
         watcher.kill()
         watcher.wait()
+
+
+def test_without_timer_signals_the_judge_still_limits_its_own_time(portable):
+    code = """if True:
+        from grader.judge.guard import Overtime, cpu_limit
+        try:
+            with cpu_limit(0.2):
+                with cpu_limit(100):
+                    pass
+                for _ in range(10**9):
+                    pass
+        except Overtime:
+            print("stopped")
+    """
+    assert subprocess.check_output([sys.executable, "-c", code], env=portable) == b"stopped\n"

@@ -24,11 +24,14 @@ fi
 printf 'LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$work/random.def"
 $linker --dll -e 0 -o "$work/python/bcryptprimitives.dll" "$work/random.def"
 
-# numpy needs conda's C runtime in place of Wine's.
-export WINEPREFIX="$work/prefix" WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml=;winedbg.exe=;ucrtbase=n,b"
+export WINEPREFIX="$work/prefix" WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml="
 export WINEPATH="Z:$work/python;Z:$work/python/Library/bin;Z:$work/bin" LC_ALL=C.UTF-8
 # Windows Python cannot start on the terminal or the files that Wine passes on, but can on pipes.
 windows() { : | wine "$@" 2>&1 | cat; }
+# In the registry, as a worker gets no variables. numpy needs conda's C runtime in place of Wine's,
+# and a crash must end its process, not wait for a debugger.
+windows reg add 'HKCU\Software\Wine\DllOverrides' /f /v ucrtbase /d native,builtin >/dev/null
+windows reg add 'HKCU\Software\Wine\DllOverrides' /f /v winedbg.exe /d disabled >/dev/null
 
 find "$clone" -mindepth 1 -maxdepth 1 ! -name my-work -exec rm -rf {} +
 rm -rf "$clone"/my-work/ps*
