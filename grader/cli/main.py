@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -89,7 +90,9 @@ def main(ctx: click.Context, course: Path | None, state: Path | None) -> None:
     """Check, hand in and grade Python problem sets."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # On Windows a pipe or file gets a code page, which lacks most of the world's letters.
+            utf8 = os.name == "nt" and "PYTHONIOENCODING" not in os.environ
+            stream.reconfigure(encoding="utf-8" if utf8 else None, errors="backslashreplace")
     atexit.register(gc.freeze)  # Or Python searches all its memory for garbage as it exits.
     ctx.obj = Context(course, state)
 

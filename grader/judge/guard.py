@@ -1,13 +1,16 @@
 """Limits on the judge's own work, where a student's values steer it."""
 
+import _thread
 import os
 import signal
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from traceback import walk_stack
 from types import FrameType
@@ -72,25 +75,50 @@ def asked_by_the_course(job: Job) -> bool:
 
 @contextmanager
 def cpu_limit(seconds: float) -> Iterator[None]:
-    """Raise Overtime in the block once it has used this much CPU time, where there is a timer."""
-    if not hasattr(signal, "setitimer"):
-        yield
-        return
-    _install_timer()
-    outer = signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
+    """Raise Overtime in the block once it has used this much CPU time."""
+    set_timer = _timer()
+    outer = set_timer(seconds, seconds)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_PROF, *outer)
+        set_timer(*outer)
 
 
 @cache
-def _install_timer() -> None:
+def _timer() -> Callable[[float, float], tuple[float, float]]:
+    """What sets the CPU time until Overtime, and between repeats. It returns the old values."""
+
     def expire(_: int, frame: FrameType | None) -> None:
         if not _importing(frame):
             raise Overtime
 
-    signal.signal(signal.SIGPROF, expire)
+    if hasattr(signal, "setitimer"):
+        signal.signal(signal.SIGPROF, expire)
+        return partial(signal.setitimer, signal.ITIMER_PROF)
+    # Windows has no such timer, and never sends SIGTERM. So a thread watches, and fakes that one.
+    due = again = 0.0
+
+    def set_timer(seconds: float, repeat: float) -> tuple[float, float]:
+        nonlocal due, again
+        now = time.process_time()
+        old = due and max(due - now, 1e-6), again
+        due, again = seconds and now + seconds, repeat
+        return old
+
+    def ring(number: int, frame: FrameType | None) -> None:
+        if 0 < due <= time.process_time():
+            set_timer(again, again)
+            expire(number, frame)
+
+    def watch() -> None:
+        while True:
+            time.sleep(0.05)
+            if 0 < due <= time.process_time():
+                _thread.interrupt_main(signal.SIGTERM)
+
+    signal.signal(signal.SIGTERM, ring)
+    threading.Thread(target=watch, daemon=True).start()
+    return set_timer
 
 
 @contextmanager
