@@ -299,8 +299,14 @@ class Conversation:
         match answer:
             case Returned(value, changed, _, place):
                 self._write_back(given, changed)
-                if place is not None and (self.ground.write_back or place not in changed):
-                    value = given[place] if 0 <= place < len(given) else value
+                if (
+                    place is not None
+                    and 0 <= place < len(given)
+                    and type(given[place]) is type(value)
+                ):
+                    value = (
+                        given[place] if self.ground.write_back or place not in changed else value
+                    )
                 if self._codec.handed and not self.ground.control:
                     self._note_links(label, value)
                 if type(value) is Remote:

@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 import traceback
-from collections import deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from importlib import import_module
@@ -53,7 +53,7 @@ _OFTEN_IMPORTED = (
     "math",
     "grader.worker.scripts",
 )
-_CHANGEABLE = (list, dict, set, deque, np.ndarray)
+_CHANGEABLE = (list, dict, set, deque, Counter, OrderedDict, defaultdict, np.ndarray)
 
 
 class Worker:
@@ -220,7 +220,9 @@ class Worker:
 
     def _perform(self, operation: str, args: list[Any], kwargs: dict[str, Any]) -> None:
         try:
-            given = [*args, *kwargs.values()] if self._watch_arguments else []
+            given = (
+                [*args, *kwargs.values()] if self._watch_arguments and operation != "get" else []
+            )
             before = {i: self._codec.encode(v) for i, v in enumerate(given) if _changeable(v)}
             failure = None
             self._rules.calling(args[0] if args else None)
@@ -287,4 +289,4 @@ class _Undefined:
 
 
 def _changeable(value: Any) -> bool:
-    return issubclass(type(value), _CHANGEABLE) or is_table(value)
+    return type(value) in _CHANGEABLE or is_table(value)
