@@ -6,7 +6,7 @@ from synthetic import Population, disguised
 
 from grader.course import load_course
 from grader.reports.similarity.ranking import Index
-from grader.reports.similarity.shapes import Reader
+from grader.reports.similarity.shapes import Divider
 
 COPIES = 10
 
@@ -14,7 +14,7 @@ COPIES = 10
 def measure(course, problem_set, size):
     """The pairs listed in an honest class, and the rank of each copy when it alone is added."""
     starter = {name: course.read(course.exercises_dir / name) for name in problem_set.modules}
-    reader = Reader(problem_set.exercises, starter)
+    reader = Divider(problem_set.exercises, starter)
     honest = Population(course, problem_set).honest(size)
     others = [(student, reader.parts(sources)) for student, sources in honest.items()]
     ranks = []

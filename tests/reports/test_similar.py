@@ -10,12 +10,12 @@ from support import ROOT, grade
 
 from grader.course import load_course
 from grader.reports.similarity.ranking import Index
-from grader.reports.similarity.shapes import Reader
+from grader.reports.similarity.shapes import Divider
 
 COURSE = load_course(ROOT)
 SET = COURSE.sets["ps2"]
 STARTER = {name: COURSE.read(COURSE.exercises_dir / name) for name in SET.modules}
-READER = Reader(SET.exercises, STARTER)
+READER = Divider(SET.exercises, STARTER)
 OWN_WAY = """
 total, count = 0.0, 0
 for x in xs:
@@ -42,7 +42,7 @@ def groups(*classes):
 
 
 def shapes(code):
-    parts = Reader(["f"], {}).parts({"a.py": code})
+    parts = Divider(["f"], {}).parts({"a.py": code})
     return [sorted(it.shape for block in part for it in block.statements) for part in parts]
 
 
@@ -71,7 +71,7 @@ def f(
 @given(st.text("ab1. \n\t\\'\"#()[]:;é\f", max_size=40))
 def test_any_text_gives_statements_within_its_lines(body):
     code = f"def f():\n {body}"
-    for block in Reader(["f"], {}).parts({"a.py": code})[0]:
+    for block in Divider(["f"], {}).parts({"a.py": code})[0]:
         for statement in block.statements:
             assert 0 <= statement.lines.start < statement.lines.stop <= code.count("\n") + 1
 

@@ -7,7 +7,7 @@ from grader.course import ProblemSet
 from grader.gradebook import Gradebook
 from grader.reports.pages import render
 from grader.reports.similarity.ranking import Cluster, Index, Pair
-from grader.reports.similarity.shapes import Block, Reader
+from grader.reports.similarity.shapes import Definition, Divider
 from grader.submission import Submission
 from grader.text import shorten
 
@@ -42,7 +42,7 @@ class Comparison:
         self._book, self._set = book, problem_set
         course = book.course
         starter = {name: course.read(course.exercises_dir / name) for name in problem_set.modules}
-        self._reader = Reader(problem_set.exercises, starter)
+        self._reader = Divider(problem_set.exercises, starter)
         self._index = Index(
             (student, self._reader.parts(self._work(student).sources))
             for student in book.submitters(problem_set)
@@ -85,11 +85,11 @@ class Comparison:
                 yield Row(self._reader.names[index], *sides, "shared" in looks.values())
 
 
-def _shapes(part: list[Block]) -> set[str]:
+def _shapes(part: list[Definition]) -> set[str]:
     return {statement.shape for block in part for statement in block.statements}
 
 
-def _excerpts(work: Submission, part: list[Block], looks: dict[str, str]) -> list[Excerpt]:
+def _excerpts(work: Submission, part: list[Definition], looks: dict[str, str]) -> list[Excerpt]:
     """Each definition's first line, and its body from below the docstring."""
     files = {file: work.sources[file].split("\n") for file in {block.file for block in part}}
     excerpts, room = [], _MAX_LINES

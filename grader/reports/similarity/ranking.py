@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, compress, pairwise, starmap
 
-from grader.reports.similarity.shapes import Block
+from grader.reports.similarity.shapes import Definition
 
 MIN_TOKENS = 40
 _SHARES_COPIED = (0.15, 0.5, 0.97)
@@ -50,7 +50,7 @@ class Cluster:
 class Index:
     """A class's code. Near copies count once, so that a ring cannot make itself common."""
 
-    def __init__(self, submissions: Iterable[tuple[str, list[list[Block]]]]) -> None:
+    def __init__(self, submissions: Iterable[tuple[str, list[list[Definition]]]]) -> None:
         self._numbers: dict[int, int] = {}
         self._sizes: list[int] = []
         self._known: dict[tuple[int, ...], tuple[int, ...]] = {}
@@ -89,7 +89,7 @@ class Index:
             for core, students in cores.items()
         }
 
-    def _number(self, index: int, part: list[Block]) -> tuple[int, ...]:
+    def _number(self, index: int, part: list[Definition]) -> tuple[int, ...]:
         numbers = set()
         for statement in (statement for block in part for statement in block.statements):
             number = self._numbers.setdefault(hash((index, statement.shape)), len(self._sizes))

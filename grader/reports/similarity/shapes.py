@@ -102,6 +102,3 @@ class Divider:
         for block in (block for part in parts for block in part):
             block.statements[:] = [it for it in block.statements if it.shape not in self._given]
         return [[block for block in part if block.statements] for part in parts]
-
-
-Block, Reader = Definition, Divider
