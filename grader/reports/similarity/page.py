@@ -4,30 +4,36 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.course import ProblemSet
-from grader.gradebook import Gradebook
+from grader.gradebook import Gradebook, Student
+from grader.intake import Files, Intake
 from grader.reports.pages import render
-from grader.reports.similarity.ranking import Cluster, Index, Pair
+from grader.reports.similarity.groups import Ring
+from grader.reports.similarity.ranking import Index
 from grader.reports.similarity.shapes import Definition, Divider
 from grader.submission import Submission
 from grader.text import shorten
 
-_COMPARED, _PAIRS_A_CLUSTER = 50, 3
+_COMPARED, _PAIRS_A_RING = 50, 3
 _MAX_LINES, _MAX_WIDTH = 150, 300
 
 
-class Line(NamedTuple):
+class ShownLine(NamedTuple):
+    """A line of a student's code."""
+
     text: str
     look: str
     """`shared`, `common` if many others have it too, or empty."""
 
 
 class Excerpt(NamedTuple):
+    """One definition, as far as there is room for it."""
+
     place: str
-    lines: list[Line]
+    lines: list[ShownLine]
     left_out: int
 
 
-class Row(NamedTuple):
+class SideBySide(NamedTuple):
     """One part of two submissions."""
 
     name: str
@@ -38,16 +44,19 @@ class Row(NamedTuple):
 
 
 class Comparison:
+    """The code that counts for a set, compared across the class."""
+
     def __init__(self, book: Gradebook, problem_set: ProblemSet) -> None:
         self._book, self._set = book, problem_set
-        course = book.course
-        starter = {name: course.read(course.exercises_dir / name) for name in problem_set.modules}
-        self._reader = Divider(problem_set.exercises, starter)
+        folder = book.course.starter_dir(problem_set)
+        released = {name: (folder / name).read_bytes() for name in problem_set.modules}
+        starter = Intake(book.course, problem_set).select(Files(released, (), None)).sources
+        self._divider = Divider(problem_set.exercises, starter)
         self._index = Index(
-            (student, self._reader.parts(self._work(student).sources))
-            for student in book.submitters(problem_set)
+            (student, self._divider.parts(self._work(student).sources))
+            for student in book.authors(problem_set)
         )
-        self.clusters: list[Cluster] = self._index.clusters()
+        self.rings = self._index.rings()
 
     def _work(self, student: str) -> Submission:
         """The attempt that counts."""
@@ -57,32 +66,38 @@ class Comparison:
         )
         return self._book.submission(attempt) if attempt else Submission()
 
+    def authors(self, student: str) -> list[Student]:
+        """The student, or their whole team."""
+        return [self._book.student(it) for it in self._book.teammates(self._set, student)]
+
     def page(self) -> str:
         return render(
             "similar",
             course=self._book.course.name,
             problem_set=self._set,
             compared=self._index.students,
-            clusters=self.clusters,
+            rings=self.rings,
             shown=_COMPARED,
-            pairs_shown=_PAIRS_A_CLUSTER,
-            student=self._book.student,
+            pairs_shown=_PAIRS_A_RING,
+            authors=self.authors,
             rows=self._rows,
         )
 
-    def _rows(self, pair: Pair) -> Iterator[Row]:
-        left, right = self._work(pair.left), self._work(pair.right)
+    def _rows(self, ring: Ring, other: str) -> Iterator[SideBySide]:
+        """The ring's first student beside another."""
+        left, right = self._work(ring.students[0]), self._work(other)
         parts = zip(
-            self._reader.parts(left.sources), self._reader.parts(right.sources), strict=True
+            self._divider.parts(left.sources), self._divider.parts(right.sources), strict=True
         )
+        inside = self._index.versions(ring)
         for index, (ours, theirs) in enumerate(parts):
             looks = {
-                shape: "common" if self._index.is_common(index, shape) else "shared"
+                shape: "common" if self._index.is_common(index, shape, inside) else "shared"
                 for shape in _shapes(ours) & _shapes(theirs)
             }
             if ours or theirs:
                 sides = _excerpts(left, ours, looks), _excerpts(right, theirs, looks)
-                yield Row(self._reader.names[index], *sides, "shared" in looks.values())
+                yield SideBySide(self._divider.names[index], *sides, "shared" in looks.values())
 
 
 def _shapes(part: list[Definition]) -> set[str]:
@@ -107,7 +122,7 @@ def _excerpts(work: Submission, part: list[Definition], looks: dict[str, str]) -
             first -= 1
         numbers = list(dict.fromkeys([block.lines.start, *range(first, block.lines.stop)]))
         lines = [
-            Line(shorten(text[number], _MAX_WIDTH), marked.get(number, ""))
+            ShownLine(shorten(text[number], _MAX_WIDTH), marked.get(number, ""))
             for number in numbers[:room]
         ]
         place = work.where(block.file, block.lines.start + 1)

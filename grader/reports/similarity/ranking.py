@@ -1,16 +1,18 @@
-"""Rank pairs of submissions by how unlikely it is that they agree by chance.
+"""Find the submissions that agree more than is likely by chance.
 
 The evidence is a log likelihood ratio: one copied some share of the exercises from the other,
 against each having drawn answers as the class does. An answer that many give counts for nothing.
-Among n independent pairs, about one reaches a ratio of n, which sets the bar for being listed.
+Among n independent groups, about one reaches a ratio of n, which sets the bar for being listed.
 """
 
 import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain, compress, pairwise, starmap
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, combinations, compress, pairwise, starmap
+from typing import NamedTuple
 
+from grader.reports.similarity.groups import Link, Ring, rings
 from grader.reports.similarity.shapes import Definition
 
 MIN_TOKENS = 40
@@ -20,31 +22,30 @@ _TOKENS_PER_NAT = 20
 _RARE, _PARTNERS = 8, 4
 _CHANCE_PAIRS = 4
 _CORE = 0.8
+# Three or more who share an answer may simply have found a natural one, so they must clear more.
+_RING_MARGIN = 3
+_TELLTALES, _ODDLY_OFTEN = 5, 5
+_MOST_NATS = 700  # More would overflow.
 
 Work = tuple[tuple[int, ...], ...]
 """For each part of a submission, the numbers of its statements' shapes, sorted."""
 
 
-@dataclass(frozen=True)
-class Pair:
-    left: str
-    right: str
-    evidence: float
-    """Beyond the bar, in nats."""
-    share: float
-    """Of the shorter submission's own code."""
+class _Agreement(NamedTuple):
+    """What some submissions share in one part."""
+
+    overlap: float
+    """From 0, to 1 if their answers are equal."""
+    others: int
+    """How many of the `rest` of the class have it too."""
+    surprise: float
+    """In nats, of the statements that nobody else has."""
+    rest: int
 
     @property
-    def strength(self) -> str:
-        return "strong" if self.evidence > 7 else "moderate" if self.evidence > 3 else "weak"
-
-
-@dataclass(frozen=True)
-class Cluster:
-    """Students joined by a chain of alike pairs, the strongest first."""
-
-    students: list[str]
-    pairs: list[Pair]
+    def chance(self) -> float:
+        """That one more student gives this answer unaided."""
+        return (self.others or math.exp(-self.surprise)) / self.rest
 
 
 class Index:
@@ -61,6 +62,7 @@ class Index:
         self.students = len(self._by_student)
         groups = self._near_copies()
         self._works, self._authors = list(groups), list(groups.values())
+        self._work_of = {it: at for at, authors in enumerate(self._authors) for it in authors}
         self._holders = self._count_holders(self._works)
         self._equal = Counter(chain.from_iterable(self._works))
         self._answered = [sum(map(bool, parts)) for parts in zip(*self._works, strict=True)]
@@ -98,44 +100,39 @@ class Index:
             numbers.add(number)
         return tuple(sorted(numbers))
 
-    def is_common(self, index: int, shape: str) -> bool:
-        """Whether many different submissions have this statement in this part."""
+    def is_common(self, index: int, shape: str, inside: int) -> bool:
+        """Whether many different submissions have this statement, beside those `inside` a ring."""
         number = self._numbers.get(hash((index, shape)))
-        return number is not None and self._holders[number] > max(3, self._answered[index] / 10)
+        many = max(1, self._answered[index] / 10)
+        return number is not None and self._holders[number] - inside > many
 
-    def clusters(self) -> list[Cluster]:
-        """Strongest first. A ring of n students comes as n - 1 pairs."""
-        pairs = sorted(
-            chain(self._equal_pairs(), self._alike_pairs()),
-            key=lambda pair: (-pair.evidence, pair.left, pair.right),
-        )
-        leaders: dict[str, str] = {}
+    def versions(self, ring: Ring) -> int:
+        """How many different submissions it holds."""
+        return len({self._work_of[student] for student in ring.students})
 
-        def leader(student: str) -> str:
-            while (above := leaders.get(student, student)) != student:
-                leaders[student] = leaders.get(above, above)
-                student = above
-            return student
+    def rings(self) -> list[Ring]:
+        """Strongest first."""
+        links = chain(self._copies(), self._alike_pairs(), self._larger_rings())
+        return rings(links, self._share)
 
-        links = []
-        for pair in pairs:
-            if (left := leader(pair.left)) != (right := leader(pair.right)):
-                leaders[right] = left
-                links.append(pair)
-        joined = defaultdict(list)
-        for pair in links:
-            joined[leader(pair.left)].append(pair)
-        return [
-            Cluster(sorted({student for it in pairs for student in (it.left, it.right)}), pairs)
-            for pairs in joined.values()
-        ]
+    def _link(self, works: Sequence[int], evidence: float) -> Link:
+        shared = set.intersection(*(set(chain(*self._works[at])) for at in works))
+        rarity = {it: math.log((len(self._works) + 1) / self._holders[it]) for it in shared}
+        students = frozenset(student for at in works for student in self._authors[at])
+        return Link(students, evidence, {it: self._sizes[it] * rarity[it] for it in shared})
+
+    def _share(self, students: Sequence[str]) -> float:
+        code = [set(chain(*self._by_student[student])) for student in students]
+        holders = Counter(chain(*code))
+        core = {it for it, count in holders.items() if count > len(students) / 2}
+        return min(self._size(own & core) / self._size(own) for own in code)
 
     def _bar(self, size: int) -> float:
         """The log of the number of groups of this size in the class."""
         rest = self.students - size
         return math.lgamma(self.students + 1) - math.lgamma(size + 1) - math.lgamma(rest + 1)
 
-    def _equal_pairs(self) -> Iterator[Pair]:
+    def _copies(self) -> Iterator[Link]:
         # For each part, the log of the chance that two students give the same answer.
         ties = [
             math.log(sum(self._equal[part] for part in parts if part) / self._answered[index] ** 2)
@@ -143,10 +140,10 @@ class Index:
             else 0
             for index, parts in enumerate(zip(*self._works, strict=True))
         ]
-        for work, (first, *copies) in zip(self._works, self._authors, strict=True):
+        for at, (work, (_, *copies)) in enumerate(zip(self._works, self._authors, strict=True)):
             if not copies or self._size(chain(*work)) < MIN_TOKENS:
                 continue
-            each = self._evidence(work, work, (len(copies) - 1) / self.students)
+            each = self._evidence([work], (len(copies) - 1) / self.students)
             # Even common answers are telling, if chance makes few pairs agree on all of them.
             expected = self._bar(2) + sum(compress(ties, work))
             evidence = max(
@@ -154,18 +151,53 @@ class Index:
                 math.log(_CHANCE_PAIRS) - expected,
             )
             if evidence > 0:
-                yield from (self._pair(first, copy, evidence) for copy in copies)
+                yield self._link([at], evidence)
 
-    def _alike_pairs(self) -> Iterator[Pair]:
+    def _alike_pairs(self) -> Iterator[Link]:
         if len(self._works) < 2:
             return
         bar, found = self._bar(2), set()
         for pair in chain(self._sharing_rare_statements(), self._neighbours()):
             left, right = sorted(pair)
-            evidence = self._evidence(self._works[left], self._works[right])
+            evidence = self._evidence([self._works[left], self._works[right]])
             if evidence > bar and (left, right) not in found:
                 found.add((left, right))
-                yield self._pair(self._authors[left][0], self._authors[right][0], evidence - bar)
+                yield self._link([left, right], evidence - bar)
+
+    def _larger_rings(self) -> Iterator[Link]:
+        """Three or more who share some exercises. As pairs, each would hide the others."""
+        weighed = ((self._ring_evidence(group), group) for group in self._ring_candidates())
+        found: list[set[int]] = []
+        for (whole, each), group in sorted(weighed, reverse=True):
+            # A ring and a bystander who has one or two of its answers are still unlikely together.
+            if min(whole, each) > 0 and all(len(it.intersection(group)) < 3 for it in found):
+                found.append(set(group))
+                yield self._link(group, min(whole, each))
+
+    def _ring_candidates(self) -> Iterator[list[int]]:
+        """Those who have one telltale statement, or two that go together oddly often."""
+        masks: dict[int, int] = defaultdict(int)
+        singles: set[int] = set()
+        pairs: set[tuple[tuple[int, ...], ...]] = set()
+        for at, work in enumerate(self._works):
+            for number in (it for it in chain(*work) if self._holders[it] > 2):
+                masks[number] |= 1 << at
+            telltales = sorted(filter(None, (self._telltale(part, 2) for part in work)))
+            singles.update(number for _, number in telltales)
+            pairs.update(combinations(telltales[:_TELLTALES], 2))
+        groups = {masks[number] for number in singles}
+        for (first_count, first), (second_count, second) in pairs:
+            size = (both := masks[first] & masks[second]).bit_count()
+            expected = first_count * second_count / len(self._works)
+            if size > 2 and size * math.log(size / expected) > _ODDLY_OFTEN:
+                groups.add(both)
+        for mask in groups:
+            yield [found.start() for found in re.finditer("1", f"{mask:b}"[::-1])]
+
+    def _telltale(self, part: tuple[int, ...], fewest: int) -> tuple[int, ...]:
+        """Its rarest statement that more than `fewest` have, after the number who do."""
+        counted = ((self._holders[it], it) for it in part if self._holders[it] > fewest)
+        return min(counted, default=())
 
     def _sharing_rare_statements(self) -> Iterator[tuple[int, int]]:
         """Each submission with its few best partners, by an inverted index."""
@@ -184,12 +216,7 @@ class Index:
 
     def _neighbours(self) -> Iterator[tuple[int, int]]:
         """Sorted by their answers, alike submissions lie side by side, however many they are."""
-
-        def telltale(part: tuple[int, ...]) -> int:
-            shared = ((self._holders[it], it) for it in part if self._holders[it] > _RARE)
-            return min(shared, default=(0, -1))[1]
-
-        keys = [tuple(map(telltale, work)) for work in self._works]
+        keys = [tuple(self._telltale(part, _RARE) for part in work) for work in self._works]
         for turn in range(len(keys[0])):
             turned = [key[turn:] + key[:turn] for key in keys]
             yield from pairwise(sorted(range(len(keys)), key=turned.__getitem__))
@@ -197,35 +224,48 @@ class Index:
     def _size(self, numbers: Iterable[int]) -> int:
         return sum(map(self._sizes.__getitem__, numbers))
 
-    def _pair(self, left: str, right: str, evidence: float) -> Pair:
-        ours, theirs = (set(chain(*self._by_student[student])) for student in (left, right))
-        share = self._size(ours & theirs) / min(self._size(ours), self._size(theirs))
-        return Pair(left, right, evidence, share)
-
-    def _evidence(self, left: Work, right: Work, least_chance: float = 0) -> float:
-        """`least_chance` keeps one popular slip, in otherwise usual work, from seeming a ring."""
-        own = 1 if left is right else 2
-        ratios, tokens = [], 0
-        for index, (ours, theirs) in enumerate(zip(left, right, strict=True)):
-            if not ours or not theirs:
+    def _agreements(self, works: Sequence[Work]) -> list[_Agreement]:
+        """For each part that all have answered; none at all if they share too little."""
+        found, tokens = [], 0
+        for index, parts in enumerate(zip(*works, strict=True)):
+            if not all(parts):
                 continue
-            shared = set(ours).intersection(theirs)
-            if not shared:
-                ratios.append(0.0)
+            distinct, rest = set(parts), max(self._answered[index] - min(len(works), 2), 1)
+            if not (shared := set(parts[0]).intersection(*distinct)):
+                found.append(_Agreement(0, 1, 0, rest))
                 continue
-            size = self._size(shared)
+            size, sizes = self._size(shared), list(map(self._size, distinct))
             tokens += size
             rarest = min(map(self._holders.__getitem__, shared))
-            others: float = (self._equal[ours] if ours is theirs else rarest) - own
-            if not others:
-                unique = self._size(it for it in shared if self._holders[it] == own)
-                others = math.exp(-min(unique / _TOKENS_PER_NAT, 30))
-            chance = others / max(self._answered[index] - own, 1)
-            overlap = size * size / (self._size(ours) * self._size(theirs))
-            ratios.append(overlap / max(chance, least_chance))
-        if tokens < MIN_TOKENS:
-            return 0
-        return max(
-            sum(math.log(1 - copied + copied * ratio) for ratio in ratios)
-            for copied in _SHARES_COPIED
-        )
+            others = (self._equal[parts[0]] if len(distinct) == 1 else rarest) - len(works)
+            unique = self._size(it for it in shared if self._holders[it] == len(works))
+            surprise = min(unique / _TOKENS_PER_NAT, 30)
+            found.append(_Agreement(size**2 / (min(sizes) * max(sizes)), others, surprise, rest))
+        return found if tokens >= MIN_TOKENS else []
+
+    def _evidence(self, works: Sequence[Work], least_chance: float = 0) -> float:
+        """That one of two copied the other. A single work stands for its near copies.
+
+        `least_chance` keeps one popular slip, in otherwise usual work, from seeming a ring.
+        """
+        ratios = [it.overlap / max(it.chance, least_chance) for it in self._agreements(works)]
+        return _copied_some(ratios)
+
+    def _ring_evidence(self, group: list[int]) -> tuple[float, float]:
+        """Beyond the bar: for the ring as a whole, and for any one student's being in it."""
+        agreements, size = self._agreements([self._works[at] for at in group]), len(group)
+        ratios, each = [], -math.log(len(self._works))
+        for it in agreements:
+            # The more there are who give an answer, the likelier it is a natural one.
+            usual = it.overlap * it.rest / (it.others + size - 2)
+            nats = (size - 1) * math.log(usual) + it.surprise if usual else -math.inf
+            ratios.append(math.exp(min(nats, _MOST_NATS)))
+            each += math.log(max(it.overlap / it.chance, 1))
+        return _copied_some(ratios) - self._bar(size) - _RING_MARGIN, each
+
+
+def _copied_some(ratios: list[float]) -> float:
+    """From how much likelier each part's agreement is if it was copied."""
+    return max(
+        sum(math.log(1 - copied + copied * ratio) for ratio in ratios) for copied in _SHARES_COPIED
+    )

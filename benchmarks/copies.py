@@ -3,41 +3,49 @@
 import ast
 import builtins
 import random
+from collections.abc import Container, Mapping
 
 from grader.authoring.splice import Splicer
+from grader.course import Course, ProblemSet
 from grader.course.variants import variants
 
 
 class Population:
     """Each answer is the model's (40%), a valid alternative (35%) or a known mistake (25%)."""
 
-    def __init__(self, course, problem_set):
+    def __init__(self, course: Course, problem_set: ProblemSet) -> None:
         self._splicer = Splicer(course, problem_set)
-        self._answers = {name: ([], []) for name in problem_set.exercises}
-        for side, kind in enumerate(("alternatives", "mistakes")):
-            for variant in variants(course, problem_set, kind):
-                self._answers[variant.exercise][side].append(self._splicer.code(variant))
-
-    def answers(self, rng):
-        pools = {
-            name: rng.choices([[], right, wrong], [40, 35, 25])[0]
-            for name, (right, wrong) in self._answers.items()
+        self._answers: dict[str, list[list[str]]] = {
+            name: [[ast.unparse(self._splicer.definitions[name][1])], [], []]
+            for name in problem_set.exercises
         }
-        return {name: rng.choice(pool) for name, pool in pools.items() if pool}
+        for variant in variants(course, problem_set, "alternatives"):
+            self._answers[variant.exercise][1].append(self._splicer.code(variant))
+        for variant in variants(course, problem_set, "mistakes"):
+            self._answers[variant.exercise][2].append(self._splicer.code(variant))
 
-    def sources(self, answers):
+    def answers(self, rng: random.Random) -> dict[str, str]:
+        """One student's code, by exercise."""
+        chosen = {
+            name: rng.choices(it, [40, 35, 25])[0] or it[0] for name, it in self._answers.items()
+        }
+        return {name: rng.choice(pool) for name, pool in chosen.items()}
+
+    def sources(self, answers: Mapping[str, str]) -> dict[str, str]:
         return self._splicer.submission(answers).sources
 
-    def honest(self, size, seed=0):
+    def honest(self, size: int, seed: int = 0) -> dict[str, dict[str, str]]:
         rng = random.Random(seed)
         return {f"s{number:04}": self.sources(self.answers(rng)) for number in range(size)}
 
 
-def disguised(sources, keep, seed=0, padded=0):
+def disguised(
+    sources: Mapping[str, str], keep: Container[str], seed: int = 0, padded: int = 0
+) -> dict[str, str]:
     """Renamed but for `keep`, reordered, reformatted, and with dead code in `padded` functions."""
     rng = random.Random(seed)
 
-    def rename(name):
+    def rename(name: str) -> str:
         return name if name in keep or hasattr(builtins, name) else f"my_{name[::-1]}"
 
     copies = {}
