@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
@@ -18,6 +18,7 @@ from grader.saving import replacing
 from grader.text import counted, printable
 
 _HERE = Path(__file__).parent
+_PASTED = re.compile(r"data:image/\w+;base64,[\w+/=]{200,}")
 _TICKED = re.compile(r"`([^`\n]+)`")
 
 
@@ -57,7 +58,12 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters.update(
-    markdown=markdown, with_code=_with_code, passages=_passages, counted=counted
+    markdown=markdown,
+    without_pictures=partial(_PASTED.sub, "data:..."),
+    with_code=_with_code,
+    passages=_passages,
+    counted=counted,
+    tidy=tidy,
 )
 
 
@@ -71,25 +77,31 @@ def _source(text: str) -> str:
 
 
 @cache
-def _assets(name: str) -> Assets:
+def _assets(name: str, served: bool) -> Assets:
     """The common style, and the page's own style and script if it has any."""
-    style, script = _static("page.css") + _static(f"{name}.css"), _static(f"{name}.js")
-    policy = f"default-src 'none'; style-src {_source(style)}; img-src data:; base-uri 'none'"
-    policy += "; form-action 'none'"
-    if script:
-        policy += f"; script-src {_source(script)}; connect-src 'self'"
-    return Assets(Markup(style), Markup(script), policy)
+    style = "".join(_static(f"{it}.css") for it in ("page", "served" if served else "", name))
+    script, own = _static(f"{name}.js"), "'self'" if served else "'none'"
+    rules = [
+        "default-src 'none'; base-uri 'none'",
+        # A formula's place on its line is set by an attribute.
+        f"style-src {_source(style)}; style-src-attr 'unsafe-inline'",
+        f"img-src data: {own * served}; form-action {own}; frame-src {own}; connect-src {own}",
+        *([f"script-src {_source(script)}"] if script else []),
+    ]
+    return Assets(Markup(style), Markup(script), "; ".join(rules))
 
 
-def policy(page: str) -> str:
-    return _assets(page).policy
+def policy(page: str, served: bool) -> str:
+    return _assets(page, served).policy
 
 
-def render(page: str, /, **values: object) -> str:
-    return _TEMPLATES.get_template(f"{page}.html").render(**_assets(page)._asdict(), **values)
+def render(page: str, /, served: bool = False, **values: object) -> str:
+    """A page that is `served` may talk to its server. Any other stands alone."""
+    assets = _assets(page, served)._asdict()
+    return _TEMPLATES.get_template(f"{page}.html").render(**assets, **values)
 
 
 def save(path: Path, page: str) -> None:
-    """Whole or not at all. A page can be made again, so this does not wait for the disk."""
-    with replacing(path) as draft:
+    """Private, and whole or not at all. It can be made again, so this waits for no disk."""
+    with replacing(path, 0o600) as draft:
         draft.write_text(page, encoding="utf-8")

@@ -1,6 +1,10 @@
+import shutil
+
 import pytest
 import stats_course
 from reports.term import FILES, Term
+
+from grader.course import load_course
 
 
 @pytest.fixture(scope="session")
@@ -11,5 +15,14 @@ def small_course(tmp_path_factory):
 @pytest.fixture
 def term(small_course, tmp_path):
     made = Term(small_course, tmp_path / "state")
+    with made.book:
+        yield made
+
+
+@pytest.fixture
+def own_term(small_course, tmp_path):
+    """One whose course may be edited."""
+    course = load_course(shutil.copytree(small_course.root, tmp_path / "course"))
+    made = Term(course, tmp_path / "state")
     with made.book:
         yield made

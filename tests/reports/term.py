@@ -3,21 +3,37 @@
 import re
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from html.parser import HTMLParser
 
 import stats_course
+from support import grade
+from werkzeug.serving import make_server
 
 from grader.gradebook import Gradebook, Handin, Student
 from grader.gradebook.collect import collecting
+from grader.gradebook.marking import KeptComments, save_mark
 from grader.gradebook.people import enrol
 from grader.intake import Files
+from grader.reports.marking.queue import MarkingQueue
+from grader.reports.marking.server import create_app
 from grader.results import CheckResult, ExerciseResult, Outcome, Result
 
 DUE = datetime(2020, 3, 1, 17, tzinfo=UTC)
 MARKUP = "<script>window.ran=1</script><img src=x onerror='window.ran=1'>\x1b[2J=1+1{{7*7}}"
 AS_TEXT = MARKUP.replace("\x1b", "\\x1b")
+OWN_WAY = """
+total, count = 0.0, 0
+for x in xs:
+    if x is None or x != x:
+        continue
+    count += 1
+    total += (x - total) / count
+assert count > 0 and abs(total) < 1e300
+return round(total * 1e12) / 1e12
+"""
 FILES = stats_course.FILES | {
     "course.toml": stats_course.FILES["course.toml"]
     + """
@@ -45,16 +61,18 @@ class Term:
     def enrol(self, **names):
         enrol(self.book, [Student(id, name, True, {}) for id, name in names.items()])
 
-    def hand_in(self, student, proof="", days_late=0, graded=True, code=None, remarks=(), **wrong):
+    def hand_in(
+        self, student, proof="", days_late=0, graded=True, code=None, remarks=(), beside=(), **wrong
+    ):
         """`wrong` gives, for each exercise that fails, the fields of its result."""
         files = {
             "stats.py": f"{code or stats_course.module()}# {student}\n".encode(),
             "one_written.md": f"## why\n\n{proof}\n".encode(),
-        }
+        } | dict(beside)
         handin = Handin(student, Files(files, (), None), DUE + timedelta(days_late), trusted=True)
         attempt = next(collecting(self.book, self.set, [handin])).attempt
         exercises = tuple(
-            ExerciseResult(name, 0, it.points, Outcome.WRONG, **wrong[name])
+            ExerciseResult(name, 0, it.points, **{"outcome": Outcome.WRONG} | wrong[name])
             if name in wrong
             else ExerciseResult(
                 name, it.points, it.points, Outcome.PASSED, checks=(CheckResult("It holds.", True),)
@@ -63,7 +81,7 @@ class Term:
         )
         if graded:
             result = Result("one", exercises, **dict(remarks))
-            self.book.store_result(attempt, self.book.submission(attempt).written, result, True)
+            self.book.results.store(attempt, self.book.submission(attempt).written, result, True)
         return attempt
 
     def grade(self, student):
@@ -71,6 +89,34 @@ class Term:
 
     def answer(self, student):
         return self.grade(student).answers["why"]
+
+    def mark(self, student, *given, **named):
+        return save_mark(self.book, self.set, student, "why", *given, **named)
+
+    def team_up(self, folder, *students):
+        (folder / "teams.csv").write_text("id,team\n" + "".join(f"{it},Red\n" for it in students))
+        grade(*self.options, "teams", "one", folder / "teams.csv")
+
+    @property
+    def kept(self):
+        return KeptComments(self.book, self.set, "why")
+
+    def edit_rubric(self, rubric):
+        """In course.toml, as staff would. The term must have its own copy of the course."""
+        path = self.course.root / "course.toml"
+        path.write_text(path.read_text().partition("written.why")[0] + f"written.why = {rubric}")
+
+    @contextmanager
+    def serving(self):
+        """What `grade mark` serves, from a thread of this process. Yields its address."""
+        with Gradebook(self.course, self.state) as book:
+            app = create_app(MarkingQueue(book, self.set), "token")
+            server = make_server("127.0.0.1", 0, app, threaded=True)
+            threading.Thread(target=server.serve_forever, args=[0.02]).start()
+            try:
+                yield f"http://127.0.0.1:{server.port}/token/"
+            finally:
+                server.shutdown()
 
     @contextmanager
     def marking(self):
