@@ -133,5 +133,7 @@ def _is_named_in(code: str, candidate: Candidate, choice: Choice) -> bool:
     stem = parse_name(candidate.path).stem
     if candidate.is_notebook or stem in (parse_name(it).stem for it in choice.by_module):
         return candidate.is_notebook
+    if stem not in code:
+        return False
     stem = re.escape(stem)
     return bool(re.search(rf"(?:import|from) [\w., ]{{0,99}}\b{stem}\b|['\"/]{stem}['\".]", code))

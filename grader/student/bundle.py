@@ -10,7 +10,15 @@ from grader.course import Course, ProblemSet
 from grader.errors import UserError
 from grader.intake import Files, Intake, read_files
 from grader.intake.candidates import named_for
-from grader.intake.names import DOCUMENTS, PICTURES, TEXTS, listed, parse_name, without_copy_number
+from grader.intake.names import (
+    DOCUMENTS,
+    PICTURES,
+    TEXTS,
+    is_named,
+    listed,
+    parse_name,
+    without_copy_number,
+)
 from grader.intake.starter import Starter
 from grader.source.notebook import BadNotebook, read_notebook
 from grader.source.scan import mask
@@ -80,6 +88,8 @@ def _is_work(path: str, data: bytes, starter: Starter) -> bool:
         return named_for(path, ours) or bool(
             re.search(rb"(?m)^(?:\w+ +){0,2}(?:%b)\b" % names, data)
         )
+    if any(is_named(path, other.written_file) for other in starter.others):
+        return False
     is_document = path.lower().endswith(DOCUMENTS + PICTURES) or _is_answer(path)
     return kind == "ipynb" or path == ours.written_file or bool(ours.written and is_document)
 
