@@ -194,7 +194,8 @@ def code_remarks(found: Survey, choice: Choice, starter: Starter) -> Iterator[st
         yield f"Graded {graded}, not {listed(rivals)}. The rule: {RULE}."
     for candidate in found.candidates:
         path = shown(candidate.path)
-        if lost := [name for name, it in candidate.progress.items() if it > progress.get(name, 0)]:
+        work = (pair for pair in candidate.progress.items() if pair[1] != Progress.CONSTANT)
+        if lost := [name for name, it in work if it > progress.get(name, 0)]:
             yield f"The work on {listed(lost)} in {path} was not graded. Copy it into {graded}."
         for name, cell in candidate.stranded.items():
             if progress.get(name, 0) < Progress.CONSTANT:

@@ -26,7 +26,8 @@ _WORD = re.compile(r"\w+")
 _FILLER = re.compile(rf"[*_]{{0,2}}{TEXT_STUB}[*_]{{0,2}}|{BEGIN}|{END}")
 _TEXT_MAGIC = re.compile(r"\s*%%(?:markdown|latex|html)\b[^\n]*")
 # How to know the release's own cells in a notebook that has lost its metadata.
-_GENERATED = ("# Your code", "## Exercise: `", "````text")
+_GENERATED = re.compile(r"#+ (?:Your code|Exercise: `)|````text")
+_LESSON_PICTURE = re.compile(r"attachment:\d+-")
 _HAND_IN, _HOW_TO_HAND_IN = "## Hand in", re.compile(r"grade submit|In Colab, choose")
 
 
@@ -176,9 +177,9 @@ class Questions:
     def _is_released(self, text: str, lesson: set[str]) -> bool:
         lines = [line for line in text.split("\n") if line.strip()]
         own = [it for it in lines if it not in lesson and it not in self._starter_lines]
-        # Only a picture's link changes on the way from the lesson. One line may be a quote.
-        from_lesson = all("attachment:" in it for it in own) and len(lines) - len(own) > 1
-        return from_lesson or text.startswith(_GENERATED) or (not own and text.startswith("#"))
+        # Only a picture's link changes on the way from the lesson. A lone formula may be a quote.
+        from_lesson = len(own) < len(lines) and all(map(_LESSON_PICTURE.search, own))
+        return (from_lesson and not text.startswith("$")) or bool(_GENERATED.match(text))
 
     def _answer(self, name: str, text: str) -> str:
         """`text` without the prompt's paragraphs, in their order. What is in doubt is kept."""

@@ -8,10 +8,12 @@ import re
 import pytest
 from intake.samples import cell, encoded, markdown
 from stats_course import FILES, make_job
-from support import from_contents
+from support import ROOT, from_contents
 
+from grader.course import load_course
 from grader.intake import Intake
 from grader.release.folder import student_files
+from grader.release.notebook import source_notebook, student_notebook
 
 MODEL = "\n\n### BEGIN SOLUTION\nA model answer that is for staff only.\n### END SOLUTION\n"
 COURSE = FILES | {
@@ -77,6 +79,15 @@ def test_the_release_itself_answers_nothing(hand_in, cells, stripped):
         strip_metadata(cells)
     found = hand_in()
     assert (found.written, found.attachments, found.notes, found.files) == ({}, {}, (), {})
+
+
+def test_a_lesson_between_the_questions_answers_nothing_even_without_metadata():
+    course = load_course(ROOT)
+    problem_set = course.sets["ps3"]
+    cells = student_notebook(source_notebook(course, problem_set)).cells
+    strip_metadata(cells)
+    files = from_contents({"ps3.ipynb": json.dumps({"cells": cells}).encode()})
+    assert not Intake(course, problem_set).select(files).written
 
 
 @pytest.mark.parametrize("stripped", [False, True])
