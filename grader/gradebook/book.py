@@ -16,7 +16,7 @@ from grader.gradebook.attempts import in_order, joined_files, versions
 from grader.gradebook.cache_key import cache_key
 from grader.gradebook.database import Database
 from grader.gradebook.grades import TOTAL, Grade, best, in_force
-from grader.gradebook.holds import TORN
+from grader.gradebook.holds import CODE_ELSEWHERE, TORN
 from grader.gradebook.lateness import contenders, deadline, lateness
 from grader.gradebook.marks import Answer, Mark, MarkConflict, marked_answer
 from grader.gradebook.records import Attempt, Change, Kind, StoredResult, Student
@@ -206,6 +206,8 @@ class Gradebook:
         team, due = situation.teams.of.get(student.id), deadline(problem_set, decisions.extension)
         attempts = tuple(versions(kept, situation.teams.senders[team] if team else {}, self))
         conflicts = situation.conflicts + (TORN,) * (student.id in situation.teams.torn)
+        if student.enrolled and attempts and situation.has_unclaimed_work:
+            conflicts += () if any(map(self.has_code, kept)) else (CODE_ELSEWHERE,)
         make = partial(
             Grade, student, problem_set, decisions, due, attempts, team=team, conflicts=conflicts
         )

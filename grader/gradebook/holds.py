@@ -123,3 +123,5 @@ def renamed(names: Names, prefix: str = "") -> Iterator[Hold]:
 
 
 TORN = Hold("in more than one team", "run `grade teams {set} FILE` with the right teams")
+SAY_WHOSE = "run `grade assign`, `grade teams` or `grade discard` on the work that matches nobody"
+CODE_ELSEWHERE = Hold("it holds no code, and some other work has no owner yet", SAY_WHOSE)

@@ -9,7 +9,7 @@ from grader.course import ProblemSet
 from grader.errors import UserError
 from grader.gradebook.book import Gradebook
 from grader.gradebook.grades import Grade
-from grader.gradebook.holds import DRAFT, NO_SUBMISSION, renamed
+from grader.gradebook.holds import DRAFT, NO_SUBMISSION, SAY_WHOSE, renamed
 from grader.gradebook.lateness import FLAGGED_BEFORE
 from grader.gradebook.matching import share_a_name
 from grader.gradebook.people import unmatched
@@ -103,12 +103,7 @@ def _unclaimed(book: Gradebook, problem_set: ProblemSet) -> str:
     """Why a student with no work may yet have some, with the mend."""
     if looks_like_teams(book, problem_set):
         return f"the work bears other names. {_load_teams(problem_set)}"
-    guessed = {name for (name,) in book.db.run("SELECT student FROM senders WHERE NOT assigned")}
-    if any(book.contenders(problem_set, it.id) for it in unmatched(book) if it.id in guessed):
-        return (
-            "some work matches nobody. Run `grade assign`, `grade teams` or `grade discard` on it"
-        )
-    return ""
+    return SAY_WHOSE if book.situation(problem_set).has_unclaimed_work else ""
 
 
 @dataclass(frozen=True)

@@ -66,10 +66,23 @@ def rename(db: Database, course: Course, within: str, old: str, new: str) -> Non
             raise UserError(f"The gradebook has no work under `{old}`.{advice}")
         if new and new not in names.current:
             raise UserError(f"course.toml has no `{new}`.{did_you_mean(new, names.current)}")
-        if within == SETS and new:
+        if within != SETS and new:
+            _require_new_heading(course, course.sets[within], old, new)
+        elif new:
             _discard_copies(db, old, new)
         carry_over(db, "main", within, old, new)
         Names(db, course, within).record()
+
+
+def _require_new_heading(course: Course, problem_set: ProblemSet, old: str, new: str) -> None:
+    """Or the question's own words would be taken for part of each answer, and undo its mark."""
+    path = course.starter_dir(problem_set) / problem_set.written_file
+    starter = Files({path.name: path.read_bytes()} if path.is_file() else {})
+    if with_new_questions(starter, problem_set, {old: new}) != starter:
+        raise UserError(
+            f"{path} still has the heading `{old}`. Change it in solutions/, run `grade stubs`, "
+            "and then run this again."
+        )
 
 
 def _discard_copies(db: Database, old: str, new: str) -> None:

@@ -50,6 +50,20 @@ class Situation:
             found[int(change.item) if change.kind in ABOUT_AN_ATTEMPT else student].append(change)
         return dict(found)
 
+    @cached_property
+    def has_unclaimed_work(self) -> bool:
+        """Some work matches nobody on the roster, and staff have not said whose it is."""
+        rows = self._db.run(
+            "SELECT attempts.id, student FROM students JOIN senders ON student = students.id "
+            "JOIN attempts ON sender = senders.name WHERE NOT enrolled AND NOT assigned "
+            "AND assignment = ? AND EXISTS (SELECT 1 FROM students WHERE enrolled)",
+            self._set.name,
+        )
+        return any(
+            student not in self.teams.of and not self.decisions(student, [attempt]).discarded
+            for attempt, student in rows
+        )
+
     def decisions(self, student: str, attempts: list[int]) -> Decisions:
         """A team hands in once, so it has one deadline: the latest of its members'."""
         keys: list[str | int] = [student, *attempts]

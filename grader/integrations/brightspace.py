@@ -44,6 +44,8 @@ def _handins(uploads: list[lms.Upload], request: Request) -> Iterator[Handin]:
             f"Brightspace's times were read in the course's zone, {request.book.course.timezone}."
         )
     for sender, group, clues in lms.by_sender(uploads):
+        # A group's name comes before that of the member who uploaded.
+        clues["name"] = clues["name"].partition(" - ")[0]
         attempts: dict[datetime, list[lms.Upload]] = defaultdict(list)
         for upload in group:
             attempts[times[upload.name["time"]]].append(upload)

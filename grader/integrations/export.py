@@ -66,6 +66,7 @@ def _plain_table(ledger: Ledger) -> Iterator[list[object]]:
 
 def _parts(grade: Grade, has_total: bool) -> list[float | None]:
     scores = list(grade.scores.values())
-    if grade.excused or (grade.stale and not has_total):
+    unsure = grade.stale or any(hold.conflict for hold in grade.holds)
+    if grade.excused or (unsure and not has_total):
         return [None] * (len(scores) + 1)
     return [*scores, grade.penalty if has_total else None]

@@ -62,6 +62,9 @@ def results_record(hidden: Result, public: Result, visibility: str) -> dict[str,
     """
     checks = [it for it in public.exercises if it.outcome is not Outcome.GRADER_FAULT]
     notes = hidden.notes if visibility == "visible" else public.notes
+    if hidden.missing_libraries and not hidden.passed:
+        names = ", ".join(hidden.missing_libraries)
+        notes += (f"Your code imports {names}, which the grader lacks. That may cost points: tell the staff.",)
     lead = ["The public checks earn no points. Your grade comes from the hidden ones."]
     tests = [_test(it, f"Public checks: {it.name}", "visible") for it in checks] + [
         _test(it, it.name, visibility)
@@ -76,7 +79,7 @@ def results_record(hidden: Result, public: Result, visibility: str) -> dict[str,
         "test_name_format": "text",
         "visibility": "visible",
         "stdout_visibility": "hidden",
-        "extra_data": {"protections": hidden.protections},
+        "extra_data": {"protections": hidden.protections, "missing_libraries": hidden.missing_libraries},
         "tests": tests,
     }
 

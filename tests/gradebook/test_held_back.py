@@ -9,6 +9,7 @@ import pytest
 from gradebook.term import HALF, RIGHT, by_text, table
 
 from grader.gradebook.autograde import Autograder
+from grader.integrations.gradescope import results_record
 
 PROOF = "## why\n\nBy induction."
 STARTER = "def double(x):\n    raise NotImplementedError\n"
@@ -164,9 +165,25 @@ def test_nobody_gets_a_zero_while_some_work_has_no_owner(term):
     term.roster("id\nada\nbo\n")
     term.collect({"nickname.py": RIGHT})
     assert term.exported("--missing-zero") == {"ada": "", "bo": ""}
-    assert "some work matches nobody" in term.said("--missing-zero")
+    assert "the work that matches nobody" in term.said("--missing-zero")
     term.run("assign", "nickname", "ada")
     assert term.exported("--missing-zero") == {"ada": "10", "bo": "0"}
+
+
+def test_an_entry_with_no_code_is_no_zero_while_its_code_may_be_unmatched(term):
+    term.roster("id\nada\nbo\n")
+    term.collect({"Countess.py": RIGHT, "ada/data.csv": "1,2", "bo.py": HALF})
+    assert term.exported("--partial") == {"ada": "", "bo": "4"}
+    term.run("assign", "Countess", "ada")
+    assert term.exported() == {"ada": "10", "bo": "4"}
+
+
+def test_the_real_judge_names_a_missing_library_and_gradescope_shows_it(term):
+    term.hand_in("ada", RIGHT.replace("    return x * x", "    import synthetic_tool.core"))
+    assert "imports `synthetic_tool`" in term.run("autograde", "hw1").stdout
+    assert term.totals() == {"ada": ""}
+    result = term.grade("ada").result
+    assert "imports synthetic_tool" in results_record(result, result, "hidden")["output"]
 
 
 def lacking(job, submissions, jobs):

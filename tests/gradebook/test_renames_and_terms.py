@@ -67,6 +67,7 @@ def test_a_renamed_question_keeps_answers_marks_and_overrides(marked):
     marked.autograde()
     for old, new in (("why", "the_proof"), ("the_proof", "reason")):
         marked.edit(f"written.{old}", f"written.{new}")
+        assert "grade stubs" in marked.refusal("rename", f"hw1.{old}", new)
         marked.edit(old, new, "exercises/hw1_written.md")
         assert set(marked.exported("--partial").values()) == {""}
         assert f"grade rename hw1.{old} {new}" in marked.said()

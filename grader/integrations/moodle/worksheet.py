@@ -81,7 +81,7 @@ def columns(sheet: Sheet, grade_heading: str | None = None) -> Columns:
 
 def _by_place(sheet: Sheet, grade: int | None) -> Columns:
     cells = [{cell(row, at) for _, row in sheet.rows} for at in range(len(sheet.header))]
-    same = [at for at, it in enumerate(cells) if len(it) == 1 and _POINTS.fullmatch(*it)]
+    same = [at for at, it in enumerate(cells) if len(it) == 1 and _POINTS.fullmatch(min(it))]
     if grade is None and not same:
         return {}
     grade = same[-1] - 1 if grade is None else grade
