@@ -64,7 +64,7 @@ def results_record(hidden: Result, public: Result, visibility: str) -> dict[str,
     notes = hidden.notes if visibility == "visible" else public.notes
     if hidden.missing_libraries and not hidden.passed:
         names = ", ".join(hidden.missing_libraries)
-        notes += (f"Your code imports {names}, which the grader lacks. That may cost points: tell the staff.",)
+        notes += (f"Your code imports {names}, which the grader lacks. Tell the staff.",)
     lead = ["The public checks earn no points. Your grade comes from the hidden ones."]
     tests = [_test(it, f"Public checks: {it.name}", "visible") for it in checks] + [
         _test(it, it.name, visibility)
@@ -79,7 +79,10 @@ def results_record(hidden: Result, public: Result, visibility: str) -> dict[str,
         "test_name_format": "text",
         "visibility": "visible",
         "stdout_visibility": "hidden",
-        "extra_data": {"protections": hidden.protections, "missing_libraries": hidden.missing_libraries},
+        "extra_data": {
+            "protections": hidden.protections,
+            "missing_libraries": hidden.missing_libraries,
+        },
         "tests": tests,
     }
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from grader.course import ProblemSet
 from grader.gradebook import Grade, Gradebook, Student
 from grader.gradebook.autograde import Autograder
+from grader.gradebook.holds import library_hold
 from grader.gradebook.ledger import Ledger, Options, roll_call
 from grader.gradebook.people import enrol
 from grader.integrations.clones import AT_ONCE
@@ -22,7 +23,6 @@ from grader.integrations.roster import read_roster
 from grader.parallel import parallel_map
 from grader.reports.feedback import write_feedback
 from grader.text import counted
-from grader.gradebook.holds import library_hold
 
 ROSTER = "roster.csv"
 # Not `feedback`, which classroom tools use as the base of a pull request.
@@ -74,13 +74,17 @@ def grade_sets(
             if report.score is None:
                 findings.failures.add(f"{name}, the grader failed, so no grade", report.student)
             for hold in (library_hold(it, name) for it in report.lacking):
-                findings.notices.add(f"{name}, held back: {hold.cause} ({hold.mend})", report.student)
+                findings.notices.add(
+                    f"{name}, held back: {hold.cause} ({hold.mend})", report.student
+                )
             for reason in json.loads(report.stored.record)["attention"]:
                 findings.notices.add(f"{name}, {reason}", report.student)
         for cause, whose in roll_call(book, problem_set).groups.items():
             findings.notices.add(cause if cause.startswith(name) else f"{name}, {cause}", *whose)
         if run.older:
-            older = f"{name}, {counted(len(run.older), 'result')} from another version of the engine"
+            older = (
+                f"{name}, {counted(len(run.older), 'result')} from another version of the engine"
+            )
             findings.notices.add(f"{older} still stand (`grade autograde {name} --force` regrades)")
         write_feedback(book, problem_set, out / "feedback" / name)
         findings.done.append(f"{name}: {counted(students, 'student')}, {run.graded} run anew")
