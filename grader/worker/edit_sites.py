@@ -158,7 +158,7 @@ def _in_role(parent: ast.AST, field: str, node: ast.AST, scope: Scope) -> Iterat
             yield Slip.LOOPS_OVER, call("range", node)
             yield Slip.LOOPS_OVER, call("range", call("len", node))
             yield Slip.LOOPS_OVER, call("enumerate", node)
-    if counts and (is_operand or (is_value and not isinstance(parent, ast.Return))):
+    if counts and (is_operand or (is_value and _may_lack_brackets(parent, node))):
         if isinstance(getattr(parent, "op", ast.Add()), ast.Add):
             yield Slip.CONTAINER, ast.List([node], ast.Load())
             yield Slip.CONTAINER, ast.Tuple([node], ast.Load())
@@ -187,6 +187,11 @@ def _in_role(parent: ast.AST, field: str, node: ast.AST, scope: Scope) -> Iterat
     if counts and (is_value or isinstance(getattr(parent, "op", None), ast.Add | ast.Sub)):
         for name in scope.parameters if not is_bound else ():
             yield Slip.MISSING_FACTOR, ast.BinOp(variable(name), ast.Mult(), node)
+
+
+def _may_lack_brackets(parent: ast.AST, node: ast.AST) -> bool:
+    first_item = isinstance(parent, ast.Assign) and isinstance(node, ast.Subscript)
+    return first_item or isinstance(parent, ast.AugAssign)
 
 
 def _is_size(node: ast.AST) -> bool:

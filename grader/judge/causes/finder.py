@@ -82,9 +82,9 @@ class CauseFinder:
         if not finding:
             return replace(result, feedback=feedback, mistake=None)
         text, submission = printable(finding.text), self._worker.submission
-        origins = [submission.origins.get(place.file, place.file) for place in finding.places]
-        own = result.file if result.line else None
-        lines = [it.line for it, file in zip(finding.places, origins, strict=True) if file == own]
+        file = finding.places[0].file if finding.places else ""
+        in_cells = submission.origins.get(file, file).lower().endswith(".ipynb")
+        lines = [place.line for place in finding.places if place.file == file and not in_cells]
         return replace(
             result,
             feedback=feedback if text in feedback else f"{feedback}\n{text}",
@@ -143,9 +143,9 @@ class CauseFinder:
         finding, example = named, None
         try:
             seen.gather(cases, graded)
-            finding = self._mistake(exercise, seen, named)
             flip = declared_flip(seen)
             example = seen.example()
+            finding = self._mistake(exercise, seen, named)
             finding = finding or self._cause(exercise, seen, passages, flip, example)
         except (GiveUp, Stopped):
             pass
@@ -194,20 +194,19 @@ class CauseFinder:
         items = whole and right_items(seen.lab, failures, docstring)
         part = items or (whole and right_part(failures, parameters))
         flip = flip or (whole and observed_flip(list(seen.calls.values()), parameters)) or None
-        other = None
+        special = flip.words if flip and flip.sharp else ""
+        known, other = " ".join(filter(None, [special, items])), None
         if part and (items or not flip):
-            other = Finding("part", part)
+            other = Finding("part", known or part)
         elif flip:
             words = f"{flip.words} {part}" if part else flip.words
             other = Finding("input", words, tuple(example.places[-1:] if example else ()))
         with suppress(GiveUp):
             if passages:
                 most, cost = _BESIDE_A_CAUSE if other else _WITH_NO_CAUSE
-                search = Search(seen, cost)
+                search = Search(seen, 2 if special else cost)
                 if mends := search.mends(most, seen.lab.seconds + _AN_EXERCISE):
-                    return self._edit(
-                        mends, search.fresh, items or (flip.words if flip and flip.sharp else "")
-                    )
+                    return self._edit(mends, search.fresh, known)
         return other
 
     def _edit(self, mends: list[Version], fresh: bool, part: str) -> Finding:

@@ -44,7 +44,7 @@ class Observations:
         self.lab, self._solution, self._controls, self._salt = lab, solution, controls, salt
         self.runs: list[Run] = []
         self.calls: dict[bytes, Call] = {}
-        self.timed_out = False
+        self._timed_out: set[str] = set()
         self._drawn: dict[tuple[str, Redraw], Run | None] = {}
         self._cases: list[CaseItem] = []
         self._scoring: set[bytes] = set()
@@ -52,7 +52,7 @@ class Observations:
     def gather(self, cases: list[CaseItem], graded: list[Run]) -> None:
         """`graded` holds the runs that made the score. A check stops at its first failure."""
         self._cases = cases
-        self.timed_out = any(run.endless for run in graded)
+        self._timed_out = {run.case.name for run in graded if run.endless}
         known = {run.case.name: run for run in graded}
         for case in sorted(cases, key=lambda case: case.name not in known)[:_MOST_CASES]:
             if run := known.get(case.name) or self._conclusive(self.lab.run(case)):
@@ -74,7 +74,7 @@ class Observations:
     def _conclusive(self, run: Run) -> Run | None:
         """Our own short limit proves nothing about code that kept to the real one."""
         broken = run.verdict.outcome is Outcome.GRADER_FAULT or not run.verdict.steps
-        return None if broken or (run.endless and not self.timed_out) else run
+        return None if broken or (run.endless and run.case.name not in self._timed_out) else run
 
     def draw(self, case: CaseItem, row: Row | None, attempt: int) -> Run | None:
         """A run on fresh inputs. None if it shows nothing, as when the solution would fail too."""
@@ -154,7 +154,7 @@ class Observations:
         most = _A_SMALL_CALL if all(call.run is None for call in calls) else BRIEF
         (replies,) = self.lab.replies([()], [call.asked for call in calls], most)
         for call, (reply, _) in zip(calls, replies, strict=True):
-            if reply or self.timed_out:
+            if reply or (self._timed_out and not call.run):
                 passed = replace(call, passed=False, _marks={}).mark(self.lab, reply) == 1
                 step = call.step._replace(reply=reply)
                 self.calls[step.request] = replace(call, step=step, passed=passed, _marks={})

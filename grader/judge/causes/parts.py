@@ -143,17 +143,11 @@ def right_items(lab: Lab, failures: list[Call], docstring: str) -> str | None:
         for got, right in pairs
     ):
         return None
-    good = [
-        all(
-            call.accepts(lab, (*right[:index], got[index], *right[index + 1 :]))
-            for call, (got, right) in zip(failures, pairs, strict=True)
-        )
-        for index in range(count)
-    ]
+    good = [all(_is_right(lab, call, index) for call in failures) for index in range(count)]
     if all(good) or not any(good):
         return None
     listed = (it.split(", ") for it in re.findall(r"\((\w[\w ]*(?:, \w[\w ]*)+)\)", docstring))
-    names = next((it for it in listed if len(it) == count and it[0].islower()), None)
+    names = next((it for it in listed if len(it) == count and max(map(len, it)) > 1), None)
     words = [f"`{it}`" for it in names] if names else [f"the {it} item" for it in _ORDINALS[:count]]
     fine, faulty = (
         [w for w, ok in zip(words, good, strict=True) if ok is x] for x in (True, False)
@@ -163,6 +157,19 @@ def right_items(lab: Lab, failures: list[Call], docstring: str) -> str | None:
         f"In your result, {' and '.join(fine)} {'are' if fine[1:] else 'is'} right on every input "
         f"tried. The fault is in {' and '.join(faulty)}{gap}."
     )
+
+
+def _is_right(lab: Lab, call: Call, index: int) -> bool:
+    """Whether the check accepts one part of the answer, and has looked at it."""
+
+    def accepts(part: Any) -> bool:
+        return call.accepts(lab, (*right[:index], part, *right[index + 1 :]))
+
+    got, right = call.answer[1][index], call.right[1]
+    if not accepts(got):
+        return False
+    array = as_array(right[index])
+    return alike(got, right[index]) or not accepts(None if array is None else 3 * array + 17)
 
 
 def _gap(got: Any, right: Any) -> str:

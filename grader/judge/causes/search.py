@@ -51,7 +51,7 @@ class Search:
     """Best first."""
 
     def __init__(self, seen: Observations, most_cost: int) -> None:
-        """`most_cost` bounds the sum over a mend's edits: unlikely ones often mend by a detour."""
+        """`most_cost` bounds a mend of several edits: unlikely ones often mend by a detour."""
         self._seen, self._lab, self._most_cost = seen, seen.lab, most_cost
         failures = seen.failures()
         self._tests: list[Test]
@@ -144,7 +144,7 @@ class Search:
 
     def _sites(self, parent: Version) -> dict[Path, Site]:
         """The likeliest first."""
-        dearest = min(self._dearest, self._most_cost - parent.cost)
+        dearest = self._most_cost - parent.cost if parent.path else self._dearest
         try:
             sites = [
                 Site(Slip[slip], Place(str(file), int(line)))
