@@ -1,9 +1,8 @@
-"""The gradebook: read grades, and record results, marks and staff changes."""
+"""The gradebook: read grades, and record staff changes."""
 
 import json
-import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -18,12 +17,11 @@ from grader.gradebook.database import Database
 from grader.gradebook.grades import TOTAL, Grade, best, in_force
 from grader.gradebook.holds import CODE_ELSEWHERE, TORN
 from grader.gradebook.lateness import contenders, deadline, lateness
-from grader.gradebook.marks import Answer, Mark, MarkConflict, marked_answer
+from grader.gradebook.marks import MARK_COLUMNS, Answer, Mark, login_name, marked_answer
 from grader.gradebook.records import Attempt, Change, Kind, StoredResult, Student
 from grader.gradebook.renames import SETS, Names, with_new_exercises, with_new_questions
 from grader.gradebook.results import Results
 from grader.gradebook.situation import Situation
-from grader.results import tidy
 from grader.submission import Submission
 from grader.text import printable
 
@@ -247,90 +245,11 @@ class Gradebook:
     def marks(self, problem_set: ProblemSet, student: str) -> list[Mark]:
         """Every mark ever saved, oldest first. Those in force are in `Grade.answers`."""
         rows = self.db.run(
-            "SELECT id, question, answer, rubric, items, points, comment, marker, time FROM marks "
+            f"SELECT {MARK_COLUMNS} FROM marks "
             "WHERE attempt IN (SELECT value FROM json_each(?)) ORDER BY id",
             json.dumps([it.id for it in self.attempts(problem_set, student)]),
         )
-        load = json.loads
-        return [
-            Mark(number, question, load(answer), tuple(load(rubric)), tuple(load(items)), *rest)
-            for number, question, answer, rubric, items, *rest in rows
-        ]
-
-    def save_mark(
-        self,
-        problem_set: ProblemSet,
-        student: str,
-        question: str,
-        items: Iterable[int] = (),
-        points: float | None = None,
-        comment: str = "",
-        marker: str = "",
-        seen: str | None = None,
-        held: int | None = None,
-    ) -> Answer:
-        """Mark the answer that counts, and return it with its mark.
-
-        `items` are places in the rubric, from 0. Raises MarkConflict if `seen` is given and is
-        no longer the answer's `version`. `held` is as for `grade`: the first tick of a mark can put
-        another attempt ahead, and the rest must still be saved.
-        """
-        if question not in problem_set.written:
-            advice = did_you_mean(question, problem_set.written)
-            raise UserError(f"{problem_set.name} has no written question `{question}`.{advice}")
-        asked, chosen = problem_set.written[question], sorted(set(items))
-        if not set(chosen) <= set(range(len(asked.rubric))):
-            raise UserError(f"The rubric of `{question}` has only {len(asked.rubric)} items.")
-        if points is not None and not 0 <= points <= asked.points:
-            raise UserError(f"`{question}` takes from 0 to {tidy(asked.points)} points.")
-        with self.db.transaction():
-            grade = self.grade(problem_set, student, held)
-            if not grade.attempt:
-                raise UserError(f"`{student}` has handed in nothing for {problem_set.name}.")
-            answer = grade.answers[question]
-            if seen not in (None, answer.version):
-                raise MarkConflict(
-                    "This answer or its mark has changed since you saw it, so yours was not "
-                    "saved. Look again."
-                )
-            self.db.insert(
-                "marks",
-                None,
-                grade.attempt.id,
-                question,
-                json.dumps(answer.text),
-                json.dumps([item.text for item in asked.rubric]),
-                json.dumps(chosen),
-                None if points is None else tidy(points),
-                printable(comment.replace("\r\n", "\n")),
-                printable(marker) or _user(),
-                time.time(),
-                None,
-                None,
-            )
-            return marked_answer(asked, answer.text, self.marks(problem_set, student))
-
-    def comments(self, problem_set: ProblemSet, question: str) -> list[str]:
-        """The reusable comments, oldest first."""
-        rows = self.db.run(
-            "SELECT text FROM comments WHERE assignment = ? AND question = ? ORDER BY rowid",
-            problem_set.name,
-            question,
-        )
-        return [text for (text,) in rows]
-
-    def add_comment(self, problem_set: ProblemSet, question: str, text: str) -> None:
-        self.db.insert(
-            "comments", problem_set.name, question, printable(text), 0, on_conflict="IGNORE"
-        )
-
-    def remove_comment(self, problem_set: ProblemSet, question: str, text: str) -> None:
-        self.db.run(
-            "DELETE FROM comments WHERE assignment = ? AND question = ? AND text = ?",
-            problem_set.name,
-            question,
-            printable(text),
-        )
+        return [Mark.from_row(row) for row in rows]
 
     # Staff changes
 
@@ -351,7 +270,7 @@ class Gradebook:
         out_of: float | None = None,
     ) -> None:
         """Unchecked: `grader.gradebook.decisions` has the checks."""
-        change = Change(kind, item, value, printable(reason), _user(), time.time(), out_of)
+        change = Change(kind, item, value, printable(reason), login_name(), time.time(), out_of)
         with self.db.transaction():
             self.record_names(problem_set)
             self.db.insert("changes", None, student, problem_set.name, *change)
@@ -359,7 +278,3 @@ class Gradebook:
 
 def _student(id: str, name: str, enrolled: int, details: str) -> Student:
     return Student(id, name, bool(enrolled), json.loads(details))
-
-
-def _user() -> str:
-    return printable(os.environ.get("USER") or os.environ.get("USERNAME") or "staff")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from grader.course import ProblemSet
 from grader.gradebook.book import Gradebook
 from grader.gradebook.grades import Grade
-from grader.gradebook.marks import Mark
 from grader.gradebook.records import Attempt, Change
 from grader.gradebook.times import show_time
 from grader.results import tidy
@@ -43,7 +42,7 @@ def _events(book: Gradebook, grade: Grade, problem_set: ProblemSet) -> Iterator[
     for attempt in book.attempts(problem_set, student):
         yield attempt.collected, _attempt(book, grade, attempt)
     for mark in book.marks(problem_set, student):
-        yield mark.time, _mark(mark)
+        yield mark.time, mark.in_words
     for change in book.changes(problem_set, student):
         reason = f": {change.reason}" if change.reason else ""
         yield change.time, f"{_change(book, change)}, by {change.author}{reason}"
@@ -64,12 +63,6 @@ def _attempt(book: Gradebook, grade: Grade, attempt: Attempt) -> str:
     stale = " (stale)" if stored and stored.stale else ""
     counts = ", counts" if grade.attempt and grade.attempt.id == attempt.id else ""
     return f"attempt {attempt.id}{sender}, {when}, {score}{stale}{counts}"
-
-
-def _mark(mark: Mark) -> str:
-    items = ", ".join(str(place + 1) for place in mark.items) or "none"
-    given = f"rubric items {items}" if mark.points is None else f"points {mark.points}"
-    return f"{mark.question} marked by {mark.marker}: {given}. {mark.comment}"
 
 
 def _change(book: Gradebook, change: Change) -> str:

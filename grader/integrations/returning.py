@@ -47,7 +47,7 @@ class Parcel:
     def page(self, grade: Grade) -> str:
         from grader.reports.feedback import feedback_page
 
-        return feedback_page(self.book.course, grade)
+        return feedback_page(self.book.course, grade, self.book)
 
     def replies(self, pattern: re.Pattern[str]) -> Iterator[tuple[re.Match[str], Grade]]:
         """One for each sender of an LMS, whose newest upload had a name that fits `pattern`."""

@@ -14,6 +14,7 @@ from grader.course import load_course
 from grader.errors import UserError
 from grader.gradebook import Gradebook, Handin
 from grader.gradebook.collect import collecting
+from grader.gradebook.marking import KeptComments
 from grader.gradebook.renames import rename
 from grader.gradebook.terms import end_term
 from grader.integrations.github import sync as syncing
@@ -106,14 +107,14 @@ def test_one_push_collected_on_both_sides_is_one_attempt_with_its_time(machine):
 
 def test_a_removal_is_carried_over(machine):
     first, second = machine("first"), machine("second")
-    first.book.add_comment(first.set, "why", "A typo")
+    KeptComments(first.book, first.set, "why").add("A typo")
     first.sync()
     second.sync()
-    first.book.remove_comment(first.set, "why", "A typo")
-    second.book.add_comment(first.set, "why", "Good")
+    KeptComments(first.book, first.set, "why").remove("A typo")
+    KeptComments(second.book, first.set, "why").add("Good")
     for it in (first, second, first):
         it.sync()
-    assert first.book.comments(first.set, "why") == ["Good"]
+    assert KeptComments(first.book, first.set, "why").all() == {"A typo": True, "Good": False}
 
 
 def test_a_run_that_is_overtaken_while_saving_keeps_both(machine, hub):

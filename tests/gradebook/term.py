@@ -17,6 +17,7 @@ from grader.gradebook import Gradebook, Handin
 from grader.gradebook.autograde import Autograder
 from grader.gradebook.collect import collecting
 from grader.gradebook.database import FILE
+from grader.gradebook.marking import save_mark
 from grader.intake import Files
 from grader.results import ExerciseResult, Outcome, Result
 
@@ -202,7 +203,7 @@ class Term:
 
     def mark(self, student, *items, **rest):
         with self.book() as book:
-            return book.save_mark(self.hw1, student, "why", items, **rest)
+            return save_mark(book, self.hw1, student, "why", items, **rest)
 
     def submitters(self):
         with self.book() as book:

@@ -20,10 +20,11 @@ import sys, time
 from pathlib import Path
 from grader.course import load_course
 from grader.gradebook import Gradebook
+from grader.gradebook.marking import save_mark
 course = load_course(Path(sys.argv[1]))
 with Gradebook(course, Path(sys.argv[2])) as book:
     for turn in range(10**6):
-        book.save_mark(course.sets["hw1"], "ada", "why", comment=f"{sys.argv[3]} {turn}")
+        save_mark(book, course.sets["hw1"], "ada", "why", comment=f"{sys.argv[3]} {turn}")
         print(sys.argv[3], turn, flush=True)
         time.sleep(0.002)  # SQLite is not fair: a writer that never pauses starves the other.
 """

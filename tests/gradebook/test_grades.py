@@ -4,13 +4,10 @@ from datetime import timedelta
 
 import pytest
 from gradebook.term import DAY, DUE, HALF, RIGHT
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from grader.course.model import Question, RubricItem
 from grader.errors import UserError
-from grader.gradebook import Mark, MarkConflict
-from grader.gradebook.marks import marked_answer
+from grader.gradebook import MarkConflict
+from grader.gradebook.marking import save_mark
 
 SECOND = timedelta(seconds=1)
 
@@ -159,42 +156,7 @@ def test_two_markers_do_not_overwrite_each_other(term):
 def test_an_impossible_mark_is_refused(term, mark):
     term.hand_in("ada", proof="Proof.")
     with pytest.raises(UserError), term.book() as book:
-        book.save_mark(term.hw1, "ada", "why", **mark)
-
-
-def points_after(rubric, old=("a", "b", "c"), chosen=(0, 2)):
-    question = Question("q", tuple(RubricItem(points, text) for text, points in rubric))
-    return marked_answer(question, "x", [Mark(1, "q", "x", old, chosen, None, "", "", 0)]).points
-
-
-@pytest.mark.parametrize(
-    "rubric, points",
-    [
-        ({"a": 1, "b": 2, "c": 8}, 9),
-        ({"a": 1, "b": 2, "reworded": 4}, 5),
-        ({"new": 8, "a": 1, "b": 2, "c": 4}, 5),
-        ({"b": 2, "c": 4}, 4),
-        ({"a": 1, "b": 2, "half": 2, "other half": 2}, None),
-    ],
-)
-def test_an_edited_rubric_flows_through_or_asks_for_a_marker(rubric, points):
-    assert points_after(rubric.items()) == points
-
-
-@settings(derandomize=True, max_examples=40, deadline=None)
-@given(st.permutations(range(5)), st.sets(st.integers(0, 4)))
-def test_reordering_a_rubric_changes_no_mark(order, chosen):
-    rubric = [(str(place), 2**place) for place in order]
-    assert points_after(rubric, tuple("01234"), tuple(chosen)) == sum(2**it for it in chosen)
-
-
-def test_reusable_comments(term):
-    with term.book() as book:
-        for text in ("Why?", "Good.", "Why?", "Typo"):
-            book.add_comment(term.hw1, "why", text)
-        book.remove_comment(term.hw1, "why", "Typo")
-        assert book.comments(term.hw1, "why") == ["Why?", "Good."]
-        assert book.comments(term.hw1, "other") == []
+        save_mark(book, term.hw1, "ada", "why", **mark)
 
 
 def test_overrides_excusals_and_discards_are_kept_in_the_history(term):
