@@ -1,6 +1,7 @@
 """A loop is ended early only on proof, and the proof is the feedback."""
 
 import ast
+import os
 import random
 import sys
 import textwrap
@@ -212,3 +213,17 @@ def test_no_generated_loop_that_ends_is_called_endless():
     assert [text for text, fate in fates.items() if fate == (True, True)] == []
     endless = [proved for ended, proved in fates.values() if not ended]
     assert len(fates) - len(endless) > 500 and sum(endless) > len(endless) / 3
+
+
+def test_workers_that_are_spawned_prove_it_too(job, tmp_path, monkeypatch):
+    like_windows = "import os, signal\ndel os.fork, signal.setitimer, signal.getitimer\n"
+    like_windows += "del signal.SIGVTALRM"
+    (tmp_path / "sitecustomize.py").write_text(like_windows)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    course = replace(job.course, limits=replace(job.course.limits, cpu_seconds=9))
+    with closing(Lane(replace(job, course=course, public=True, sandbox=False))) as lane:
+        assert (
+            "line 6 comes round again with i = 0"
+            in mean(lane, ENDLESS["stuck counter"][0]).feedback
+        )
+        assert mean(lane, SLOW["thread"] + RIGHT).score == 2
