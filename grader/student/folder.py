@@ -1,6 +1,8 @@
 """The folder that a student works in."""
 
 import sys
+from pathlib import Path
+from typing import Any
 
 from grader.course import Course, ProblemSet
 from grader.intake import Files, Intake
@@ -38,6 +40,15 @@ def starter(course: Course, path: str) -> bytes:
 def code_cells(source: str) -> list[str]:
     """The cells of a notebook that intake made into a module, or else the whole module."""
     return CELL_PATTERN.split(source)[::2]
+
+
+def allow_run_magic(names: dict[str, Any], folder: Path) -> None:
+    """Let code from intake run in `names`: intake turns `%run FILE` into a call of `__run__`."""
+
+    def run(path: str, shared: bool) -> None:
+        exec(compile((folder / path).read_bytes(), path, "exec"), names)
+
+    names["__run__"] = run
 
 
 def folder_warnings(course: Course, problem_set: ProblemSet, work: Submission) -> list[str]:

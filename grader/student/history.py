@@ -77,9 +77,17 @@ class History:
 
     def forget(self, names: set[str]) -> None:
         """Drop the statements that would change any of these."""
-        changing = (it.binds | it.alters | it.hands_over for it in self._statements)
-        pairs = zip(self._statements, changing, strict=True)
-        self._statements = [it for it, changed in pairs if not changed & names]
+        defining = (it for it in self._statements if isinstance(it.node, _DEFINITIONS))
+        at_risk = any(it.binds & names for it in defining)
+
+        def harmless(statement: _Executed) -> bool:
+            if _imports_all(statement.node):
+                return not at_risk
+            if isinstance(statement.node, ast.Import):
+                return not statement.binds <= names
+            return not (statement.binds | statement.alters | statement.hands_over) & names
+
+        self._statements = list(filter(harmless, self._statements))
 
     def failed_to_define(self, name: str) -> tuple[str, int] | None:
         """It, or a function that it uses, if its newest version is in a cell that failed."""

@@ -18,7 +18,7 @@ from grader.course import Course, ProblemSet
 from grader.errors import UserError
 from grader.release.readme import PICTURE, title
 from grader.source.notebook import read_notebook
-from grader.student.folder import code_cells, select_work, starter
+from grader.student.folder import allow_run_magic, code_cells, select_work, starter
 from grader.text import printable, shorten
 
 _numbers = count(1)
@@ -163,6 +163,7 @@ def _load(course: Course, problem_set: ProblemSet) -> tuple[dict[str, Any], list
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(folder))
     names: dict[str, Any] = {"__name__": "work"}
+    allow_run_magic(names, folder)
     problems = []
     for module, origin in work.origins.items():
         for code in [None] if origin == module else code_cells(work.sources[module]):
@@ -172,8 +173,6 @@ def _load(course: Course, problem_set: ProblemSet) -> tuple[dict[str, Any], list
                         names |= vars(importlib.import_module(module.removesuffix(".py")))
                     else:
                         exec(compile(code, origin, "exec"), names)
-            except SyntaxError as error:
-                raise UserError(f"{origin} has a syntax error: {error}. Mend it first.") from None
             except (Exception, SystemExit) as error:
                 failure = f"{origin} stopped with {type(error).__name__}: {error}"
                 if code is None:

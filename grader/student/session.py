@@ -12,7 +12,7 @@ from grader.course import Course, ProblemSet
 from grader.errors import UserError
 from grader.intake import Files, Intake
 from grader.source.notebook import Cell, read_notebook
-from grader.student.folder import read_work, starter
+from grader.student.folder import allow_run_magic, read_work, starter
 from grader.student.history import History
 from grader.submission import Submission
 
@@ -101,8 +101,9 @@ class KernelSession:
         stubs = {it.source for it in released if str(it.grade_id).startswith("answer-")}
         texts = [it.source if it.kind == "code" and it.source not in stubs else "" for it in cells]
         given = History([it.source for it in released if it.kind == "code"]).bound()
-        history, live = History(texts), set(names)
+        history, live = History(texts), names.keys() - self.shell.user_ns_hidden.keys()
         history.forget(live)
+        allow_run_magic(names, course.root)
         problems = []
         for index, code in history.cells_behind(given | history.bound(definitions=True)).items():
             label = f"cell {index + 1} of the saved notebook"

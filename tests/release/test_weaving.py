@@ -42,6 +42,10 @@ LESSON = """
     Basket({"a": 2}).total(1)
     ```
 """
+OWN_CELL = """%run tools.py
+open('scratch', 'w')
+for _ in [0]: K = seven()
+def own(): return K"""
 TAX = "  return net * (1 + rate)"
 
 
@@ -113,7 +117,8 @@ def test_grading_sees_no_picture(woven, root):
 def test_pictures_wait_kindly_and_the_first_cell_restores_a_session(folder, edit):
     edit("till.ipynb", "  raise NotImplementedError()", TAX, folder)
     saved = nbformat.read(folder / "till.ipynb", 4)
-    saved.cells.append(nbformat.v4.new_code_cell("open('scratch', 'w')\ndef own(): return 7"))
+    saved.cells.append(nbformat.v4.new_code_cell(OWN_CELL))
+    write_files(folder, {"tools.py": "def seven(): return 7"})
     nbformat.write(saved, folder / "my till.ipynb")
     (folder / "till.ipynb").unlink()
     cells = {cell.id: cell for cell in saved.cells}
