@@ -145,10 +145,11 @@ class SyscallFilter:
         for command in (fcntl.F_SETLK, fcntl.F_SETLKW):
             rules.add_rule(seccomp.ERRNO(0), "fcntl", seccomp.Arg(1, seccomp.EQ, command))
         rules.add_rule(seccomp.ERRNO(0), "flock")
-        with open(os.memfd_create("filter"), "r+b") as file:
+        reading, writing = os.pipe()  # Not a file, since the disk may be full.
+        with open(writing, "wb") as file:
             rules.export_bpf(file)
-            file.seek(0)
-            code = file.read()
+        with open(reading, "rb") as stream:
+            code = stream.read()
         self._program = _Program(len(code) // _INSTRUCTION_BYTES, code)
 
     def install(self) -> None:
