@@ -155,7 +155,11 @@ def compare(course: Path, folder: Path, count: int, tally: Counter[str]) -> None
         for name, exercise in problem_set.exercises.items() if theirs is not None else ():
             tally["verdicts"] += 1
             mine = ours[student][name]
-            if (mine["outcome"] == "passed") != (exercise.tests[0] in (theirs or ())):
+            if (mine["outcome"] == "passed") == (exercise.tests[0] in (theirs or ())):
+                continue
+            if "`==` should give False" in mine["feedback"]:
+                tally["that pass under pytest only as `==` is always True"] += 1
+            else:
                 tally["FAULT: verdicts that differ"] += 1
                 click.echo(f"{folder.name}, {student}, {name}: {mine['outcome']}")
                 click.echo(f"    {mine['feedback'][:300]!r}")

@@ -66,8 +66,12 @@ def pytest_runtest_logreport(report: Any) -> None:
         return
     text = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
     reason = text.strip().rpartition("\n")[2].removeprefix("E").strip()[:300]
+    expected = hasattr(report, "wasxfail")
+    verdict = (
+        ("skipped", "it is marked as an expected failure") if expected else (report.outcome, reason)
+    )
     with open(os.environ[_OUT], "a") as out:
-        print(json.dumps([report.nodeid, report.outcome, reason]), file=out)
+        print(json.dumps([report.nodeid, *verdict]), file=out)
 
 
 def pytest_collectreport(report: Any) -> None:
