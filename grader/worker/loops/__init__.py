@@ -32,6 +32,7 @@ from grader.worker.loops.pure import add_print, summary
 Stack = list[tuple[FrameType, int]]
 _TICK, _SHORTEST_TRY, _OVERRUN = 0.004, 0.002, 0.012
 _DEEPEST = 20
+_OUR_PRINTS = ("builtins", "grader.worker.console")
 _SEEING_LOCALS = {"locals", "vars", "exec", "eval"}
 
 
@@ -114,6 +115,8 @@ class LoopWatch:
             self._marks = [frame.f_trace for frame in self._traced]
             self._began, self._deadline = now, time.process_time() + self._seconds
             for (frame, _), loop in self._awaited.items():
+                if _is_idle(loop):
+                    self._try(loop, frame)
                 frame.f_trace = self._visit
                 frame.f_trace_opcodes |= loop.body[0].lineno == _header_end(loop)
             sys.settrace(lambda *_: None)
@@ -185,9 +188,6 @@ class LoopWatch:
         return self._loops[code]
 
 
-_OUR_PRINTS = ("builtins", "grader.worker.console")
-
-
 class _FirstSeen(float):
     """The CPU time at which the timer first found a frame running. As a tracer it does nothing."""
 
@@ -206,23 +206,19 @@ def _header_end(loop: Loop) -> int | None:
     return (loop.test if isinstance(loop, ast.While) else loop.iter).end_lineno
 
 
+def _is_idle(loop: Loop) -> bool:
+    """`while True: pass` has no state, and may have no instruction at which to wait."""
+    constant = isinstance(loop, ast.While) and isinstance(loop.test, ast.Constant)
+    return constant and all(isinstance(each, ast.Pass) for each in loop.body)
+
+
 def _body_offsets(code: CodeType, loop: Loop) -> Iterator[int]:
-    # `while True: pass` has no instruction of its body's.
-    first = (
-        loop
-        if ast.unparse(loop) in ("while True:\n    pass", "while 1:\n    pass")
-        else loop.body[0]
-    )
-    start, end = (
-        (first.lineno, first.col_offset),
-        (first.end_lineno or 0, first.end_col_offset or 0),
-    )
-    found = [
-        2 * index
-        for index, (line, last, column, last_column) in enumerate(code.co_positions())
-        if line and column is not None and start <= (line, column) and (last, last_column) <= end
-    ]
-    return iter(found[-1:] if first is loop else found)
+    first = loop if _is_idle(loop) else loop.body[0]
+    start = first.lineno, first.col_offset
+    end = first.end_lineno or 0, first.end_col_offset or 0
+    for index, (line, last, column, last_column) in enumerate(code.co_positions()):
+        if line and column is not None and start <= (line, column) and (last, last_column) <= end:
+            yield 2 * index
 
 
 def _is_compiled_from(code: CodeType, text: str) -> bool:
@@ -234,6 +230,8 @@ def _is_compiled_from(code: CodeType, text: str) -> bool:
 
 
 def _steps(code: CodeType) -> list[Any]:
+    if not code.co_flags & CO_OPTIMIZED and code.co_name != "<module>":
+        return []  # The body of a class holds its own line number, and no copy runs it.
     return [
         code.co_code,
         code.co_names,
