@@ -21,7 +21,7 @@ _out_file_option = click.option(
     type=FILE,
     help="The page to write.  [default: in reports/ in the state folder]",
 )
-_no_causes_option = click.option(
+no_causes_option = click.option(
     "--no-causes", is_flag=True, help="Do not run wrong answers again to find their causes."
 )
 
@@ -38,7 +38,7 @@ def _opened(context: Context, name: str) -> Iterator[tuple[Gradebook, ProblemSet
         yield book, problem_set
 
 
-def _class_grades(
+def class_grades(
     book: Gradebook, problem_set: ProblemSet, no_causes: bool, no_sandbox: bool, jobs: int | None
 ) -> list[Grade]:
     """With their causes. If those cannot be looked for, the pages are still worth having."""
@@ -105,7 +105,7 @@ def mark(context: Context, name: str, port: int) -> None:
     type=FOLDER,
     help="The folder to write.  [default: feedback/SET in the state folder]",
 )
-@_no_causes_option
+@no_causes_option
 @jobs_option
 @no_sandbox_option
 @click.pass_obj
@@ -118,7 +118,7 @@ def feedback(context: Context, /, name: str, out: Path | None, **causes: Any) ->
 
     with _opened(context, name) as (book, problem_set):
         folder = out or context.state / "feedback" / name
-        grades = _class_grades(book, problem_set, **causes)
+        grades = class_grades(book, problem_set, **causes)
         pages, unfinished = write_feedback(book, problem_set, folder, grades)
         strangers = {it.id for it in unmatched(book)}.intersection(book.submitters(problem_set))
     click.echo(f"Wrote {counted(pages, 'page')} in {click.format_filename(folder)}")
@@ -131,7 +131,7 @@ def feedback(context: Context, /, name: str, out: Path | None, **causes: Any) ->
 @click.command()
 @set_argument
 @_out_file_option
-@_no_causes_option
+@no_causes_option
 @jobs_option
 @no_sandbox_option
 @click.pass_obj
@@ -140,7 +140,7 @@ def report(context: Context, /, name: str, out: Path | None, **causes: Any) -> N
     from grader.reports.overview import report_page
 
     with _opened(context, name) as (book, problem_set):
-        page = report_page(book, problem_set, _class_grades(book, problem_set, **causes))
+        page = report_page(book, problem_set, class_grades(book, problem_set, **causes))
     _write(out or context.state / "reports" / f"{name}.html", page)
 
 

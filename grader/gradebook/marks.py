@@ -63,9 +63,10 @@ class Mark(NamedTuple):
     @classmethod
     def from_row(cls, row: Sequence[Any]) -> Self:
         """`row` holds the `MARK_COLUMNS`. An unmarked answer's items are stored as null."""
-        answer, rubric, items = map(json.loads, row[2:5])
-        fields = (*row[:2], answer, tuple(rubric), tuple(items or ()), *row[5:], items is not None)
-        return cls(*fields)
+        stored = dict(zip(MARK_COLUMNS.split(", "), row, strict=True))
+        answer, rubric, items = (json.loads(stored.pop(it)) for it in ("answer", "rubric", "items"))
+        ticks, given = tuple(items or ()), items is not None
+        return cls(**stored, answer=answer, rubric=tuple(rubric), items=ticks, given=given)
 
     @property
     def in_words(self) -> str:

@@ -18,6 +18,20 @@ _STARTS = {
     "image/svg+xml": rb"\s*(<[?!].{0,500})?<svg",
     PDF: rb".{0,1024}%PDF-",
 }
+_TARGET = r"(?:attachment|data):[\w.;,+/=-]*+"
+# A Markdown link, an HTML picture, or a target alone, as in the definition of a reference.
+LINK = re.compile(
+    rf"""!?\[(?P<label>[^\[\]\n]*)\]\(\s*<?{_TARGET}>?(?:\s+["'](?P<title>[^"'\n]*)["'])?\s*\)
+    | <img\b(?=[^<>]{{0,500}}?\balt=["'](?P<alt>[^"'<>]*)|)
+        [^<>]{{0,500}}?\bsrc\s*=\s*["']{_TARGET}["'][^<>]*>
+    | attachment:[\w./-]+""",
+    re.VERBOSE,
+)
+_FILE_NAME = re.compile(
+    r"(?<=attachment:[0-9a-f]{12}/)[\w.-]*?(?=(\.\w+)?(?![\w.-]))"
+    r"|(?<=\[`)[^\[\]\n]{1,300}(?=\.\w+`\]\(attachment:)|(?<=`)[^`\n]{1,300}(?=\.\w+`:\*$)",
+    re.MULTILINE,
+)
 _PASTED = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[\w+/=]*", re.ASCII)
 # Browsers do not open a `data:` address, so the box lets a page without scripts enlarge it.
 _EMBEDDED = Markup(
@@ -44,8 +58,10 @@ class Attachments:
     files: Mapping[str, bytes]
     address: Callable[[str], str] | None = None
 
-    def html(self, target: str, label: str) -> Markup | None:
-        """None if the link leads to no file."""
+    def html(self, link: re.Match[str]) -> Markup | None:
+        """For a match of `LINK`. None if it leads to no file."""
+        target = re.findall(_TARGET, link[0])[-1]
+        label = " ".join(filter(None, link.groups())).strip("`")
         if _PASTED.fullmatch(target):
             picture = _EMBEDDED.format(source=target, label=label or "A pasted picture")
             return picture + _CAPTION.format(label)
@@ -62,6 +78,11 @@ class Attachments:
             return Markup("{} (a file that you handed in)").format(label)
         source = f"data:{kind};base64,{b64encode(self.files[target]).decode()}"
         return _EMBEDDED.format(source=source, label=label) + _CAPTION.format(label)
+
+
+def without_file_names(text: str) -> str:
+    """Students name their files after themselves, and marking is blind."""
+    return _FILE_NAME.sub("file", text)
 
 
 def attached(book: Gradebook, grade: Grade) -> dict[str, bytes]:

@@ -10,6 +10,16 @@ from grader.judge.causes.later import with_causes
 from grader.judge.job import Job
 
 
+class _KeptOnly:
+    """A store that seems to know every answer, so that none is run."""
+
+    def __init__(self, book: Gradebook) -> None:
+        self._book, self.keep_cause = book, book.keep_cause
+
+    def kept_cause(self, key: str) -> str:
+        return self._book.kept_cause(key) or "{}"
+
+
 def explained(
     book: Gradebook,
     problem_set: ProblemSet,
@@ -17,8 +27,9 @@ def explained(
     sandbox: bool = True,
     jobs: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    search: bool = True,
 ) -> list[Grade]:
-    """It runs each wrong answer that it has not met before, and keeps what it finds."""
+    """With `search`, it runs each wrong answer that is new to it, and keeps what it finds."""
     grades = list(grades)
     failed = {
         grade.attempt.files: (grade.attempt, grade.stored.result)
@@ -29,7 +40,7 @@ def explained(
         Job(book.course, problem_set, sandbox=sandbox, private=(book.state,)),
         {files: result for files, (_, result) in failed.items()},
         lambda files: book.submission(failed[files][0]),
-        book,
+        book if search else _KeptOnly(book),
         book.cache_key(problem_set.name),
         jobs,
         progress,

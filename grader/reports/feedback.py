@@ -107,7 +107,7 @@ def feedback_page(
         results=results,
         fixes=[] if grade.excused else _fixes(grade, results),
         repeats=_repeats(results),
-        notes=dict.fromkeys(result.notes if result else ()),
+        notes=list(dict.fromkeys(result.notes if result else ())),
         files=Attachments(attached(book, grade) if book else {}),
         date=date,
         when=partial(show_time, course=course),

@@ -14,7 +14,7 @@ from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from grader.reports.attachments import Attachments
+from grader.reports.attachments import LINK, Attachments
 from grader.reports.maths import MAX_FORMULA, Formula, typeset
 from grader.text import printable
 
@@ -22,7 +22,6 @@ MAX_TYPESET = 30_000
 _MAX_FORMULAS = 500
 
 _LANGUAGES = {"", *"python python3 py text latex tex math bash".split()}
-_FILE = re.compile(r"!?\[([^\[\]\n]*)\]\(((?:attachment|data):[^\s()]*)\)")
 # While Markdown runs, a formula or file is one character of Unicode's private planes.
 _FIRST_PLACE, _PLACE = 0xF0000, re.compile("[\U000f0000-\U0010ffff]")
 _CODE_OR_OPENING = re.compile(
@@ -33,7 +32,7 @@ _CODE_OR_OPENING = re.compile(
 )
 _TEX_PIECE = re.compile(r"\\end\{[a-zA-Z]+\*?\}|\\begin\{[a-zA-Z]+\*?\}|\\.|[{}$]|\n[ \t>]*\n")
 # As in "$5 to $10", or "$5 for each $x$".
-_PRICE = re.compile(r"\$\d(?:[^$]*\$\d|[^$\\^_=<>{]*?[\s(][^\W\d]{2,}+\s[^$\\^_=<>{]*+\$)")
+_PRICE = re.compile(r"\$\d(?:[^$]*\$\d|[^$\\^_{]*?[\s(][^\W\d]{2,}+\s[^$\\^_{]*+\$)")
 _BEFORE_EMPHASIS = re.compile(r"""[\s*_~"'“‘(\[\u2e80-\uffff—–]""")
 _WORD = re.compile(r"[^\W_]+")
 
@@ -147,11 +146,7 @@ def markdown(text: str, files: Attachments | None = None, *, breaks: bool = Fals
     html: dict[int, str] = {}
 
     def lift_file(found: re.Match[str]) -> str:
-        shown = (
-            (files or Attachments({})).html(found[2], found[1])
-            if len(html) < _MAX_FORMULAS
-            else None
-        )
+        shown = (files or Attachments({})).html(found) if len(html) < _MAX_FORMULAS else None
         if shown is None:
             return found[0]
         place = _FIRST_PLACE + len(html)
@@ -159,7 +154,7 @@ def markdown(text: str, files: Attachments | None = None, *, breaks: bool = Fals
         return chr(place)
 
     text = printable(text.replace("\r\n", "\n"))
-    text = _FILE.sub(lift_file, _PLACE.sub(lambda found: ascii(found[0])[1:-1], text))
+    text = LINK.sub(lift_file, _PLACE.sub(lambda found: ascii(found[0])[1:-1], text))
     if len(text) > MAX_TYPESET:
         return Markup(f"<pre>{escape(text).translate(html)}</pre>")
     return Markup(_with_maths(text, breaks, len(html)).translate(html))

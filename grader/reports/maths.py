@@ -6,10 +6,11 @@ MathJax runs in an embedded JavaScript engine, which can reach no file and no so
 from __future__ import annotations
 
 import atexit
+import threading
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markupsafe import Markup
 
@@ -20,6 +21,7 @@ MAX_FORMULA = 4_000
 _COMPONENTS = "loader core adaptors/liteDOM input/tex-full output/svg output/svg/fonts/tex".split()
 # A few macros that use each other can expand to billions of symbols.
 _SECONDS, _MEMORY = 5, 2**28
+_ONE_AT_A_TIME = threading.Lock()
 _PICTURE = Markup(
     '<span class="math {look}"><svg role="img" aria-label="{typed}" viewBox="{box}" '
     'width="{width}ex" height="{height}ex" style="vertical-align:{drop}ex;--width:{width}ex">'
@@ -50,6 +52,19 @@ def _engine() -> MiniRacer:
     return engine
 
 
+def _drawn(formulas: Sequence[Formula]) -> Any:
+    from py_mini_racer import JSEvalException
+
+    engine, asked = _engine(), [(it.tex, it.display) for it in formulas]
+    try:
+        return engine.call("typeset", asked, timeout_sec=_SECONDS)
+    except JSEvalException:
+        # It was stopped at a limit, and may be in any state.
+        engine.close()
+        _engine.cache_clear()
+        return [None] * len(formulas), ""
+
+
 def typeset(formulas: Sequence[Formula]) -> tuple[list[Markup], Markup]:
     """The HTML of one text's formulas, and of the letters that they share.
 
@@ -57,15 +72,8 @@ def typeset(formulas: Sequence[Formula]) -> tuple[list[Markup], Markup]:
     """
     if not formulas:
         return [], Markup()
-    from py_mini_racer import JSEvalException
-
-    engine, asked = _engine(), [(it.tex, it.display) for it in formulas]
-    try:
-        pictures, letters = engine.call("typeset", asked, timeout_sec=_SECONDS)
-    except JSEvalException:
-        engine.close()
-        _engine.cache_clear()
-        pictures, letters = [None] * len(formulas), ""
+    with _ONE_AT_A_TIME:
+        pictures, letters = _drawn(formulas)
     shown = [
         _PICTURE.format(
             **picture | {"body": Markup(picture["body"])},

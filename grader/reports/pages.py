@@ -12,6 +12,7 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from grader.reports.attachments import without_file_names
 from grader.reports.markdown import markdown
 from grader.results import tidy
 from grader.saving import replacing
@@ -60,6 +61,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(
     markdown=markdown,
     without_pictures=partial(_PASTED.sub, "data:..."),
+    without_file_names=without_file_names,
     with_code=_with_code,
     passages=_passages,
     counted=counted,

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from grader.results import ExerciseResult, Outcome
 
-_EXCEPTION = re.compile(r"^ *((?:\w+\.)*[A-Z]\w*(?:Error|Exception|Exit|Iteration)\b.*)", re.M)
+_RAISED = re.compile(r"^ *raised (.*)", re.MULTILINE)
 _PLACE = re.compile(r"^ +at (.*)", re.MULTILINE)
 _NUMBER = re.compile(r"\b\d[\d.]*")
 
@@ -22,8 +22,9 @@ def crash(result: ExerciseResult) -> str:
     """The line of its feedback that names the error, if it ended in one."""
     if result.outcome is not Outcome.ERROR:
         return ""
-    found = _EXCEPTION.search(result.feedback)
-    return found[1] if found else result.feedback.partition("\n")[0]
+    if raised := _RAISED.findall(result.feedback):
+        return str(raised[-1])
+    return result.feedback.partition("\n")[0]
 
 
 def crash_place(result: ExerciseResult) -> str:

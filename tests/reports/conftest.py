@@ -3,6 +3,7 @@ import shutil
 import pytest
 import stats_course
 from reports.term import FILES, Term
+from student.conftest import portable  # noqa: F401
 
 from grader.course import load_course
 

@@ -1,5 +1,6 @@
 """A small term to make pages of. Its results are written here, so that no code is run."""
 
+import os
 import re
 import subprocess
 import sys
@@ -119,10 +120,12 @@ class Term:
                 server.shutdown()
 
     @contextmanager
-    def marking(self):
+    def marking(self, env=()):
         """The real command. Yields its process and its address."""
         command = [sys.executable, "-m", "grader", *self.options, "mark", "one"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env=os.environ | dict(env)
+        ) as process:
             try:
                 yield process, process.stdout.readline().split()[1]
             finally:

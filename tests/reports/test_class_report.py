@@ -16,20 +16,19 @@ def report(term):
 
 def test_a_graded_class_is_reported(term, tmp_path):
     bodies = 3 * ["return np.median(xs)"] + ["return 42.0", "return 6.0 * 7", "return 1.5"]
-    bodies += 2 * [stats_course.ANSWERS["mean"]]
+    bodies += 2 * [stats_course.ANSWERS["mean"]] + ["return xs + nought", "return 2 * nought"]
     files = {f"s{n}/stats.py": stats_course.module(mean=body) for n, body in enumerate(bodies)}
     grade(*term.options, "autograde", "one", write_files(tmp_path / "class", files), "--jobs", 1)
     grade(*term.options, "report", "one", "--out", tmp_path / "new/report.html")
     text = Page((tmp_path / "new/report.html").read_text(encoding="utf-8")).text
-    assert "8 students · mean 4.5 · median 4" in text
-    assert "mean mean 0.5 / 2 25% Wrong: 6 s0 s1 s2 s3 s4 s5 Passed: 2 s6 s7" in text
-    median, alike = (
-        text.partition("What to teach again")[2].partition("Scores")[0].split("The same")
-    )
-    assert "Median 3 students" in median and "That is the median." in median
-    assert [n for n in range(8) if f"s{n}" in median] == [0, 1, 2]
-    assert "2 students" in alike and "gave 42.0" in alike
-    assert [n for n in range(8) if f"s{n}" in alike] == [3, 4]
+    assert "10 students · mean 4.4 · median 4" in text
+    assert "mean mean 0.4 / 2 20% Wrong: 6 s0 s1 s2 s3 s4 s5 Error: 2 s8 s9 Passed: 2 s6 s7" in text
+    html = (tmp_path / "new/report.html").read_text(encoding="utf-8").partition("<h2>Scores")[0]
+    cards = [Page(it).text for it in html.split('<section class="card lesson">')[1:]]
+    by_students = {"".join(re.findall(r"\bs(\d)\b", card)): card for card in cards}
+    assert "Median 3 students" in cards[0] and "That is the median." in by_students["012"]
+    assert "gave 42.0" in by_students["34"] and len(cards) == 3
+    assert by_students["89"].startswith(" NameError: name 'nought' is not defined 2 students")
 
 
 def test_the_report_names_the_unfinished_and_agrees_with_the_export(term):
@@ -56,7 +55,7 @@ def test_the_report_names_the_unfinished_and_agrees_with_the_export(term):
 
 def test_one_trouble_is_one_group_across_exercises_and_the_commonest_comes_first(term):
     def crashed(size):
-        said = f"Failed: It holds.\n  f()\n  IndexError: index {size} is too big\n  at line {size}"
+        said = f"Failed: A claim.\n  raised IndexError: index {size} is too big\n  at line {size}"
         return {"outcome": Outcome.ERROR, "feedback": said}
 
     slip, empty = {"mistake": "median"}, {"cause": Cause("input", (), "It fails on one value.")}

@@ -98,7 +98,7 @@ def test_markup_stays_text(term):
 
 
 def test_a_page_starts_with_the_total_and_what_to_fix_and_says_an_error_once(term):
-    said = "Failed: It holds.\n  f()\n  NameError: name 'np' is not defined\n  at stats.py, line 3"
+    said = "Failed: A claim.\n  raised NameError: name 'np' is not defined\n  at stats.py, line 3"
     crashed = {"outcome": Outcome.ERROR, "feedback": said}
     term.hand_in("ada", "A proof.", mean=crashed, spread=crashed, centre=crashed)
     term.mark("ada", [0])

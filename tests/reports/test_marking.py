@@ -240,6 +240,58 @@ def test_a_kept_comment_is_edited_once_for_all_and_its_removal_undone(term, star
     assert [*term.kept.all().items()] == [("Say why.", False), ("Good.", False)]
 
 
+PNG = b"\x89PNG\r\n\x1a\n"
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "![my proof](ada.png)",
+        '![my](<ada.png> "proof")',
+        '<img src="ada.png" alt="my proof" width=300>',
+        "![my proof][1]\n\n[1]: ada.png",
+        "my proof",
+    ],
+)
+def test_a_picture_is_shown_however_it_is_linked_and_its_name_is_hidden(term, start, link):
+    term.hand_in("ada", link, beside={"ada.png": PNG})
+    client = start()
+    shown = visit(client)
+    page = Page(shown.text)
+    assert "my proof" in page.text and "ada" not in page.text + page.value("src")
+    assert "ada" not in listed(client)[0]
+    served = client.get(page.value("src"))
+    assert (served.data, served.mimetype) == (PNG, "image/png")
+
+
+def test_a_file_that_could_hold_a_script_cannot_run_it(term, start):
+    svg = b'<svg xmlns="http://www.w3.org/2000/svg"><script>ran = 1</script></svg>'
+    term.hand_in("ada", "![a](a.svg) ![b](b.png)", beside={"a.svg": svg, "b.png": b"<html>"})
+    client = start()
+    paths = dict.fromkeys(
+        it for name, it in Page(visit(client).text).attributes if "/files/" in str(it)
+    )
+    drawing, other = map(client.get, paths)
+    assert (
+        drawing.mimetype == "image/svg+xml"
+        and "sandbox" in drawing.headers["Content-Security-Policy"]
+    )
+    assert (
+        other.mimetype == "application/octet-stream"
+        and "attachment" in other.headers["Content-Disposition"]
+    )
+
+
+def test_marking_needs_nothing_that_windows_lacks(term, portable):
+    term.hand_in("ada", "So $x$.")
+    signed = {"Cookie": f"grade-marker={'0' * 16}.Ann"}
+    with term.marking(portable) as (_, address):
+        with build_opener(ProxyHandler({})).open(
+            Request(f"{address}why/go", headers=signed)
+        ) as page:
+            assert 'aria-label="x"' in page.read().decode()
+
+
 def test_a_team_is_marked_once(term, start, tmp_path):
     term.enrol(ada="Ada", bo="Bo", cy="Cy")
     term.hand_in("bo", "Ours.")

@@ -15,7 +15,14 @@ from grader.gradebook import Answer, Grade, Mark, MarkConflict
 from grader.gradebook.marking import KeptComments, confirm_marks, save_mark
 from grader.gradebook.marks import Doubt
 from grader.gradebook.times import show_time
-from grader.reports.attachments import OTHER, PDF, Attachments, attached, media_type
+from grader.reports.attachments import (
+    OTHER,
+    PDF,
+    Attachments,
+    attached,
+    media_type,
+    without_file_names,
+)
 from grader.reports.markdown import markdown
 from grader.reports.marking.presence import Presence
 from grader.reports.marking.queue import MarkingQueue, Pile, QueuedAnswer, Sieve
@@ -85,13 +92,13 @@ class _Views:
         for written in queue.written.values():  # So that the first page is as quick as the rest.
             markdown(written.prompt), markdown(written.answer)
 
-    def _page(self, name: str, **values: object) -> ResponseReturnValue:
+    def _page(self, name: str, **values: object) -> Response:
         headers = {
             "Content-Security-Policy": f"{policy(name, served=True)}; frame-ancestors 'none'"
         }
         common = {"problem_set": self._queue.problem_set, "names": "names" in request.args}
         page = render(name, served=True, link=_link, marker=g.marker, **common, **values)
-        return page, headers
+        return Response(page, headers=headers)
 
     def _pile(self, question: str) -> Pile:
         return self._queue.piles.get(question) or abort(404, "There is no such question.")
@@ -187,20 +194,24 @@ class _Views:
             for attempt in book.contenders(self._queue.problem_set, queued.student)
             if self._grade(queued.student, attempt.id).answers[question].text != answer.text
         ]
-        files, steps = attached(book, grade), _steps(answer)
+        disguise = str if "names" in request.args else without_file_names
+        targets, steps = attached(book, grade), _steps(answer)
+        numbers = {disguise(target): number for number, target in enumerate(targets)}
+        files = {disguise(target): content for target, content in targets.items()}
         here = {
             "question": question,
             "ticket": ticket,
             "attempt": grade.attempt and grade.attempt.id,
         }
         self._presence.note(g.browser, ticket, g.marker)
-        return self._page(
+        page = self._page(
             "answer",
             **here,
             grade=grade,
             answer=answer,
+            text=disguise(answer.text),
             authors=queued.authors,
-            files=Attachments(files, lambda it: _link("file", **here, number=[*files].index(it))),
+            files=Attachments(files, lambda it: _link("file", **here, number=numbers[it])),
             rivals=rivals,
             pile=pile,
             sieve=sieve,
@@ -214,6 +225,10 @@ class _Views:
             when=partial(show_time, course=book.course),
             max_comment=MAX_COMMENT,
         )
+        if coming := pile.next_waiting(ticket, self._others()):
+            # Typesetting is most of a page's cost, and can be done while the marker reads this one.
+            page.call_on_close(partial(markdown, pile.answers[coming].answer.text))
+        return page
 
     def file(self, question: str, ticket: str, number: int) -> Response:
         """By number, as a file's name may give its author away."""
