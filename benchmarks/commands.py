@@ -27,9 +27,10 @@ def marking_page(command: Command, question: str) -> float:
             assert server.stdout
             address, times = f"{server.stdout.readline().split()[1]}{question}/go", []
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            for _ in range(9):
+            direct.addheaders = [("Cookie", f"grade-marker={'0' * 16}.Ann")]
+            for number in range(1, 10):
                 began = time.perf_counter()
-                direct.open(address).read()
+                direct.open(f"{address}?number={number}").read()
                 times.append(time.perf_counter() - began)
         finally:
             server.kill()
