@@ -1,4 +1,4 @@
-"""Libraries' objects and variables as answers, and what a check may not do with a student's files."""
+"""Libraries' objects and variables as answers, and what a check may not do with an answer."""
 
 import re
 from contextlib import closing
