@@ -72,7 +72,9 @@ class Scorer:
     def absent(self) -> ExerciseResult:
         if self._flaw:
             return self._at(Outcome.ERROR, self._flaw.cause, self._flaw.place)
-        name = self._exercise.name
+        return self._undefined(self._exercise.name)
+
+    def _undefined(self, name: str) -> ExerciseResult:
         near = did_you_mean(name, self._contents.other_names, "Is it misspelt as")
         return self._result(Outcome.NOT_IMPLEMENTED, f"`{name}` is not defined.{near}")
 
@@ -82,6 +84,12 @@ class Scorer:
         if self._flaw and not trial.passed:
             return self.absent()  # What ran was an earlier version, or only its first half.
         shown = trial.shown if trial.failures else None
+        if (
+            shown
+            and shown.verdict.undefined
+            and not (trial.passed or self._flaws_about(shown.name))
+        ):
+            return self._undefined(shown.name)
         lines = self.failure(shown) if shown else []
         if trial.mistake:
             lines.append(trial.mistake.advice)
@@ -118,12 +126,14 @@ class Scorer:
         if verdict.raised in _ADVICE:
             lines.append(_ADVICE[verdict.raised])
         if verdict.raised and shown.name:
-            # The real cause is often a top-level import or definition that could not run.
-            notes = (skipped(submission, flaw) for flaw in self._contents.flaws)
-            lines += [note for note in notes if re.search(rf"\b{re.escape(shown.name)}\b", note)][
-                :1
-            ]
+            lines += self._flaws_about(shown.name)[:1]
         return lines
+
+    def _flaws_about(self, name: str) -> list[str]:
+        """A name is often missing because a top-level import or definition could not run."""
+        notes = ((it, skipped(self._submission, it)) for it in self._contents.flaws)
+        word = re.compile(rf"\b{re.escape(name)}\b")
+        return [note for flaw, note in notes if flaw.spoils == name or word.search(note)]
 
     def _at(self, outcome: Outcome, words: str, place: Place) -> ExerciseResult:
         return self._result(outcome, f"{words}\n  at {quote(self._submission, place)}", place)

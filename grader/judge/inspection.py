@@ -57,7 +57,8 @@ def _contents(value: Any) -> Iterable[Any]:
         return value.flat if value.dtype.kind == "O" else ()
     if isinstance(value, type):
         return [*value.__bases__, *vars(value).values()]
-    found = [*getattr(value, "__dict__", {}).values()]
+    own = getattr(value, "__dict__", None)  # A generic alias would give its class's.
+    found = [*own.values()] if type(own) is dict else []
     if isinstance(value, FunctionType):
         found += [value.__defaults__, value.__kwdefaults__]
         for cell in value.__closure__ or ():

@@ -112,6 +112,8 @@ class StudentImporter:
         self.solution: dict[str, ModuleType] = {}
         self.fixture = StudentModule("student", "", self)
         self.imported_by_checks: list[str] = []
+        self.absence: AttributeError | None = None
+        """The last complaint that the student's code lacks a name."""
         self.learnt = False
         """The suite's files have just asked something that only the solution is asked."""
         self._exports: dict[str, dict[str, str]] = {}
@@ -151,7 +153,8 @@ class StudentImporter:
         try:
             operation, subject = ("current", reference) if rebound else ("get", function)
             value = channel.ask(operation, (subject,), {})
-        except AttributeError:
+        except AttributeError as error:
+            self.absence = error
             if collecting:
                 return function  # A missing name costs only the checks that use it.
             raise

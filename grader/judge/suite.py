@@ -303,7 +303,9 @@ class Suite:
         asked = conversation.asked or self._imports_student or self.carries
         if visit := guard.current_visit():
             # A file that the student's code has written, or has failed to, is an answer too.
-            asked = asked or visit.read or (error and conversation.ground.control)
+            asked = (
+                asked or visit.read or (error and (conversation.ground.control or self.job.public))
+            )
         if isinstance(error, Halt):
             raise error if error.kind else Halt(FailureKind.BROKEN_CHECK, "it was cut short")
         if any(error is theirs for theirs in conversation.raised):
@@ -311,6 +313,7 @@ class Suite:
                 words = "hit the recursion limit: does it call itself without end?"
                 return FailureKind.OTHER_LIMIT, words
             verdict.raised = type(error).__name__
+            verdict.undefined = isinstance(error, AttributeError) and error is self.importer.absence
             return FailureKind.RAISED, f"raised {describe(error)}"  # type: ignore[arg-type]
         if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
             if asked and (conversation.ground.control or self.job.public):

@@ -51,6 +51,7 @@ class Surroundings:
         self._watched: dict[int, tuple[Any, dict[str, Any]]] = {}
         self._changes: list[_Change] = []
         self._environment = dict(os.environ)
+        self._last_environment: tuple[dict[Any, Any], dict[str, str | None]] = {}, {}
         self._replies: list[bytes] | None = None
         self._logs = job.mentions("caplog") or job.mentions("assertLogs")
         _notice_seeds()
@@ -157,6 +158,13 @@ class Surroundings:
         return self._changes
 
     def _environment_changes(self) -> dict[str, str | None]:
+        # Decoding all of it before each request would take a fifth of a check's time.
+        raw = vars(os.environ)["_data"]
+        if raw != self._last_environment[0]:
+            self._last_environment = dict(raw), self._compare_environment()
+        return self._last_environment[1]
+
+    def _compare_environment(self) -> dict[str, str | None]:
         was, now = self._environment, os.environ
         names = {*was, *now} - {"PYTEST_CURRENT_TEST"}
         return {name: now.get(name) for name in sorted(names) if now.get(name) != was.get(name)}

@@ -26,6 +26,8 @@ class Verdict:
     """The name of the student's exception that ended it."""
     names: dict[int | str, str] = field(default_factory=dict)
     """What the suite's files call the objects that they import."""
+    undefined: bool = False
+    """That exception only says that the check asked for a name which is not there."""
     share: float = 0
     """The part of its weight that a failed check earns."""
     breach: Flaw | None = None
