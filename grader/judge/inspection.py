@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dis import get_instructions, opmap
 from enum import Enum
 from functools import partial
+from inspect import Signature
 from operator import is_
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -32,7 +33,7 @@ _DOORS = frozenset(
 )
 _STEADY_FIXTURES = frozenset("student solution agree rng capsys monkeypatch subtests".split())
 _WRAPPERS = (MethodType, BuiltinFunctionType, partial, property, classmethod, staticmethod)
-_ATOMS = frozenset((type(None), bool, int, float, complex, str, bytes, range, slice))
+_ATOMS = frozenset((type(None), bool, int, float, complex, str, bytes, range, slice, Signature))
 _CONTAINERS = (list, tuple, set, frozenset, deque)
 _IMPORTS = opmap["IMPORT_NAME"]
 _RESEEDED = (vars(random)["_inst"], vars(np.random.mtrand)["_rand"])
