@@ -59,6 +59,10 @@ class WorkerClient:
         self.raised_name = ""
         """The name or module that that exception was about."""
 
+    def beside(self, other: Submission) -> "WorkerClient":
+        """A client for another submission, under the same limits."""
+        return WorkerClient(self._launcher, other, self._seconds, self._output_limit)
+
     @property
     def alive(self) -> bool:
         return self._process is not None
