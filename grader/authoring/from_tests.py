@@ -12,12 +12,13 @@ from grader.authoring.importing import Draft, read_folder
 from grader.authoring.plain_pytest import PlainVerdict, plain_verdicts
 from grader.errors import UserError
 from grader.release.settings import imports
+from grader.results import tidy
 from grader.saving import write_atomically
 
 Files = dict[str, bytes]
 Group = Literal["test", "class", "file"]
 _TEST_FILES = ("test*.py", "*_test.py", "*_tests.py")
-_DEFINES_TESTS = re.compile(rb"^\s*(async\s+)?def test|^class .*Test", re.MULTILINE)
+_DEFINES_TESTS = re.compile(rb"^\W*(async\s+)?def test|^class .*Test", re.MULTILINE)
 
 
 def from_tests(
@@ -165,13 +166,22 @@ def _match(
     draft.solution = {path: code[path] for path in draft.modules}
     own = {path: data for path, data in solved.items() if path not in started}
     draft.solution |= _needed(own, draft.solution | suite)
+    for path in absent:
+        fits = [
+            it
+            for it in started
+            if it not in solved and _defined(started[it]) & _defined(code[path])
+        ]
+        if len(fits) == 1 and fits[0].endswith(".py") and fits[0] not in _imported(started, suite):
+            started[path] = started.pop(fits[0])
+            draft.choices.append(f"The starter's {fits[0]} becomes {path}, which the tests import.")
+        else:
+            started[path] = b"# YOUR CODE HERE\n" if code[path].strip() else b""
+            draft.choices.append(f"The starter has no {path}, so students get an empty one.")
     for path, data in started.items():
         draft.give(path, data)
         if path not in draft.modules and solved.get(path, data).split() != data.split():
             draft.losses.append(f"The solution's {path} is not used: grading has the starter's.")
-    for path in absent:
-        draft.starter[path] = b"# YOUR CODE HERE\n" if code[path].strip() else b""
-        draft.choices.append(f"The starter has no {path}, so students get an empty one.")
     if unused := sorted(own.keys() - draft.solution.keys()):
         draft.choices.append(f"Not needed from the solution: {', '.join(unused[:8])}.")
 
@@ -200,7 +210,7 @@ def _pair(started: Files, solved: Files, suite: Files) -> dict[str, str]:
 
 
 def _defined(code: bytes) -> set[bytes]:
-    return set(re.findall(rb"^(?:async def|def|class) +(\w+)", code, re.MULTILINE))
+    return set(re.findall(rb"^(?:\xef\xbb\xbf)?(?:async def|def|class) +(\w+)", code, re.MULTILINE))
 
 
 def _visibility(test_files: list[str], public: list[str], chosen: bool) -> str:
@@ -221,29 +231,30 @@ def _run(draft: Draft, test_files: list[str]) -> dict[str, PlainVerdict]:
         verdicts = plain_verdicts(root, test_files)
     broken = {k: v for k, v in verdicts.items() if v.outcome == "failed" and "::" not in k}
     if broken or not any(it.outcome == "passed" for it in verdicts.values()):
-        reasons = [f"  {test}: {it.reason}" for test, it in (broken or verdicts).items()]
-        raise UserError(
-            "Nothing was imported: under plain pytest the solution does not pass."
-            + "".join(f"\n{line}" for line in reasons[:5] or ["  pytest finds no test."])
-        )
+        reasons = [f"  {test}: {it.reason}" for test, it in (broken or verdicts).items()][:5]
+        lines = ["Nothing was imported: under plain pytest the solution does not pass."]
+        lines += reasons or ["  pytest finds no test."]
+        if any("No module named" in line for line in reasons):
+            lines.append("Install it, or name the folders that the tests import from.")
+        raise UserError("\n".join(lines))
     return verdicts
 
 
 def _add_exercises(draft: Draft, verdicts: dict[str, PlainVerdict], group: Group) -> None:
-    members: dict[str, set[str]] = {}
+    members: dict[str, dict[str, float]] = {}
     for test, verdict in verdicts.items():
         file, _, rest = test.partition("::")
         function = f"{file}::{rest.partition('[')[0]}"
         if verdict.outcome == "passed":
             parent = function.rpartition("::")[0] if "::" in rest.partition("[")[0] else function
             key = {"test": function, "class": parent, "file": file}[group]
-            members.setdefault(key, set()).add(function)
+            members.setdefault(key, {})[function] = 1 if verdict.weight is None else verdict.weight
         else:
             draft.skip_tests.append(test)
             how = "skips it" if verdict.outcome == "skipped" else "fails it on the solution"
             draft.losses.append(f"{test} is not run, as plain pytest {how}: {verdict.reason}")
     for test, name in _names(list(members)).items():
-        draft.exercises[name] = {"points": len(members[test]), "tests": [test]}
+        draft.exercises[name] = {"points": tidy(sum(members[test].values())), "tests": [test]}
 
 
 def _names(tests: list[str]) -> dict[str, str]:

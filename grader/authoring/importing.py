@@ -34,6 +34,7 @@ from grader.text import counted, one_line, shorten
 _TRIAL_SECONDS = 60
 # What a release writes for itself.
 _RESERVED = {"course.toml", "install.py", "pytest.ini", "requirements.txt"}
+_OF_A_COURSE = {"course.toml", "solutions", "exercises", "grader", "dist"}
 _INSTRUCTIONS = "INSTRUCTIONS.md"
 
 
@@ -99,6 +100,8 @@ def read_folder(path: Path) -> dict[str, bytes]:
         return {path.name: path.read_bytes()}
     paths, size = [], 0
     for folder, inner, names in os.walk(path):
+        if "course.toml" in names:  # The course may have been started in this very folder.
+            inner[:], names = list({*inner} - _OF_A_COURSE), list({*names} - _OF_A_COURSE)
         inner[:] = sorted(
             it for it in inner if not (is_junk(it) or Path(folder, it, "pyvenv.cfg").exists())
         )

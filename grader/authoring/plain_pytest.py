@@ -15,6 +15,7 @@ from typing import Any, Literal, NamedTuple
 from grader.errors import UserError
 
 _OUT = "GRADE_VERDICTS"
+_weights: dict[str, float] = {}
 
 
 class PlainVerdict(NamedTuple):
@@ -22,6 +23,8 @@ class PlainVerdict(NamedTuple):
 
     outcome: Literal["passed", "failed", "skipped"]
     reason: str
+    weight: float | None = None
+    """From Gradescope's `@weight`, if the test has it."""
 
 
 def plain_verdicts(
@@ -51,14 +54,20 @@ def plain_verdicts(
         except subprocess.TimeoutExpired:
             raise UserError(f"pytest did not finish the tests in {seconds:g} s.") from None
         verdicts: dict[str, PlainVerdict] = {}
-        for test, outcome, reason in map(json.loads, out.read_text().splitlines()):
+        for test, outcome, *rest in map(json.loads, out.read_text().splitlines()):
             # A test reports its set-up, each subtest, its call and its teardown.
             if test not in verdicts or verdicts[test].outcome == "passed" or outcome == "failed":
-                verdicts[test] = PlainVerdict(outcome, reason)
+                verdicts[test] = PlainVerdict(outcome, *rest)
     if done.returncode not in (0, 1, 5):
         said = "\n".join((done.stdout + done.stderr).strip().split("\n")[-6:])
         raise UserError(f"pytest cannot run the tests:\n{said}")
     return verdicts
+
+
+def pytest_itemcollected(item: Any) -> None:
+    weight = vars(getattr(item, "function", item)).get("__weight__")
+    if isinstance(weight, int | float):
+        _weights[item.nodeid] = weight
 
 
 def pytest_runtest_logreport(report: Any) -> None:
@@ -71,7 +80,7 @@ def pytest_runtest_logreport(report: Any) -> None:
         ("skipped", "it is marked as an expected failure") if expected else (report.outcome, reason)
     )
     with open(os.environ[_OUT], "a") as out:
-        print(json.dumps([report.nodeid, *verdict]), file=out)
+        print(json.dumps([report.nodeid, *verdict, _weights.get(report.nodeid)]), file=out)
 
 
 def pytest_collectreport(report: Any) -> None:

@@ -103,6 +103,7 @@ def import_(
     """Make a set from your pytest, unittest or nbgrader files, as they are."""
     from grader.authoring.importing import Draft, import_set
     from grader.cli.terminal import print_block
+    from grader.course import load_course
     from grader.text import counted
 
     of_tests = solution or starter or tests or group or pair or public is not None
@@ -125,11 +126,11 @@ def import_(
         )
 
     draft = import_set(context.course_root, set_name, read, replace)
-    points = sum(it["points"] for it in draft.exercises.values())
-    said = f"{counted(len(draft.exercises), 'exercise')}, worth {points:g}"
-    if draft.written:
-        points = sum(it["rubric"][0]["points"] for it in draft.written.values())
-        said += f", and {counted(len(draft.written), 'question')} to mark by hand, worth {points:g}"
+    made = load_course(context.course_root).sets[set_name]
+    said = f"{counted(len(made.exercises), 'exercise')}, worth {made.code_points:g}"
+    if made.written:
+        points = sum(it.points for it in made.written.values())
+        said += f", and {counted(len(made.written), 'question')} to mark by hand, worth {points:g}"
     click.echo(f"Imported {set_name}: {said}. The points are in course.toml.")
     for heading, lines in (("", draft.choices), ("Not carried over:\n", draft.losses)):
         click.echo(heading if lines else "", nl=False)

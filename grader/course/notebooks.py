@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
@@ -49,14 +50,13 @@ def source_cells(data: bytes, file: str) -> list[SourceCell]:
         raise UserError(f"{file}: {error}") from None
     found = []
     for number, cell in enumerate(cells, 1):
-        tags = cell.raw["metadata"]["nbgrader"] if cell.grade_id else {}
-        role, points = _role(tags, cell.kind == "code"), tags.get("points") or 0
+        role, points = _role(cell.tags, cell.kind == "code"), cell.tags.get("points") or 0
         name = str(cell.grade_id or "")
         found.append(SourceCell(number, cell.kind == "code", cell.source, role, name, points))
     return found
 
 
-def _role(tags: dict[str, Any], code: bool) -> Role:
+def _role(tags: Mapping[str, Any], code: bool) -> Role:
     if tags.get("task"):
         return "task"
     if tags.get("grade"):

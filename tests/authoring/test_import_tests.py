@@ -36,6 +36,7 @@ class ClockTest(unittest.TestCase):\r
     def test_negative(self):\r
         with self.assertRaises(ValueError):\r
             clock(-1)\r
+    test_negative.__weight__ = 2.5\r
     def test_morning(self):\r
         self.assertFalse(is_noon(1))\r
     def test_noon(self):\r
@@ -69,7 +70,7 @@ def test_the_tests_stay_as_they_are_and_each_choice_is_told(imported):
     assert (root / "grader/suites/time/clock_test.py").read_bytes() == TESTS
     said = " ".join(said.split())
     for words in (
-        "4 exercises, worth 4",
+        "4 exercises, worth 5.5",
         "example.py is taken as the answer to clock.py",
         "Students get clock_test.py as public checks",
         "starter passes tests of 1 exercise",
@@ -114,14 +115,14 @@ def test_importing_again_keeps_the_authors_settings_and_old_files(tmp_path):
 
     run("one")
     settings = root / "course.toml"
-    settings.write_text(settings.read_text().replace("points = 4", 'points = 9, hints = ["60"]'))
+    settings.write_text(settings.read_text().replace("points = 5.5", 'points = 9, hints = ["60"]'))
     (root / "solutions/one/notes.txt").write_text("mine")
     with pytest.raises(UserError, match="Add --replace"):
         run("one")
     run("two")
     run("one", again=True)
     sets = load_course(root).sets
-    assert [sets[it].code_points for it in ("one", "two")] == [9, 4]
+    assert [sets[it].code_points for it in ("one", "two")] == [9, 5.5]
     assert sets["one"].exercises["clock_test"].hints == ("60",)
     assert (root / ".grade/replaced/one-1/solutions/one/notes.txt").read_text() == "mine"
 
@@ -194,6 +195,16 @@ def test_two_possible_answers_are_never_guessed_between(draft):
     with pytest.raises(UserError, match="--pair a.py=clock.py"):
         draft(files | {"tests/test_clock.py": TESTS})
     assert set(draft({}, pairs={"b.py": "clock.py"}).solution) == {"clock.py"}
+
+
+def test_a_starter_takes_the_name_that_the_tests_import(draft):
+    found = draft({"key/clock.py": ANSWER, "start/blank.py": STARTER, "tests/test_clock.py": TESTS})
+    assert found.starter == {"clock.py": STARTER.encode()}
+
+
+def test_a_course_in_the_starters_own_folder_is_not_given_away(draft):
+    course = {"start/course.toml": "", "start/solutions/one/clock.py": ANSWER}
+    assert set(draft(APART | course).starter) == {"clock.py"}
 
 
 def test_a_copy_of_the_answer_in_the_starter_stops_the_release(tmp_path):
