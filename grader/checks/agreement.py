@@ -55,7 +55,8 @@ def oddness(arguments: Iterable[Any]) -> int:
             sizes = abs(array[np.isfinite(array) & (array != 0)])
             worst = max(worst, 2 * bool(sizes.size and not 1e-7 < sizes.max() < 1e5))
         if type(value) in (list, tuple, str, dict, set) or (array is not None and array.ndim):
-            worst = max(worst, {0: 3, 1: 1}.get(len(value), 0))
+            all_alike = type(value) is list and array is not None and len(np.unique(array)) == 1
+            worst = max(worst, {0: 3, 1: 1}.get(len(value), all_alike))
     return worst
 
 

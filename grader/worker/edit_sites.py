@@ -70,7 +70,9 @@ def edits(node: ast.AST, scope: Scope, in_loop: bool = False, line: int = 1) -> 
             if not isinstance(child, ast.AST) or not child._fields or _is_inert(child):
                 continue
             at = getattr(child, "lineno", line)
-            for slip, new in (*replacements(child, scope), *_in_role(node, field, child, scope)):
+            changes = (*replacements(child, scope), *_in_role(node, field, child, scope))
+            # What an earlier edit put in has no columns, and is no slip of the student's.
+            for slip, new in changes if getattr(child, "end_col_offset", 1) else ():
                 slip = _refined(slip, node, field)
                 parts = new if isinstance(new, list) else [new]
                 spliced = [*value[:index], *parts, *value[index + 1 :]] if many else new
@@ -178,6 +180,10 @@ def _in_role(parent: ast.AST, field: str, node: ast.AST, scope: Scope) -> Iterat
             yield from ((Slip.VALUE, value) for value in _results(scope))
     if isinstance(node, ast.Name) and _called(parent) == "append" and field == "args":
         yield Slip.ALIAS, method(node, "copy")
+    if isinstance(node, ast.Name) and node.id in set(scope.variables) - set(scope.parameters):
+        if is_value or field in ("args", "elts") or isinstance(parent, ast.Compare):
+            for name in scope.parameters:
+                yield Slip.POSITION, ast.Subscript(variable(name), node, ast.Load())
     if scope.arrays and counts and (is_operand or is_value or field == "args"):
         if isinstance(node, ast.Name) or is_value:
             yield Slip.AXES, ast.Attribute(node, "T", ast.Load())
@@ -311,7 +317,7 @@ def _of_block(
         sizes = (call("len", variable(name)) for name in scope.parameters)
         for value in (*_results(scope), *sizes):
             yield Slip.NO_RETURN, last.end_lineno or last.lineno, [*block, ast.Return(value)]
-    elif in_loop and isinstance(owner, ast.If):
+    elif in_loop and isinstance(owner, ast.If) and not isinstance(last, ast.If):
         yield Slip.LOOP_CONTROL, last.lineno, [*block, ast.Break()]
 
 

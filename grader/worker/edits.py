@@ -169,6 +169,7 @@ def replacements(node: ast.AST, scope: Scope) -> Iterator[Change]:
                 yield Slip.BRACKETS, call(owner, index)
             yield from ((Slip.INDEXING, variable(name)) for name in scope.variables)
             if isinstance(owner, ast.Subscript):
+                yield Slip.EXTRA_TERM, owner
                 yield (
                     Slip.ORDER,
                     changed(node, value=changed(owner, slice=index), slice=owner.slice),
@@ -225,7 +226,8 @@ def _of_number(value: float, scope: Scope) -> Iterator[Change]:
 
 def _of_name(name: str, context: ast.expr_context, scope: Scope) -> Iterator[Change]:
     if name in scope.variables:
-        yield from ((Slip.VARIABLE, ast.Name(it, context)) for it in scope.variables if it != name)
+        slip = Slip.TARGET if isinstance(context, ast.Store) else Slip.VARIABLE
+        yield from ((slip, ast.Name(it, context)) for it in scope.variables if it != name)
     elif name in scope.known:
         yield from ((Slip.FUNCTION, variable(new)) for new in _named_like(name))
     else:

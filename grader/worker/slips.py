@@ -18,6 +18,8 @@ class Slip(Enum):
     RESULT_OFF = 3, "the value here is off by one"
     SPELLING = 1, "a name here does not exist"
     VARIABLE = 2, "check which variable you use"
+    TARGET = 3, "check which variable is given this value"
+    POSITION = 3, "is this an item, or the position of one?"
     FUNCTION = 1, "check which function or method you call"
     BRACKETS = 1, "check the brackets: round ones call, square ones index"
     NOT_CALLED = 1, "a method is named here, but not called"

@@ -95,8 +95,9 @@ def _of_two(x: Any, items: Any) -> Iterator[tuple[str, str, bool]]:
         yield "@ and # differ in length", "@ and # are equally long", len(x) != len(items)
     elif type(x) is str or _is_number(x):
         leaves = [it for item in items for it in (item if type(item) is tuple else [item])]
-        found = any(type(it) is type(x) and it == x for it in leaves)
-        yield "@ is in #", "@ is not in #", found
+        found = sum(type(it) is type(x) and it == x for it in leaves)
+        yield "@ is in #", "@ is not in #", found > 0
+        yield "@ is in # more than once", "@ is in # at most once", found > 1
     if type(x) is int:
         yield "@ is above the length of #", "@ is at most the length of #", x > len(items)
         yield "@ equals the length of #", "@ is not the length of #", x == len(items)

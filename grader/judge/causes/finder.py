@@ -196,8 +196,8 @@ class CauseFinder:
         flip = flip or (whole and observed_flip(list(seen.calls.values()), parameters)) or None
         special = flip.words if flip and flip.sharp else ""
         known, other = " ".join(filter(None, [special, items])), None
-        if part and (items or not flip):
-            other = Finding("part", known or part)
+        if part and (items or not special):
+            other = Finding("part", known if items else part)
         elif flip:
             words = f"{flip.words} {part}" if part else flip.words
             other = Finding("input", words, tuple(example.places[-1:] if example else ()))

@@ -115,7 +115,14 @@ def observed_flip(calls: list[Call], parameters: list[str]) -> Flip | None:
             len(conditions[it]) >= 3 or "empty" in it[0].partition("not")[0] for it in chosen
         )
         doubt = len(having - failed) / len(having)
-        if enough and doubt <= (0.4 if len(chosen) == 1 else 0.1) and _shows_work(rest):
+        # It must be part of why points were lost, and two conditions must be sure and simple.
+        costly = any(not calls[index].fresh for index in having & failed)
+        clear = (
+            doubt <= 0.4
+            if len(chosen) == 1
+            else not doubt and all(" not " not in it[0] for it in chosen)
+        )
+        if enough and costly and clear and _shows_work(rest):
             # With a second fault, a few other inputs fail too.
             others = len(failed - having) / len(rest)
             if not others or (fresh and not doubt and others <= 0.25 and len(chosen) == 1):

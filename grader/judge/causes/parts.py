@@ -28,14 +28,17 @@ def difference(call: Call) -> str:
 
 def right_part(failures: list[Call], parameters: list[str]) -> str | None:
     """How all the wrong answers relate to the right ones."""
-    counts = Counter[str]()
+    counts, costly = Counter[str](), set[str]()
     for call in failures:
         if call.exact and call.answer[0] == "return":
             arguments = dict(zip(parameters, call.args, strict=False))
-            counts.update(dict.fromkeys(_relations(call.answer[1], call.right[1], arguments), 1))
+            own = dict.fromkeys(_relations(call.answer[1], call.right[1], arguments), 1)
+            counts.update(own)
+            costly.update(() if call.fresh else own)
     if sum(call.plainness[0] < 2 for call in failures) >= 3:
         for words, count in counts.most_common(1):
-            if count >= max(0.8 * len(failures), 3):
+            # It must be part of why points were lost.
+            if words in costly and count >= max(0.8 * len(failures), 3):
                 inputs = "every input" if count == len(failures) else "most inputs"
                 return f"On {inputs} that it gets wrong, {words}."
     return None
@@ -43,6 +46,10 @@ def right_part(failures: list[Call], parameters: list[str]) -> str | None:
 
 def _relations(got: Any, right: Any, arguments: dict[str, Any]) -> Iterator[str]:
     """From the most exact to the least."""
+    if isinstance(right, bool | np.bool_):
+        if isinstance(got, bool | np.bool_):
+            yield f"your code says {got} where {right} is right"
+        return
     if isinstance(got, str) and isinstance(right, str):
         if got.lower() == right.lower():
             yield "your text is right but for its capitals"
