@@ -290,7 +290,7 @@ def _of_block(
             yield Slip.STATEMENT_ORDER, node.lineno, [*before, after[0], node, *after[1:]]
         if not isinstance(node, ast.For | ast.While | ast.If):
             continue
-        for rest, tail in _tails(node, 3 if isinstance(node, _LOOPS) else 1):
+        for rest, tail in _tails(node, 5):
             early = isinstance(tail[0], ast.Return) and isinstance(node, _LOOPS)
             slip = Slip.RETURN_IN_LOOP if early else Slip.INDENT
             yield slip, tail[0].lineno, [*before, rest, *tail, *after]

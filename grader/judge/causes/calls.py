@@ -3,9 +3,11 @@
 import ast
 import inspect
 import textwrap
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ import numpy as np
 from grader.checks.agreement import oddness
 from grader.checks.compare import as_array, expect
 from grader.judge.answers import Answer, Step, heard, request
+from grader.judge.causes.features import is_simple
 from grader.judge.causes.lab import Lab, Run
 from grader.protocol.codec import PLAIN, CannotCross
 from grader.protocol.handles import HandleCodec, Remote
@@ -133,14 +136,29 @@ def _likeness(got: Any, right: Any) -> float:
 
 
 def states_the_answer(run: Run, right: Any) -> bool:
-    """Whether the check wants just the solution's answer: it uses `agree`, or spells that out."""
+    """Whether the check wants just the solution's answer: it compares with it, or spells it out."""
     item = run.case.item
-    if "agree" in getattr(item, "fixturenames", ()):
+    fixtures, function = getattr(item, "fixturenames", ()), getattr(item, "function", None)
+    if "agree" in fixtures or ("solution" in fixtures and is_simple(right)):
         return True
-    given = list(getattr(getattr(item, "callspec", None), "params", {}).values())
-    given += [part for value in given if isinstance(value, tuple) for part in value]
-    candidates = (*given, *_literals(getattr(item, "function", None)))
-    return any(type(it) is type(right) and alike(it, right, 1e-6) for it in candidates)
+    names = getattr(getattr(function, "__code__", None), "co_names", ())
+    tables = [getattr(function, "__globals__", {}).get(name) for name in names]
+    given = getattr(getattr(item, "callspec", None), "params", {})
+    values = (*_literals(function), *_inside(given, 3), *_inside(tables, 3))
+    return any(
+        alike(it, right, 1e-6) if type(it) is type(right) else _spells(it, right) for it in values
+    )
+
+
+def _inside(value: Any, depth: int) -> Iterator[Any]:
+    yield value
+    if depth and isinstance(value, dict | list | tuple):
+        for item in islice(value.values() if isinstance(value, dict) else value, 200):
+            yield from _inside(item, depth - 1)
+
+
+def _spells(text: Any, value: Any) -> bool:
+    return type(text) is str and text.replace(" ", "").strip() == repr(value).replace(" ", "")
 
 
 @cache

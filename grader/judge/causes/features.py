@@ -113,7 +113,7 @@ def _of_two(x: Any, items: Any) -> Iterator[tuple[str, str, bool]]:
 def invent(seen: list[list[Any]], count: int, seed: str) -> list[list[Any]]:
     """New lists of arguments, like those seen and as varied as can be."""
     chance, known = random.Random(seed), list(map(features, seen))
-    if len(seen) < 3 or len(set(map(len, seen))) > 1 or not _is_simple(seen):
+    if len(seen) < 3 or len(set(map(len, seen))) > 1 or not is_simple(seen):
         return []
     allowed = {entry for each in known for entry in each.items()}
     allowed |= {(key, True) for key, _ in allowed if any(it in key[0] for it in _NEVER_A_RULE)}
@@ -132,10 +132,10 @@ def invent(seen: list[list[Any]], count: int, seed: str) -> list[list[Any]]:
     return [args for _, args in sorted(ranked, key=lambda entry: entry[0])[:count]]
 
 
-def _is_simple(value: Any) -> bool:
+def is_simple(value: Any) -> bool:
     """Arrays and floats obey rules that cannot be read off, such as summing to 1."""
     if type(value) in (list, tuple):
-        return all(map(_is_simple, value))
+        return all(map(is_simple, value))
     return value is None or type(value) in (int, str, bool)
 
 

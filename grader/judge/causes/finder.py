@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from grader.course import Exercise
-from grader.judge.answers import Answer, Step
 from grader.judge.causes.excerpt import Passage, excerpt
 from grader.judge.causes.flips import Flip, declared_flip, observed_flip
 from grader.judge.causes.lab import CaseItem, GiveUp, Lab, Run
-from grader.judge.causes.observations import Observations
+from grader.judge.causes.model import ModelAnswers
+from grader.judge.causes.observations import INVENTED, Observations
 from grader.judge.causes.parts import right_items, right_part
 from grader.judge.causes.search import Search, Version
 from grader.judge.diagnosis import KnownMistakes, Mistake
@@ -58,6 +58,7 @@ class CauseFinder:
         self._known = mistakes if isinstance(mistakes, KnownMistakes) else None
         self._exercises = suite.job.problem_set.exercises
         self._seconds = 0.0
+        self._solution = lambda: worker.beside(suite.job.solution())
         self._found: dict[tuple[str, ...], tuple[Finding | None, Run | None]] = {}
 
     def explain(self, result: ExerciseResult) -> ExerciseResult:
@@ -69,13 +70,9 @@ class CauseFinder:
         if group not in self._found:
             self._found[group] = self._investigate(exercise, group)
         finding, example = self._found[group]
-        feedback, checks = result.feedback, self._suite.checks[result.name]
-        shown = next((it for it in checks if example and example.case.case in it.cases), None)
-        if example and shown and result.outcome is not Outcome.LIMIT:
-            scorer = Scorer(self._worker, exercise)
-            plainer = FailedCheck(shown, example.verdict, example.places)
-            old, new = (printable("\n".join(scorer.failure(it))) for it in (trial.shown, plainer))
-            feedback = feedback.replace(old, new, 1)
+        feedback = result.feedback
+        if example and result.outcome is not Outcome.LIMIT:
+            feedback = self._with_example(feedback, exercise, example)
         if trial.mistake and (not finding or finding.mistake != trial.mistake):
             # Fresh inputs have refuted it.
             feedback = feedback.replace(f"\n{printable(trial.mistake.advice)}", "")
@@ -91,6 +88,19 @@ class CauseFinder:
             mistake=finding.mistake and finding.mistake.name,
             cause=Cause(finding.kind, tuple(dict.fromkeys(lines))[:3], text),
         )
+
+    def _with_example(self, feedback: str, exercise: Exercise, example: Run) -> str:
+        shown, checks = self._trials[exercise.name].shown, self._suite.checks[exercise.name]
+        check = next((it for it in checks if example.case.case in it.cases), None)
+        if example.redraw is INVENTED and (check or example.verdict.raised == shown.verdict.raised):
+            claim = f"{(check or shown.check).claim}\nIt also goes wrong on this new input:"
+            check = replace(shown.check, claim=claim)
+        if not check:
+            return feedback
+        scorer = Scorer(self._worker, exercise)
+        plainer = FailedCheck(check, example.verdict, example.places)
+        old, new = (printable("\n".join(scorer.failure(it))) for it in (shown, plainer))
+        return feedback.replace(old, new, 1)
 
     def _names(self, name: str) -> list[str]:
         """What an exercise's checks ask for."""
@@ -139,7 +149,9 @@ class CauseFinder:
         ]
         salt = hashlib.sha256("".join(it.text for it in passages).encode()).hexdigest()[:8]
         controls = {name: it for name, it in self._runner.controls.items() if name in by_name}
-        seen = Observations(lab, self._solution if self._known else None, controls, salt)
+        imported = self._known if self._suite.solution else None
+        model = ModelAnswers(self._runner, exercise, imported, self._worker, self._solution)
+        seen = Observations(lab, model if self._known else None, controls, salt)
         finding, example = named, None
         try:
             seen.gather(cases, graded)
@@ -153,10 +165,6 @@ class CauseFinder:
             warnings.warn(f"No cause was found for {exercise.name}: {error!r}", stacklevel=1)
         self._seconds += lab.seconds
         return finding, example
-
-    def _solution(self, step: Step) -> Answer:
-        assert self._known
-        return self._known.outputs(None, "", [step], [])[0]
 
     def _mistake(
         self, exercise: Exercise, seen: Observations, named: Finding | None

@@ -1,6 +1,5 @@
 """What is known of one wrong answer: how it does on the inputs that score, and on fresh ones."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -8,10 +7,11 @@ from typing import Any
 from grader.checks.compare import expect
 from grader.checks.show import show
 from grader.checks.traits import Redraw, Row, Variety
-from grader.judge.answers import Answer, Step
+from grader.judge.answers import Step
 from grader.judge.causes.calls import Call, call_by_name, states_the_answer
 from grader.judge.causes.features import invent
 from grader.judge.causes.lab import AMPLE, BRIEF, Allowance, CaseItem, Lab, Run
+from grader.judge.causes.model import ModelAnswers
 from grader.judge.causes.parts import difference
 from grader.judge.causes.plain import plainness
 from grader.judge.verdict import Verdict
@@ -19,10 +19,10 @@ from grader.protocol.codec import PLAIN
 from grader.protocol.failures import FailureKind
 from grader.results import Outcome
 
-Solution = Callable[[Step], Answer]
-"""What the solution answers to a call."""
+INVENTED = Redraw("invented")
+"""Marks an example that no check made."""
 
-_INVENTED, _MOST_CASES, _MOST_CALLS_OF_A_RUN = 40, 60, 12
+_MOST_INVENTED, _MOST_CASES, _MOST_CALLS_OF_A_RUN = 40, 60, 12
 _A_SMALL_CALL = Allowance(3000, 0.02)
 
 
@@ -38,7 +38,7 @@ class Observations:
     """Runs and calls of the code as written. Each is made once."""
 
     def __init__(
-        self, lab: Lab, solution: Solution | None, controls: dict[str, Verdict], salt: str
+        self, lab: Lab, solution: ModelAnswers | None, controls: dict[str, Verdict], salt: str
     ) -> None:
         """`salt` differs from one answer to the next, so that no table can hold its inputs."""
         self.lab, self._solution, self._controls, self._salt = lab, solution, controls, salt
@@ -90,7 +90,7 @@ class Observations:
             if run and not run.verdict.passed and (calls := self.calls_of(run)):
                 kind, right = calls[-1].right
                 if self._solution and not (kind == "return" and calls[-1].accepts(self.lab, right)):
-                    run = None if kind != "raise" else run
+                    run = run if kind in ("raise", "nothing") else None
             self._drawn[key] = run
             if run and not self._scoring.issuperset(step.request for step in run.verdict.steps):
                 self.runs.append(run)
@@ -121,7 +121,7 @@ class Observations:
             if call := Call.of(step, run=run, earlier=earlier, fresh=fresh):
                 call.passed = verdict.passed or not last
                 if self._solution:
-                    kind, value = call.right = self._solution(step)
+                    kind, value = call.right = self._solution([step])[0]
                     call.exact = kind == "return" and states_the_answer(run, value)
                 calls.append(call)
         return calls
@@ -136,14 +136,14 @@ class Observations:
         return [call for call in found if call.step.request not in self.calls]
 
     def _invented(self) -> list[Call]:
-        calls = list(self.calls.values())
+        calls = [call for call in self.calls.values() if call.right[0] != "raise"]
         if not (self._solution and calls and all(it.exact and not it.kwargs for it in calls)):
             return []
         found = []
         for name in dict.fromkeys(call.name for call in calls):
-            seen = PLAIN.encode([call.args for call in calls if call.name == name])
-            for step in _invented_steps(name, seen):
-                right = self._solution(step)
+            seen = PLAIN.encode(sorted((it.args for it in calls if it.name == name), key=repr))
+            steps = _invented_steps(name, seen)
+            for step, right in zip(steps, self._solution(steps, ask=True), strict=True):
                 if right[0] == "return" and right[1] is not None:
                     found.append(Call.of(step, right=right, exact=True, fresh=True))
         return list(filter(None, found))
@@ -203,11 +203,11 @@ class Observations:
             words = f"raised {value[0]}: {value[1]}".removesuffix(": ")
             verdict = Verdict(like.case.name, FailureKind.RAISED, words, [call.step])
             verdict.raised = value[0]
-            return Run(like.case, None, verdict, places)
+            return Run(like.case, None if call.run else INVENTED, verdict, places)
         verdict = Verdict(
             like.case.name, FailureKind.WRONG, _wrong(value, call.right[1]), [call.step]
         )
-        return Run(like.case, None, verdict, [])
+        return Run(like.case, None if call.run else INVENTED, verdict, [])
 
 
 def _wrong(got: Any, right: Any) -> str:
@@ -220,5 +220,5 @@ def _wrong(got: Any, right: Any) -> str:
 
 
 @cache
-def _invented_steps(name: str, seen: bytes) -> Iterable[Step]:
-    return [call_by_name(name, args) for args in invent(PLAIN.decode(seen), _INVENTED, name)]
+def _invented_steps(name: str, seen: bytes) -> list[Step]:
+    return [call_by_name(name, args) for args in invent(PLAIN.decode(seen), _MOST_INVENTED, name)]
