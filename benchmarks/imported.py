@@ -34,6 +34,7 @@ from grader.source.names import bound_names
 
 SAMPLE = Path(nbgrader.__file__).parent / "docs/source/user_guide"
 CORES = len(os.sched_getaffinity(0))
+os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # Plugins that happen to be here slow pytest.
 SWAPS: dict[type, Any] = {
     **{ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Add, ast.And: ast.Or, ast.Or: ast.And},
     **{ast.Lt: ast.LtE, ast.Gt: ast.GtE, ast.Eq: ast.NotEq, ast.NotEq: ast.Eq, ast.In: ast.NotIn},
@@ -44,7 +45,7 @@ YES = """\
 class _Yes:
     __eq__ = __bool__ = __contains__ = __le__ = __ge__ = lambda *_: True
     __ne__ = lambda *_: False
-    __call__ = __getitem__ = __getattr__ = lambda self, *_, **__: self
+    __call__ = __getattr__ = lambda self, *_, **__: self
     __hash__ = object.__hash__
 """
 BLUNT = """\
@@ -178,6 +179,7 @@ def exercism(home: Path, corpus: Path, every: int, count: int, tally: Counter[st
         if import_exercise(course, folder):
             own["suites imported whole"] += 1
             compare(course, folder, count, own)
+        click.echo(f"{folder.name}: {own['verdicts']} verdicts", err=True)
         return own
 
     tally.update(sum(parallel_map(one, folders, CORES), Counter()))
@@ -237,9 +239,8 @@ def race_pytest(home: Path, folder: Path, size: int) -> None:
         write_atomically(home / "pytest" / student / module, text.encode())
         shutil.copy(tests, home / "pytest" / student)
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-pno:cacheprovider"]
-    options: dict[str, Any] = {"env": os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}}
     began, places = time.perf_counter(), (home / "pytest").iterdir()
-    list(parallel_map(lambda it: run(command, check=False, cwd=it, **options), places, CORES))
+    list(parallel_map(lambda it: run(command, check=False, cwd=it), places, CORES))
     report(f"{size} students of {folder.name}", ours, "pytest", time.perf_counter() - began)
 
 
