@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import click
+import psutil
 
 from grader.course import ProblemSet, load_course
 from grader.course.stubs import written_questions
@@ -51,16 +52,23 @@ def fill(book: Gradebook, problem_set: ProblemSet, size: int) -> None:
         book.results.store(collected.attempt, written, Result(problem_set.name, results), True)
 
 
+def clock() -> float:
+    """The CPU time of this process and of its typesetter, which counts in hundredths."""
+    children = (child.cpu_times() for child in psutil.Process().children())
+    return time.process_time() + sum(float(it.user + it.system) for it in children)
+
+
 def cpu(action: Callable[[], object]) -> float:
-    start = time.process_time()
+    start = clock()
+    overhead = clock() - start
     action()
-    return time.process_time() - start
+    return clock() - start - 2 * overhead
 
 
 def measure(book: Gradebook, problem_set: ProblemSet) -> str:
-    start = time.process_time()
+    start = clock()
     client = create_app(MarkingQueue(book, problem_set), "token").test_client()
-    started, question = time.process_time() - start, next(iter(problem_set.written))
+    started, question = clock() - start, next(iter(problem_set.written))
     client.post("/token/name", data={"name": "Ann"})
 
     def visit(path: str) -> None:
@@ -71,7 +79,7 @@ def measure(book: Gradebook, problem_set: ProblemSet) -> str:
     report = cpu(lambda: report_page(book, problem_set, book.class_grades(problem_set)))
     feedback = cpu(lambda: write_feedback(book, problem_set, book.state / "feedback"))
     return (
-        f"start {started:.2f} s, page {1000 * statistics.median(pages):.0f} ms (slowest "
+        f"start {started:.2f} s, page {1000 * statistics.fmean(pages):.0f} ms (slowest "
         f"{1000 * max(pages):.0f}), search {1000 * search:.0f} ms, report {report:.2f} s, "
         f"feedback {feedback:.1f} s"
     )

@@ -1,26 +1,23 @@
-"""TeX to SVG, by MathJax as in JupyterLab. A page then needs no script, font or network.
-
-MathJax runs in an embedded JavaScript engine, which can reach no file and no socket.
-"""
-
-from __future__ import annotations
+"""TeX to SVG, by MathJax as in JupyterLab. A page then needs no script, font or network."""
 
 import atexit
+import json
+import logging
+import subprocess
+import sys
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
-from importlib.resources import files
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-if TYPE_CHECKING:
-    from py_mini_racer import MiniRacer
+from grader.reports import typesetter
+from grader.text import one_line, shorten
 
 MAX_FORMULA = 4_000
-_COMPONENTS = "loader core adaptors/liteDOM input/tex-full output/svg output/svg/fonts/tex".split()
-# A few macros that use each other can expand to billions of symbols.
-_SECONDS, _MEMORY = 5, 2**28
+_SECONDS = 5.0  # A few macros that use each other can expand to billions of symbols.
 _ONE_AT_A_TIME = threading.Lock()
 _PICTURE = Markup(
     '<span class="math {look}"><svg role="img" aria-label="{typed}" viewBox="{box}" '
@@ -39,30 +36,47 @@ class Formula(NamedTuple):
 
 
 @cache
-def _engine() -> MiniRacer:
-    from py_mini_racer import MiniRacer
+def _typesetter() -> subprocess.Popen[str] | None:
+    """None if it cannot start on this machine."""
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-X", "utf8", "-m", typesetter.__name__, str(_SECONDS)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    )
+    atexit.register(_stop, process)
+    assert process.stdout
+    said = []
+    for line in process.stdout:
+        if line == typesetter.READY:
+            return process
+        said.append(line)
+    reason = next((it for it in said if "fatal" in it.lower()), "".join(said[-1:]))
+    logging.getLogger(__name__).warning(
+        "Formulas are shown as typed, because the typesetter could not start: %s\nIt needs the "
+        "`staff` extra, and no limit on virtual memory (`ulimit -v unlimited`).",
+        shorten(one_line(reason), 200),
+    )
+    return None
 
-    engine = MiniRacer()
-    atexit.register(engine.close)  # Left to the collector, it would hang Python's exit.
-    engine.set_hard_memory_limit(_MEMORY)
-    engine.eval("var global = globalThis")
-    scripts = [files("mathjax") / "static/mathjax/es5" / f"{name}.js" for name in _COMPONENTS]
-    for script in (*scripts, files("grader.reports") / "static/typeset.js"):
-        engine.eval(script.read_text(encoding="utf-8") + "\n;null")
-    return engine
+
+def _stop(process: subprocess.Popen[str]) -> None:
+    with suppress(OSError), process:
+        process.kill()
 
 
 def _drawn(formulas: Sequence[Formula]) -> Any:
-    from py_mini_racer import JSEvalException
-
-    engine, asked = _engine(), [(it.tex, it.display) for it in formulas]
-    try:
-        return engine.call("typeset", asked, timeout_sec=_SECONDS)
-    except JSEvalException:
-        # It was stopped at a limit, and may be in any state.
-        engine.close()
-        _engine.cache_clear()
-        return [None] * len(formulas), ""
+    if process := _typesetter():
+        assert process.stdin and process.stdout
+        try:
+            print(json.dumps([it[1:] for it in formulas]), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+        except (OSError, ValueError):
+            _stop(process)
+            _typesetter.cache_clear()
+    return [None] * len(formulas), ""
 
 
 def typeset(formulas: Sequence[Formula]) -> tuple[list[Markup], Markup]:

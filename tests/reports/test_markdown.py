@@ -1,6 +1,9 @@
 import re
+import subprocess
+import sys
 import unicodedata
 from collections import Counter
+from functools import cache
 from itertools import pairwise
 
 import pytest
@@ -11,6 +14,7 @@ from support import ROOT
 
 from grader.course import load_course
 from grader.course.stubs import written_questions
+from grader.reports import maths
 from grader.reports.markdown import MAX_TYPESET, markdown
 from grader.reports.maths import MAX_FORMULA
 
@@ -162,10 +166,25 @@ def test_what_cannot_be_typeset_or_would_hide_something_is_shown_as_typed(name):
 def test_macros_that_multiply_are_stopped_and_typesetting_goes_on(monkeypatch):
     doubling = (rf"\def\{a}{{\frac\{b}\{b}}}" for a, b in pairwise("abcdefghijklmnopqrstuvwxyz"))
     typed = rf"${''.join(doubling)}\def\z{{1}}\a$"
-    with monkeypatch.context() as patch:
-        patch.setattr("grader.reports.maths._SECONDS", 0.2)
-        assert seen(typed) == typed
+    monkeypatch.setattr(maths, "_SECONDS", 1)
+    monkeypatch.setattr(maths, "_typesetter", cache(maths._typesetter.__wrapped__))
+    assert seen(typed) == typed
+    monkeypatch.setattr(maths, "_SECONDS", 30)
     assert formulas("$after$") == ["inline"] and not formulas(f"${'x+' * MAX_FORMULA}$")
+
+
+def test_where_the_typesetter_cannot_start_formulas_are_shown_as_typed():
+    code = "from grader.reports.markdown import markdown; print(markdown('$a$'), markdown('$b$'))"
+    limited = [
+        "sh",
+        "-c",
+        'ulimit -c 0; ulimit -v 4000000; exec "$0" -c "$1"',
+        sys.executable,
+        code,
+    ]
+    done = subprocess.run(limited, capture_output=True, text=True, check=True)
+    assert Page(done.stdout).text.split() == ["$a$", "$b$"]
+    assert done.stderr.count("could not start") == 1 and "ulimit -v" in done.stderr
 
 
 def test_a_very_long_answer_is_shown_whole():
