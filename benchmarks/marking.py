@@ -1,7 +1,8 @@
 """The CPU time of the marking pages, the feedback and the report, in classes of growing size.
 
 Each synthetic student has the model proof with letters of their own, so most formulas are new to
-the typesetter. Results are stored without running any code.
+the typesetter. Results are stored without running any code. Feedback is timed last, and so finds
+25 answers typeset already.
 """
 
 import random

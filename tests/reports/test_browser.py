@@ -147,6 +147,35 @@ def test_a_second_marker_is_told_even_of_an_equal_mark(term, browser):
     assert (term.answer("ada").points, term.answer("ada").mark.marker) == (1, "Bob")
 
 
+def test_a_comment_outlives_a_change_of_rubric_and_a_mark_is_confirmed(own_term, browser):
+    term = own_term
+    term.hand_in("ada", "A proof.")
+    with term.serving() as address:
+        browser.sign_in(address)
+        browser.driver.get(f"{address}why/go")
+        browser.press("2")
+        browser.shows("#state", "Saved")
+        items = ['{ points = 5, text = "Divides by $n$." }', '{ points = -1, text = "A slip." }']
+        term.edit_rubric(f"{{ rubric = [{items[0]}] }}")
+        browser.press("c", "Nearly.", Keys.ESCAPE)
+        browser.shows("#trouble", "the rubric has changed")
+        browser.click("#refresh")
+        browser.shows("#trouble", "Your draft is restored")
+        assert browser.find(".item input").is_selected() and browser.find(".item use")
+        browser.click("#overwrite")
+        browser.shows("#state", "Saved")
+        term.edit_rubric(f"{{ rubric = [{items[1]}, {items[0]}] }}")
+        browser.driver.refresh()
+        browser.shows("#outdated", "new or reworded item")
+        browser.press("v")
+        browser.shows("#score", "5")
+        browser.press("1")
+        browser.shows("#score", "4")
+        browser.press("f")
+        browser.shows("#score", "5")
+    assert term.book.marks(term.set, "ada")[-1].comment == "Nearly."
+
+
 def test_a_draft_survives_a_restart(term, browser):
     driver = browser.driver
     term.hand_in("ada", "A proof.")

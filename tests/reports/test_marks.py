@@ -3,10 +3,13 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reports.term import Term
 
 from grader.course import Question, RubricItem, load_course
 from grader.errors import UserError
+from grader.gradebook.database import FILE
 from grader.gradebook.marks import Doubt, Mark, marked_answer
+from grader.gradebook.merge import merge
 
 OLD = ("Splits the sum.", "Names the base case.", "Concludes.")
 SPLITS, BASE, ENDS = (RubricItem(*it) for it in zip((1, 2, 4), OLD, strict=True))
@@ -84,3 +87,28 @@ def test_an_unmarked_answer_waits_and_keeps_its_comment(term):
     answer = term.mark("ada", None, comment="Hmm.")
     assert (answer.points, answer.mark, answer.latest.comment) == (None, None, "Hmm.")
     assert term.grade("ada").final is None
+
+
+def test_a_merge_keeps_both_markers_work_and_finds_where_they_differ(term, tmp_path):
+    for student in ("ada", "bo", "cy"):
+        term.hand_in(student, "A proof.")
+    term.mark("cy", [0], comment="Sya why.")
+    term.kept.add("Sya why.")
+    for role in ("base", "theirs"):
+        (tmp_path / role).mkdir()
+        term.book.db.run("VACUUM INTO ?", str(tmp_path / role / FILE))
+    other = Term(term.course, tmp_path / "theirs")
+    with other.book:
+        other.mark("ada", [0], marker="Bob")
+        other.mark("bo", [1], marker="Bob")
+        other.kept.add("Good.")
+    term.mark("ada", [1], marker="Ann")
+    term.kept.reword("Sya why.", "Say why.", "Ann")
+    for role in ("base", "theirs"):
+        term.book.db.run(f"ATTACH ? AS {role}", str(tmp_path / role / FILE))
+    with term.book.db.transaction():
+        merge(term.book.db, term.course)
+    ada, bo, cy = map(term.answer, ("ada", "bo", "cy"))
+    assert (ada.doubt, bo.points, cy.points, cy.mark.comment) == (Doubt.DISPUTED, 3, 1, "Say why.")
+    assert set(term.kept.all()) == {"Good.", "Say why."} and term.grade("ada").final is None
+    assert term.mark("ada", [1]).points == 3

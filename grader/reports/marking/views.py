@@ -148,7 +148,10 @@ class _Views:
         else:
             # Each name has its own start, which keeps apart even markers who share no disk.
             after = request.args.get("after") or self._queue.ticket(question, f"/{g.marker}")
-            ticket = pile.next_waiting(after, self._others())
+            while ticket := pile.next_waiting(after, self._others()):
+                self._queue.review(pile.answers[ticket].student)  # A sync may have marked it.
+                if ticket in pile.waiting:
+                    break
         if not ticket:
             return redirect(_link("home"))
         self._presence.note(g.browser, ticket, g.marker)
