@@ -6,7 +6,8 @@ submission is still asked every question; what is saved is building the inputs a
 """
 
 from collections.abc import Sequence
-from hashlib import blake2b
+from hashlib import sha256
+from itertools import starmap
 from typing import NamedTuple
 
 from grader.judge.verdict import Verdict
@@ -40,8 +41,9 @@ def ask_again(turns: list[Turn], worker: WorkerClient) -> list[Turn]:
 
 def _after(history: bytes, reply: bytes, stand_ins: Sequence[str] = ()) -> bytes:
     # Whether a stand-in is on offer matters only to a reply that names it.
-    named = " ".join([name for name in stand_ins if name.encode() in reply]).encode()
-    return blake2b(b"%b:%b" % (named, reply), digest_size=24, key=history).digest()
+    if stand_ins:
+        history += b" ".join([it for it in map(str.encode, stand_ins) if it in reply])
+    return sha256(b"%b:%b" % (history, reply)).digest()
 
 
 class ReplayCache:
@@ -55,15 +57,16 @@ class ReplayCache:
         self, key: bytes, stand_ins: Sequence[str], worker: WorkerClient
     ) -> Verdict | list[Turn]:
         """Ask what the check would: its verdict, or else the turns up to the first new reply."""
-        history, turns = _after(b"", key), list[Turn]()
+        history = _after(b"", key)
+        turns: list[tuple[bytes, bytes | Stopped]] = []
         while isinstance(known := self._next.get(history), bytes):
             try:
                 reply = worker.exchange(known)
             except Stopped as stop:
-                return [*turns, Turn(known, stop)]
-            turns.append(Turn(known, reply))
+                return list(starmap(Turn, [*turns, (known, stop)]))
+            turns.append((known, reply))
             history = _after(history, reply, stand_ins)
-        return known or turns
+        return known or list(starmap(Turn, turns))
 
     def store(
         self, key: bytes, stand_ins: Sequence[str], turns: list[Turn], verdict: Verdict

@@ -34,7 +34,7 @@ _IN_THE_WORKER = ("matplotlib.pyplot",)
 _THREAD_STACK = 2**20
 
 
-@dataclass
+@dataclass(eq=False)
 class Case:
     """One run of a check's function: there are several if it is parametrized."""
 

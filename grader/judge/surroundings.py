@@ -31,6 +31,7 @@ _UNWATCHED_NAMES = frozenset(
     "stdin stdout stderr input last_type last_value last_traceback last_exc path meta_path "
     "excepthook environ".split()
 )
+_PYTESTS_OWN = dict.fromkeys(["PYTEST_CURRENT_TEST", b"PYTEST_CURRENT_TEST"])
 _ABSENT = object()
 _seeded: set[ModuleType] = set()
 _patched: list[Any] = []
@@ -159,14 +160,14 @@ class Surroundings:
 
     def _environment_changes(self) -> dict[str, str | None]:
         # Decoding all of it before each request would take a fifth of a check's time.
-        raw = vars(os.environ)["_data"]
+        raw = vars(os.environ)["_data"] | _PYTESTS_OWN
         if raw != self._last_environment[0]:
-            self._last_environment = dict(raw), self._compare_environment()
+            self._last_environment = raw, self._compare_environment()
         return self._last_environment[1]
 
     def _compare_environment(self) -> dict[str, str | None]:
         was, now = self._environment, os.environ
-        names = {*was, *now} - {"PYTEST_CURRENT_TEST"}
+        names = {*was, *now} - {*_PYTESTS_OWN}
         return {name: now.get(name) for name in sorted(names) if now.get(name) != was.get(name)}
 
     def _is_a_librarys(self, target: Any) -> bool:

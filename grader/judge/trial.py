@@ -1,6 +1,7 @@
 """One run of one exercise's checks, in whatever worker the submission has."""
 
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from hashlib import blake2b
 
 from grader.course import Exercise
@@ -73,6 +74,12 @@ class Trial:
         return self.shown.verdict.outcome if self.failures else Outcome.PASSED
 
 
+@lru_cache(maxsize=4096)
+def _opening(exercise: str, stand_ins: tuple[str, ...], case: Case, keep_handles: bool) -> bytes:
+    begin = BeginCheck(exercise, list(stand_ins), case.watch_arguments, case.echo, keep_handles)
+    return encode(begin)
+
+
 class CheckRunner:
     """Gets a verdict for each case: from the replay cache, or else from pytest."""
 
@@ -83,7 +90,7 @@ class CheckRunner:
         self._process: Process | None = None
         self._imports: list[Turn] = []
         """What the suite's files asked of the student's code when they were last imported."""
-        self._key, self._seconds = b"", 0.0
+        self._key, self._seconds, self._hurried = b"", 0.0, False
         self._unimportable: tuple[WorkerClient, Verdict] | None = None
 
     def ready(self, worker: WorkerClient, exercise: Exercise | None = None) -> Process:
@@ -121,7 +128,7 @@ class CheckRunner:
         hurried: bool = False,
     ) -> Trial:
         """A `hurried` trial will be made again if a worker ends, so it stops there."""
-        trial, process = Trial(), None
+        trial, process, self._hurried = Trial(), None, hurried
         for check in self._suite.checks[exercise.name]:
             if fresh := not (process or self._cannot_import(worker)):
                 process = self.ready(worker, exercise)
@@ -152,12 +159,8 @@ class CheckRunner:
 
     def afresh(self, worker: WorkerClient, name: str, case: Case, stand_ins: list[str]) -> Verdict:
         """Run a case for an experiment, in a worker that is ready. Nothing is replayed or kept."""
-        suite, watch, control = self._suite, case.watch_arguments, self.controls.get(case.name)
-        worker.begin_check(encode(BeginCheck(name, stand_ins, watch, case.echo, suite.carries)))
-        assert self._process
-        functions = {name: suite.solution[name] for name in stand_ins}
-        ground = Ground(worker, self._process.folder, [], functions, self._seconds, control, watch)
-        return suite.run(case, ground).verdict
+        worker.begin_check(_opening(name, tuple(stand_ins), case, self._suite.carries))
+        return self._live(worker, case, stand_ins, [], case.watch_arguments)
 
     def _cannot_import(self, worker: WorkerClient) -> Verdict | None:
         """How the worker ended, if the suite's files used its code as they were imported."""
@@ -176,8 +179,7 @@ class CheckRunner:
         trial: Trial,
     ) -> Verdict:
         for case in check.cases:
-            begin = BeginCheck(exercise.name, stand_ins, case.watch_arguments, case.echo)
-            trial.verdicts.append(verdict := self._verdict(worker, case, begin))
+            trial.verdicts.append(verdict := self._verdict(worker, exercise.name, case, stand_ins))
             if not verdict.passed:
                 # A wrong answer has no line, even if the code raised as expected on the way.
                 places = [] if verdict.failure is FailureKind.WRONG else worker.places
@@ -186,43 +188,68 @@ class CheckRunner:
         trial.passed.append(check)
         return verdict
 
-    def _verdict(self, worker: WorkerClient, case: Case, begin: BeginCheck) -> Verdict:
+    def _verdict(
+        self, worker: WorkerClient, name: str, case: Case, stand_ins: list[str]
+    ) -> Verdict:
         control = self.controls.get(case.name)
         hideable = case.watch_arguments and control and not control.changed_arguments
         if not hideable:
-            return self._run(worker, case, begin, case.watch_arguments)
+            return self._run(worker, name, case, stand_ins, case.watch_arguments)
         # The solution leaves its arguments alone. Changing them must not move the goalposts, so
         # first hide the changes; but the check may forbid them, so then show them too.
-        verdict = self._run(worker, case, begin, False)
+        verdict = self._run(worker, name, case, stand_ins, False)
         if not (verdict.passed and verdict.changed_arguments):
             return verdict
-        seen = self._run(worker, case, begin, True)
+        seen = self._run(worker, name, case, stand_ins, True)
         if seen.failure is not FailureKind.WRONG:
             return seen
         return replace(seen, message=f"{seen.message}\nYour code changed an argument.")
 
     def _run(
-        self, worker: WorkerClient, case: Case, begin: BeginCheck, write_back: bool
+        self, worker: WorkerClient, name: str, case: Case, stand_ins: list[str], write_back: bool
     ) -> Verdict:
-        suite, control, stand_ins = self._suite, self.controls.get(case.name), begin.stand_ins
+        suite, control = self._suite, self.controls.get(case.name)
         steady = case.replayable and not (suite.carries or suite.stale)
-        worker.begin_check(encode(begin._replace(keep_handles=suite.carries)))
+        worker.begin_check(_opening(name, tuple(stand_ins), case, suite.carries))
         key = b"%b%d%b" % (self._key, write_back, case.name.encode())
         replay = steady and suite.job.shortcuts
-        known = self._replays.follow(key, stand_ins, worker) if replay else []
-        if isinstance(known, Verdict):
-            return known
+        # Extra calls cannot matter to code that keeps no state, in a trial that may be repeated.
+        ahead = control.calls if control and replay and self._hurried and not stand_ins else []
+        try:
+            if len(ahead) > 1 and worker.contents.stateless:
+                worker.ask_ahead(ahead)
+            known = self._replays.follow(key, stand_ins, worker) if replay else []
+            if not isinstance(known, Verdict):
+                known = self._live(
+                    worker, case, stand_ins, known, write_back, key if steady else b""
+                )
+            worker.settle()
+        except Stopped as stop:
+            return Verdict(case.name, stop.kind, stop.cause, fatal=True)
+        return known
+
+    def _live(
+        self,
+        worker: WorkerClient,
+        case: Case,
+        stand_ins: list[str],
+        heard: list[Turn],
+        write_back: bool,
+        key: bytes = b"",
+    ) -> Verdict:
+        """Run a case under pytest. With a key, it is a steady one, and can be replayed later."""
+        suite, control = self._suite, self.controls.get(case.name)
         assert self._process
         functions = {name: suite.solution[name] for name in stand_ins}
         ground = Ground(
-            worker, self._process.folder, known, functions, self._seconds, control, write_back
+            worker, self._process.folder, heard, functions, self._seconds, control, write_back
         )
         conversation = suite.run(case, ground)
         verdict = conversation.verdict
-        if steady and not suite.carries:
+        if key and not suite.carries:
             firsts = {it.steps[0].request for it in (verdict, control) if it and it.steps}
             if len(firsts) > 1 and not self._imports:
                 return Verdict(case.name, FailureKind.BROKEN_CHECK, UNSTEADY, fatal=True)
-            if replay and verdict.reusable:
+            if verdict.reusable:
                 self._replays.store(key, stand_ins, conversation.turns, verdict)
         return verdict

@@ -56,6 +56,12 @@ class Verdict:
         return self.steps[-1:] if self.steps and self.steps[-1].standalone else self.steps
 
     @cached_property
+    def calls(self) -> list[bytes]:
+        """The requests, if each is a call that needs none of the others."""
+        independent = not self.handed and all(step.standalone for step in self.steps)
+        return [step.request for step in self.steps] if independent else []
+
+    @cached_property
     def answers(self) -> list[Answer]:
         """What the student's code gave at those steps."""
         answers = [heard(step.reply) for step in self.decisive]

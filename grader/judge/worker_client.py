@@ -1,12 +1,15 @@
 """The judge's line to one submission: a worker with it loaded, restarted whenever needed."""
 
 import time
+from collections import deque
 from contextlib import suppress
 
 from grader.protocol.codec import Malformed
 from grader.protocol.failures import FailureKind, SandboxFault, Stopped
+from grader.protocol.frames import Frame
 from grader.protocol.messages import (
     Aside,
+    Batch,
     Breaches,
     Flaw,
     Load,
@@ -17,6 +20,7 @@ from grader.protocol.messages import (
     Refused,
     decode,
     encode,
+    is_returned,
 )
 from grader.sandbox.launch import Launcher, Process
 from grader.submission import Submission
@@ -49,6 +53,7 @@ class WorkerClient:
         """The line that each notebook has reached in this worker."""
         self._fatal: list[Flaw] = []
         self._opening = b""
+        self._ahead: deque[bytes] = deque()
         self.contents = Loaded(False, {}, [], [])
         self.breaches: dict[str, Flaw] = {}
         self.used = False
@@ -136,18 +141,52 @@ class WorkerClient:
     def begin_check(self, opening: bytes) -> None:
         self._opening, self.places, self.raised_name = opening, [], ""
 
+    def ask_ahead(self, requests: list[bytes]) -> None:
+        """Send at once the requests that a check is expected to make. Call `settle` afterwards."""
+        self._ahead = deque(requests)
+        self._send(encode(Batch(requests)))
+
+    def settle(self) -> None:
+        """Wait out the calls that were sent ahead, and that the check has not made after all."""
+        while self._ahead:
+            self._ahead.popleft()
+            reply = self._receive()[0]
+            if not is_returned(reply):
+                self._ahead.clear()
+                if b"Threw" not in reply[:8]:
+                    self.close()
+                    raise Stopped(FailureKind.CRASHED, "is in the middle of a call")
+
     def exchange(self, request: bytes) -> bytes:
+        if self._ahead and self._ahead[0] == request:
+            self._ahead.popleft()
+        else:
+            self.settle()
+            self._send(request)
+        reply, side = self._receive()
+        if self._ahead and not is_returned(reply):
+            self._ahead.clear()
+        if side:
+            self._hear(side)
+        return reply
+
+    def _send(self, request: bytes) -> None:
         assert self._process
         opening, self._opening = self._opening, b""
         try:
             self._process.send(request, opening)
-            reply, side = self._process.receive()
+        except Stopped:
+            self.close()
+            raise
+
+    def _receive(self) -> Frame:
+        assert self._process
+        try:
+            return self._process.receive()
         except Stopped as stop:
             self.close()
             self._hear(stop.side)
             raise
-        self._hear(side)
-        return reply
 
     def _hear(self, side: bytes) -> None:
         if side:
@@ -161,6 +200,7 @@ class WorkerClient:
         if self._process:
             self._process.close()
         self._process = None
+        self._ahead.clear()
 
 
 def _room_for(work: Submission) -> tuple[int, int]:

@@ -5,6 +5,8 @@ annotation, so nothing else has to doubt the shape of what a worker sent.
 """
 
 from collections.abc import Callable
+from functools import partial
+from operator import call
 from types import UnionType
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
@@ -119,6 +121,12 @@ class Request(NamedTuple):
     """Standard output and standard error, if the check is listening."""
 
 
+class Batch(NamedTuple):
+    """Encoded requests. They are answered in turn, until a reply is anything but `Returned`."""
+
+    requests: list[bytes]
+
+
 class Returned(NamedTuple):
     """A request's value, and the arguments that it changed, by their place."""
 
@@ -162,6 +170,7 @@ Message = (
     | BeginCheck
     | Surround
     | Request
+    | Batch
     | Returned
     | Threw
     | Refused
@@ -171,6 +180,11 @@ Message = (
 
 def encode(message: Message, codec: Codec = PLAIN) -> bytes:
     return codec.encode([type(message).__name__, *message])
+
+
+def is_returned(data: bytes) -> bool:
+    """Whether a message says that it is a `Returned`, without decoding it."""
+    return data.startswith(b"\xa8Returned", 1)
 
 
 def decode(data: bytes, codec: Codec = PLAIN) -> Message:
@@ -195,25 +209,27 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
     if origin in (UnionType, Union):
         present = _reader(inner[0])
         return lambda value: None if value is None else present(value)
+    if inner == (Any,):
+        return partial(_exactly, origin)
     if origin is list:
         item = _reader(inner[0])
-        return lambda value: [item(each) for each in _exactly(list, value)]
+        return lambda value: list(map(item, _exactly(list, value)))
     if origin is dict:
         key, entry = map(_reader, inner)
         return lambda value: {key(k): entry(v) for k, v in _exactly(dict, value).items()}
     if not hasattr(kind, "_fields"):
-        return lambda value: _exactly(kind, value)
+        return partial(_exactly, kind)
     fields = [_reader(kind.__annotations__[name]) for name in kind._fields]
 
     def record(value: Any) -> Any:
         if not issubclass(type(value), list | tuple) or len(value) != len(fields):
             raise Malformed(f"not a {kind.__name__}")
-        return kind._make([read(each) for read, each in zip(fields, value, strict=True)])
+        return tuple.__new__(kind, map(call, fields, value))
 
     return record
 
 
-def _exactly(kind: type, value: Any) -> Any:
+def _exactly(kind: Any, value: Any) -> Any:
     if type(value) is not kind:
         raise Malformed(f"not a {kind.__name__}")
     return value

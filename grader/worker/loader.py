@@ -114,8 +114,8 @@ class Loader:
 
     def lookup(self, name: str) -> Any:
         """A name of the student's, or else one of the set's modules. Raises NameError."""
-        with suppress(KeyError):
-            return self.namespace(name)[name]
+        if name in (names := self.namespace(name)):
+            return names[name]
         if f"{name}.py" in self._settings.modules and name in sys.modules:
             return sys.modules[name]
         raise NameError(f"name {name!r} is not defined", name=name)

@@ -11,7 +11,7 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from importlib import import_module
-from types import FrameType, ModuleType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -23,6 +23,7 @@ from grader.protocol.failures import OUT_OF_MEMORY
 from grader.protocol.handles import Operations, Remote, operations
 from grader.protocol.messages import (
     Aside,
+    Batch,
     BeginCheck,
     Load,
     Message,
@@ -53,6 +54,7 @@ _OFTEN_IMPORTED = (
     "math",
     "grader.worker.scripts",
 )
+_FIXED = frozenset((int, float, str, Remote, FunctionType))
 _CHANGEABLE = (list, dict, set, deque, Counter, OrderedDict, defaultdict, np.ndarray)
 
 
@@ -86,6 +88,7 @@ class Worker:
         self._surroundings, self._turn = ExitStack(), threading.RLock()
         self._replaced: list[tuple[dict[str, Any], str, Any]] = []
         self._exercise: str | None = None
+        self._only_returns = True
         self._watch_arguments = self._echo = self._always_echo = self._importing_suite = False
 
     def serve(self, receive: Callable[[], frames.Frame], replies: int) -> NoReturn:
@@ -172,6 +175,8 @@ class Worker:
             match decode(body, self._codec):
                 case Request(operation, args, kwargs):
                     self._perform(operation, args, kwargs)
+                case Batch(requests):
+                    self._perform_all(requests)
                 case Returned(value):
                     return value
                 case Threw(names, text, parts):
@@ -218,19 +223,25 @@ class Worker:
                     vars(module)[name] = Remote(name, "function", self._ask)
         self._rules.begin_check(exercise)
 
+    def _perform_all(self, requests: list[bytes]) -> None:
+        self._only_returns = True
+        for request in requests:
+            if self._only_returns:
+                self._perform(*self._codec.decode(request)[1:4])
+
     def _perform(self, operation: str, args: list[Any], kwargs: dict[str, Any]) -> None:
         try:
             given = (
                 [*args, *kwargs.values()] if self._watch_arguments and operation != "get" else []
             )
-            before = {i: self._codec.encode(v) for i, v in enumerate(given) if _changeable(v)}
+            before = {i: was for i, it in enumerate(given) if (was := self._state(it))}
             failure = None
             self._rules.calling(args[0] if args else None)
             try:
                 value = self._operations[operation](*args, **kwargs)
             except BaseException as error:
                 failure = error
-            changed = {i: given[i] for i in before if self._codec.encode(given[i]) != before[i]}
+            changed = {i: given[i] for i in before if self._state(given[i]) != before[i]}
             if failure is None:
                 place = next((i for i in before if given[i] is value), None)
                 self._send(Returned(value, changed, [], place))
@@ -238,6 +249,15 @@ class Worker:
                 self._send_failure(failure, changed)
         except CannotCross as error:
             self._send(Refused(str(error)))
+
+    def _state(self, value: Any) -> Any:
+        """What tells whether an argument has changed, or None if it cannot."""
+        kind = type(value)
+        if kind is np.ndarray and not value.dtype.hasobject:
+            return value.shape, value.tobytes()
+        if kind in _FIXED or not (kind in _CHANGEABLE or is_table(value)):
+            return None
+        return self._codec.encode(value)
 
     def _send_failure(self, error: BaseException, changed: dict[int, Any]) -> None:
         threw = Threw(lineage(type(error)), explain(error), [], changed)
@@ -263,6 +283,7 @@ class Worker:
     def _send(
         self, message: Message | bytes, stack: Iterable[tuple[FrameType, int]] = (), name: str = ""
     ) -> None:
+        self._only_returns &= type(message) is Returned
         body = message if isinstance(message, bytes) else encode(message, self._codec)
         printed = self._console.drain()
         if self._echo and printed and isinstance(message, Request | Returned | Threw):
@@ -286,7 +307,3 @@ class _Undefined:
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise self._error
-
-
-def _changeable(value: Any) -> bool:
-    return type(value) in _CHANGEABLE or is_table(value)

@@ -156,6 +156,16 @@ def test_a_class_scores_the_same_shuffled_alone_and_with_no_shortcuts(job):
     assert dict(grade_all(job, work[-1:])) == {23: results[23]}
 
 
+@pytest.mark.parametrize(
+    "later", ["while len(xs): pass", "raise SystemExit", "print('unseen'); input()", "1 / 0"]
+)
+def test_a_call_that_was_sent_ahead_and_not_needed_changes_nothing(lane, later):
+    """The check of `centre` stops at its first call, which is wrong."""
+    work = submission(centre=f"if len(xs) > 3:\n    {later}\nreturn xs")
+    centre = by_name(lane.grade(work))["centre"]
+    assert (centre.outcome, centre.output, lane.grade(work).score) == ("wrong", "", 3)
+
+
 @pytest.mark.parametrize("stop", ["while time.time(): pass", "time.sleep(9)", "os._exit(1)"])
 def test_the_checks_after_one_that_ends_the_worker_are_run(lane, stop):
     body = f"if len(xs) > 50:\n    {stop}\nreturn np.mean(xs)"
