@@ -202,10 +202,11 @@ def mended_bonus(grid: Sequence[str], gamma: float) -> Array:
     is paid after the episode has ended. Here 0.5 <= gamma <= 0.99. Any table is accepted if its
     entries lie between -1000 and 1000 and it has these two properties:
 
-    It guides. Take two cells of ice, t and u, where one step from s can land. If t is nearer the
-    ship than u, by `ship_distances(grid)`, then bonus[s, t] >= bonus[s, u] + 0.1.
+    It guides: a step that lands nearer the ship pays at least 0.1 more. Let t and u both be in
+    `next_states(grid)[s]`, and let none of s, t and u be an end state. If t is nearer the ship
+    than u, by `ship_distances(grid)`, then bonus[s, t] >= bonus[s, u] + 0.1.
 
-    It is safe. For every noise and all rewards, each state has the same optimal actions with the
+    It is safe: for every noise and all rewards, each state has the same optimal actions with the
     bonus as without it.
     """
     ### BEGIN SOLUTION

@@ -1,6 +1,6 @@
 """Public checks of problem set 6. The hidden ones make the same claims about other inputs.
 
-The later checks build the harbour with your own `slippery_transitions` and `slippery_rewards`.
+The checks of your settings use your own `slippery_transitions` and `slippery_rewards`.
 """
 
 import numpy as np
@@ -30,8 +30,12 @@ NO_ENDS = np.array([False, False, False])
 def transitions(student, grid, noise):
     states = len("".join(grid))
     P = numbers(student.slippery_transitions(grid, noise), (states, 5, states), what="P")
-    assert P.min() >= 0, "P holds a negative chance."
-    expect(P.sum(axis=2), np.ones((states, 5)), what="the sums of the rows P[s, a]")
+    assert P.min() >= 0, "P holds a negative chance. Fix slippery_transitions first."
+    for (s, a), total in np.ndenumerate(P.sum(axis=2)):
+        assert abs(total - 1) < 1e-7, (
+            f"P[{s}, {a}] sums to {total:g}, and each row must sum to 1. "
+            "Fix slippery_transitions first."
+        )
     return P
 
 
@@ -170,9 +174,14 @@ def test_it_guides_and_is_safe(student):
                 assert far[t] >= far[u] or bonus[s, t] + 1e-9 > bonus[s, u] + 0.1, (
                     f"From state {s}, landing in {t} should pay at least 0.1 more than in {u}."
                 )
-    P = transitions(student, grid, 0)
-    loss = solve_mdp(P, with_bonus(grid, P, np.zeros((12, 5)), bonus), 0.8)[1].max(axis=1)
+    lands = np.where(end_states(grid)[:, None], np.arange(12)[:, None], next_states(grid))
+    P = np.eye(12)[lands]
+    _, loss = solve_mdp(P, with_bonus(grid, P, np.zeros((12, 5)), bonus), 0.8)
+    s = loss.max(axis=1).argmax()
+    worst, best = lands[s, loss[s].argmax()], lands[s, loss[s].argmin()]
+    ending = " One of those is an end state, after which nothing is paid back."
     assert loss.max() < 1e-4, (
-        f"The bonus is not safe. With no other rewards, it makes some action in state "
-        f"{loss.argmax()} worse than another by {loss.max():.3g}. They should all tie."
+        "The bonus is not safe. With no noise and no other rewards, all actions should tie. But "
+        f"from state {s}, going to {worst} is now worse than going to {best} by {loss.max():.3g}."
+        + (ending if end_states(grid)[[worst, best]].any() else "")
     )

@@ -23,7 +23,7 @@ def harbour() -> None:
 
 
 def three_floors() -> None:
-    floors = {"Firm floor: along the edge": 0, "Some ice: inland": 0.2, "More ice: the kiosk": 0.4}
+    floors = {"No ice: along the edge": 0, "Some ice: inland": 0.2, "More ice: the kiosk": 0.4}
     for ax, (title, noise) in zip(panels(3, 3.9, 3.1), floors.items(), strict=True):
         P = slippery_transitions(HARBOUR, noise)
         v, policy = value_iteration(P, slippery_rewards(HARBOUR, P, PRIZES, -0.1), 0.9, 1e-8)

@@ -70,7 +70,7 @@ def test_end_states(agree, rng):
 
 
 @exercise("slippery_rewards")
-@vary(noise={"the floor is firm": 0, "moves slip": 0.3}, step=STEP, prizes=PAY)
+@vary(noise={"nothing slips": 0, "moves slip": 0.3}, step=STEP, prizes=PAY)
 def test_expected_prizes(agree, solution, rng, noise, step, prizes):
     """A step on the ice pays `step`, and each prize times its chance. An end state pays 0."""
     grid = random_grid(rng, 2, 4)
