@@ -70,7 +70,17 @@ def measure(home: Path, name: str, size: int) -> dict[str, float]:
     timed("export csv", "export", "--missing-zero")
     timed("export moodle", "export", "--format", "moodle", *sheet)
     timed("export nbgrader", "export", "--format", "nbgrader", "--out", home / "gradebook.db")
-    timed("return", "return", name, "--format", "moodle", "--out", home / "out.zip", "--early")
+    timed(
+        "return",
+        "return",
+        name,
+        "--format",
+        "moodle",
+        "--out",
+        home / "out.zip",
+        "--early",
+        "--no-causes",
+    )
     timed("new-term", "new-term", "old")
     return seconds
 

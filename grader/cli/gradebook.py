@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from grader.cli.context import FILE, Context, no_sandbox_option, optional_set_argument, set_argument
+from grader.cli.reports import class_grades, no_causes_option
 from grader.errors import UserError
 from grader.text import counted, one_line
 
@@ -254,8 +255,18 @@ def teams(context: Context, name: str, file: Path | None) -> None:
 )
 @click.option("--out", type=FILE, metavar="ZIP", help="For an LMS.  [default: SET-feedback.zip]")
 @click.option("--early", is_flag=True, help="Also to those whose deadline has not passed.")
+@no_causes_option
+@no_sandbox_option
 @click.pass_obj
-def return_(context: Context, name: str, form: str | None, out: Path | None, early: bool) -> None:
+def return_(
+    context: Context,
+    name: str,
+    form: str | None,
+    out: Path | None,
+    early: bool,
+    no_causes: bool,
+    no_sandbox: bool,
+) -> None:
     """Give students their feedback, through an LMS or the exchange."""
     from grader.gradebook.ledger import Notices
     from grader.integrations.returning import Parcel, send
@@ -267,7 +278,9 @@ def return_(context: Context, name: str, form: str | None, out: Path | None, ear
         raise UserError("--out goes with --format moodle or --format canvas.")
     out = None if form == "exchange" else out or Path(f"{name}-feedback.zip")
     with context.open_gradebook() as book:
-        parcel = Parcel(book, course.problem_set(name), early, Notices())
+        problem_set = course.problem_set(name)
+        grades = class_grades(book, problem_set, no_causes, no_sandbox, None)
+        parcel = Parcel(book, problem_set, grades, early, Notices())
         send(parcel, form, out)
     print_notices(parcel.notices)
     where = {

@@ -23,15 +23,21 @@ class Parcel:
     """One set's feedback on its way out. `notices` says who is left out, and why."""
 
     def __init__(
-        self, book: Gradebook, problem_set: ProblemSet, early: bool, notices: Notices
+        self,
+        book: Gradebook,
+        problem_set: ProblemSet,
+        grades: list[Grade],
+        early: bool,
+        notices: Notices,
     ) -> None:
         self.book, self.problem_set, self._early, self.notices = book, problem_set, early, notices
+        self._grades = grades
         self.ungraded: list[str] = []
         self.reached: set[str] = set()
 
     def grades(self) -> Iterator[Grade]:
         """Of those whose work is graded, and whose own deadline has passed."""
-        for grade in self.book.class_grades(self.problem_set):
+        for grade in self._grades:
             student = grade.student.id
             if not grade.attempt:
                 self.notices.add("Nothing to return, as nothing was handed in", student)

@@ -14,7 +14,12 @@ from ci.runner import obeyed, run_workflow
 from support import grade, write_files
 from support_student import git
 
+from grader.gradebook import Gradebook
+from grader.integrations.github.pushes import Findings
 from grader.integrations.github.scaffold import staff_files
+from grader.integrations.github.staff import return_feedback
+from grader.judge.causes import later
+from grader.reports.causes import explained
 
 ON_TIME, LATE = "2021-03-01T11:00:00Z", "2021-03-02T11:00:00Z"
 ROSTER = "student_id,github\nada,ada\nbo,bo\ncy,cy\ndi,di\ned,ed\n"
@@ -111,6 +116,21 @@ def test_a_fault_gives_no_grade_and_the_work_is_still_kept(hub, start, course):
     assert "a slip in the check" in run.summary
     assert git(hub.path("school/one-ada"), "branch") == "* main"
     assert "gradebook" in git(hub.path(COURSE), "branch")
+
+
+def test_the_step_that_returns_feedback_runs_no_students_code(hub, course, monkeypatch):
+    hub.push("school/one-ada", {"stats.py": WRONG_SPREAD}, ON_TIME)
+    write_files(course.root, {"roster.csv": "student_id\nada\n"})
+    monkeypatch.setenv("GH_TOKEN", STUDENTS_TOKEN)
+    for command in (["ci", "collect"], ["autograde", "one"]):
+        grade(*command, cwd=course.root)
+    run = []
+    monkeypatch.setattr(later, "grade_all", lambda job, work, *_: run.extend(work) or ())
+    with Gradebook(course, course.root / ".grade") as book:
+        return_feedback(book, course.sets["one"], findings := Findings(), early=False)
+        assert "for 1 student" in findings.done[0] and not run
+        explained(book, course.sets["one"], book.grades(course.sets["one"]))
+        assert run
 
 
 def test_feedback_waits_for_an_extended_deadline_and_is_sent_once(hub, course):

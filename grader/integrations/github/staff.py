@@ -21,6 +21,7 @@ from grader.integrations.github.pushes import Findings, collect_pushes, enrolled
 from grader.integrations.returning import Parcel, headline
 from grader.integrations.roster import read_roster
 from grader.parallel import parallel_map
+from grader.reports.causes import explained
 from grader.reports.feedback import write_feedback
 from grader.text import counted
 
@@ -86,7 +87,8 @@ def grade_sets(
                 f"{name}, {counted(len(run.older), 'result')} from another version of the engine"
             )
             findings.notices.add(f"{older} still stand (`grade autograde {name} --force` regrades)")
-        write_feedback(book, problem_set, out / "feedback" / name)
+        grades = explained(book, problem_set, book.class_grades(problem_set), sandbox, jobs)
+        write_feedback(book, problem_set, out / "feedback" / name, grades)
         findings.done.append(f"{name}: {counted(students, 'student')}, {run.graded} run anew")
     names = tuple(it.name for it in begun)
     export(Ledger(book, Options(names)), "csv", out / "grades.csv")
@@ -104,8 +106,10 @@ def return_feedback(
         GitHub.from_environment(),
     )
 
+    # This step holds a token, so it runs no student's code.
+    grades = explained(book, problem_set, book.class_grades(problem_set), search=False)
     parcel, students = (
-        Parcel(book, problem_set, early, findings.notices),
+        Parcel(book, problem_set, grades, early, findings.notices),
         {it.id: it for it in enrolled(book, problem_set, github)},
     )
 
