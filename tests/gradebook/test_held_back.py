@@ -132,6 +132,16 @@ def test_an_override_waits_when_its_maximum_changes(term, item, points, old, new
     assert term.exported() == {"ada": total}
 
 
+def test_a_typed_mark_waits_when_the_rubric_is_lowered(term):
+    term.hand_in("ada", proof="Proof.")
+    term.autograde()
+    term.mark("ada", points=5)
+    term.edit("points = 3", "points = 2.5")
+    assert term.totals() == {"ada": ""} and "`grade mark hw1`): ada" in term.said()
+    term.mark("ada", points=4.5)
+    assert term.totals() == {"ada": "14.5"}
+
+
 @pytest.mark.parametrize("later", ["extension", "deadline"])
 def test_a_late_flag_and_a_later_deadline_wait_for_the_time(term, later):
     term.collect({"al_LATE_1_7_sums.py": RIGHT, "bo_2_8_sums.py": RIGHT})
