@@ -8,6 +8,7 @@ import resource
 import signal
 import socket
 import termios
+from contextlib import suppress
 from pathlib import Path
 
 from grader.errors import UserError
@@ -114,6 +115,9 @@ class SyscallFilter:
         import pyseccomp as seccomp
 
         rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
+        # The kernel runs each new filter on every call's number, and a tree is quicker than a list.
+        with suppress(OSError):  # Before libseccomp 2.5.
+            rules.set_attr(seccomp.Attr.CTL_OPTIMIZE, 2)
 
         def allow(name: str, *conditions: tuple[int, ...]) -> None:
             rules.add_rule(seccomp.ALLOW, name, *(seccomp.Arg(*each) for each in conditions))
