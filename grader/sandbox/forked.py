@@ -28,6 +28,7 @@ from grader.sandbox.settings import (
 
 _PATROL_SECONDS = 0.02
 _MOST_THREADS = 64
+_OWN_FILES = 5  # Three standard streams, and two pipes to the judge.
 _IDLE = b"STtZ"
 
 
@@ -165,11 +166,11 @@ class ForkedProcess:
             self._stop(Stopped.oversized(self._launcher.settings.reply_bytes))
         return frame
 
-    def audit(self) -> float:
-        self._check_files()
+    def audit(self, thorough: bool = False) -> float:
+        self._check_files(thorough)
         return time.clock_gettime(self._clock) - self._began + self._asleep
 
-    def _check_files(self) -> None:
+    def _check_files(self, thorough: bool = True) -> None:
         """The kernel caps only single files."""
         limit = self._launcher.settings.scratch_bytes
         try:
@@ -177,7 +178,9 @@ class ForkedProcess:
         except OSError:
             sizes = [self._most_bytes + 1]
         with suppress(OSError):  # It has ended, or is about to.
-            sizes += scratch.unnamed_sizes(self._pid)
+            # Since Linux 6.2, this size is the number of open files.
+            if thorough or os.stat(f"/proc/{self._pid}/fd").st_size != _OWN_FILES:
+                sizes += scratch.unnamed_sizes(self._pid)
         if sum(sizes) > self._most_bytes or len(sizes) > self._most_entries:
             cause = (
                 f"wrote files past the limit of {limit >> 20} MB or {scratch.MOST_ENTRIES} files"
@@ -215,7 +218,9 @@ class ForkedProcess:
             self._stop(
                 Stopped(FailureKind.OTHER_LIMIT, f"started more than {_MOST_THREADS} threads")
             )
-        if (used := self.audit()) > self._seconds * (1 + PROVING_SHARE) + _PATROL_SECONDS:
+        if (used := self.audit(thorough=True)) > self._seconds * (
+            1 + PROVING_SHARE
+        ) + _PATROL_SECONDS:
             waiting = self._asleep > used / 2
             self._stop(Stopped.out_of_time(self._seconds, waiting, self._last_words()))
         if time.monotonic() > self._backstop:

@@ -6,7 +6,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from types import FunctionType
 from typing import Any
 
@@ -55,7 +55,9 @@ class RuleWatch:
         given = [module_name(file) for file in settings.given if file.endswith(".py")]
         # A helper that the course gives may be named with or without its module.
         self._helpers = {f"{it}.{name}": name for it in given for name in names if "." not in name}
-        self._guards = Guards({*names, *self._helpers, *_TAMPERING}, self._report, self._is_own)
+        self._guards = Guards(
+            {*names, *self._helpers, *_TAMPERING}, self._report, cache(self._is_own)
+        )
         if names:
             self._guards.install()
 

@@ -23,7 +23,7 @@ _CALLS = {opmap.get(name) for name in ("PRECALL", "CALL", "CALL_KW", "CALL_FUNCT
 _LOOKING_UP = frozenset("getattr vars attrgetter methodcaller __getattribute__".split())
 _GO_BETWEENS = ("inspect", "pkgutil", "pydoc")
 OWN_PACKAGES = ("grader.worker", "grader.protocol")
-"""Any use of these is reported, since it could take the guards away."""
+"""Reaching into these is reported, since it could take the guards away."""
 
 
 def prefixes(name: str) -> Iterator[str]:
@@ -186,7 +186,8 @@ class Guards:
             ModuleType.__setattr__(module, key, value)
 
         kind = self._own_class(module)
-        kind.__getattribute__ = get
+        if not path.startswith(OWN_PACKAGES[1]):  # Every message reads names of the protocol's.
+            kind.__getattribute__ = get
         if path.startswith(OWN_PACKAGES):
             kind.__setattr__ = put
 

@@ -62,7 +62,7 @@ class LoopWatch:
         self._traced: list[FrameType] = []
         self._next_try = self._began = self._deadline = self._seconds = 0.0
         self._signal = getattr(signal, "SIGVTALRM", signal.SIGTERM)
-        self._busy = threading.Event()
+        self._busy, self._looking = threading.Event(), False
         signal.signal(self._signal, self._tick)
 
     def start(self) -> None:
@@ -87,8 +87,11 @@ class LoopWatch:
             _thread.interrupt_main(self._signal)
 
     def _tick(self, _: int, frame: FrameType | None) -> None:
-        with suppress(Exception):  # Such as a RecursionError, which the student must not get.
+        # Such as a RecursionError, which the student's code must not get.
+        with suppress(Exception):
             now = time.process_time()
+            if self._looking:
+                return  # A signal can interrupt its own handler.
             if self._traced and now > self._deadline:
                 running = [each.f_code for each, _ in traceback.walk_stack(frame)]
                 if prove.__code__ in running:
@@ -96,7 +99,11 @@ class LoopWatch:
                 if self._visit.__code__ not in running:
                     self._finish()
             elif not self._traced and now > self._next_try and frame:
-                self._look(frame, now)
+                try:
+                    self._looking = True
+                    self._look(frame, now)
+                finally:
+                    self._looking = False
 
     def _look(self, top: FrameType, now: float) -> None:
         for frame, _ in islice(traceback.walk_stack(top), _DEEPEST):

@@ -109,7 +109,7 @@ class _Rehearsal:
     def _compile(self) -> CodeType:
         loop = self._loop
         assigned = set(self._assigned)
-        own = ", ".join(sorted(self._locals | {"_"}))
+        own = ", ".join(sorted(self._locals | {"_never_empty"}))
         text = (
             f"def outer({own}):\n def once():\n  nonlocal {own}\n"
             f"  {'global ' * bool(assigned - self._locals)}{', '.join(assigned - self._locals)}\n"
