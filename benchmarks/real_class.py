@@ -71,7 +71,8 @@ class Question(NamedTuple):
         (path,) = self.folder.glob("code/reference/*.py")
         text = path.read_text(encoding="utf-8")
         lines = text.splitlines()
-        (function,) = (n for n in ast.parse(text).body if getattr(n, "name", "") == self.exercise())
+        functions = (it for it in ast.parse(text).body if isinstance(it, ast.FunctionDef))
+        (function,) = (it for it in functions if it.name == self.exercise())
         first = function.body[0]
         lines.insert(function.end_lineno or len(lines), f"{' ' * first.col_offset}### END SOLUTION")
         lines.insert(first.lineno - 1, f"{' ' * first.col_offset}### BEGIN SOLUTION")

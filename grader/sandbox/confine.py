@@ -152,8 +152,8 @@ class SyscallFilter:
         reading, writing = os.pipe()  # Not a file, since the disk may be full.
         with open(writing, "wb") as file:
             rules.export_bpf(file)
-        with open(reading, "rb") as stream:
-            code = stream.read()
+        with open(reading, "rb") as exported:
+            code = exported.read()
         self._program = _Program(len(code) // _INSTRUCTION_BYTES, code)
 
     def install(self) -> None:

@@ -168,6 +168,9 @@ class ForkedProcess:
 
     def audit(self, thorough: bool = False) -> float:
         self._check_files(thorough)
+        return self.elapsed()
+
+    def elapsed(self) -> float:
         return time.clock_gettime(self._clock) - self._began + self._asleep
 
     def _check_files(self, thorough: bool = True) -> None:

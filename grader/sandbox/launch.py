@@ -35,8 +35,11 @@ class Process(Protocol):
     def receive(self) -> Frame:
         """Raises Stopped if the worker ends or breaks a limit first."""
 
+    def elapsed(self) -> float:
+        """The seconds used of the budget."""
+
     def audit(self) -> float:
-        """The seconds used of the budget. Raises Stopped if a limit on resources is broken."""
+        """As `elapsed`, but raises Stopped if a limit on files is broken."""
 
     def close(self) -> None: ...
 

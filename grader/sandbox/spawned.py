@@ -125,8 +125,10 @@ class SpawnedProcess:
         self.close()
         raise Stopped.out_of_time(self._seconds, False, side)
 
-    def audit(self) -> float:
+    def elapsed(self) -> float:
         return time.monotonic() - self._began
+
+    audit = elapsed
 
     def close(self) -> None:
         self._child.kill()
