@@ -10,10 +10,10 @@ import inspect
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator
 from functools import cache
 from importlib import import_module
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from subprocess import CompletedProcess
 from types import SimpleNamespace
 from typing import Any
@@ -26,6 +26,7 @@ from grader.checks.asserts import explain
 from grader.checks.traits import redraw
 from grader.course import Course, ProblemSet, find_course
 from grader.errors import UserError
+from grader.source.modules import module_name, packages_of
 
 COURSE = pytest.StashKey[Course]()
 PUBLIC = pytest.StashKey[bool]()
@@ -102,15 +103,6 @@ def _problem_set(request: pytest.FixtureRequest) -> tuple[Course, ProblemSet]:
     if not (problem_set := _find_set(course, request.path)):
         raise pytest.UsageError(f"{request.path} belongs to no problem set of course.toml.")
     return course, problem_set
-
-
-def module_name(file: str) -> str:
-    return file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-
-
-def packages_of(files: Iterable[str]) -> set[str]:
-    folders = {parent for file in files for parent in PurePosixPath(file).parents[:-1]}
-    return {".".join(folder.parts) for folder in folders}
 
 
 @cache

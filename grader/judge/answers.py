@@ -10,7 +10,7 @@ import numpy as np
 
 from grader.checks.compare import as_array
 from grader.checks.show import show
-from grader.judge.guard import Overtime, cpu_limit
+from grader.judge.limits import Overtime, cpu_limit
 from grader.protocol.codec import TAGS, Codec, Malformed
 from grader.protocol.exceptions import mirror, original
 from grader.protocol.handles import Remote, operations

@@ -10,8 +10,9 @@ from typing import Any
 import pytest
 
 from grader.judge.channel import Halt, is_mock
-from grader.judge.guard import Overtime, computing_only, cpu_limit, memory_limit
+from grader.judge.guard import computing_only
 from grader.judge.job import Job
+from grader.judge.limits import Overtime, cpu_limit, memory_limit
 from grader.protocol.exceptions import contents, lineage
 from grader.protocol.failures import FailureKind, Stopped
 from grader.protocol.handles import PLAIN_OPERATIONS, HandleCodec

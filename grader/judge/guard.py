@@ -1,23 +1,19 @@
-"""Limits on the judge's own work, where a student's values steer it."""
+"""Keep a student's values and files from steering the judge into reading or running anything."""
 
-import _thread
 import os
-import signal
 import sys
 import tempfile
-import threading
-import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, chdir, contextmanager, suppress
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from traceback import walk_stack
-from types import FrameType
 from typing import Any
 
 from grader.judge.channel import Halt
 from grader.judge.job import Job
+from grader.judge.limits import importing
 from grader.protocol.failures import FailureKind
 
 _REACHING_OUT = (
@@ -30,10 +26,6 @@ _ON_PATHS = frozenset(
 )
 _STARTS = frozenset("os.system os.exec os.spawn os.posix_spawn subprocess.Popen".split())
 _RUN_IT_THERE = "Import it, or run it with `subprocess` or `runpy`: those happen in the sandbox"
-
-
-class Overtime(BaseException):
-    """The judge has spent its allowance of time on one piece of work."""
 
 
 @dataclass
@@ -56,12 +48,6 @@ _readable: list[Path] = []
 _visits: list[Visit | None] = []
 
 
-def _importing(frame: FrameType | None) -> bool:
-    """Libraries import parts of themselves on first use, and no result may depend on when."""
-    modules = (each.f_globals.get("__name__") for each, _ in walk_stack(frame))
-    return "importlib._bootstrap" in modules
-
-
 def asked_by_the_course(job: Job) -> bool:
     """Whether the nearest caller outside Python's own library and the judge is a check."""
     for frame, _ in walk_stack(sys._getframe()):
@@ -71,69 +57,6 @@ def asked_by_the_course(job: Job) -> bool:
         if module.partition(".")[0] not in (*sys.stdlib_module_names, "grader"):
             break
     return False
-
-
-@contextmanager
-def cpu_limit(seconds: float) -> Iterator[None]:
-    """Raise Overtime in the block once it has used this much CPU time."""
-    set_timer = _timer()
-    outer = set_timer(seconds, seconds)
-    try:
-        yield
-    finally:
-        set_timer(*outer)
-
-
-@cache
-def _timer() -> Callable[[float, float], tuple[float, float]]:
-    """What sets the CPU time until Overtime, and between repeats. It returns the old values."""
-
-    def expire(_: int, frame: FrameType | None) -> None:
-        if not _importing(frame):
-            raise Overtime
-
-    if hasattr(signal, "setitimer"):
-        signal.signal(signal.SIGPROF, expire)
-        return partial(signal.setitimer, signal.ITIMER_PROF)
-    # Windows has no such timer, and never sends SIGTERM. So a thread watches, and fakes that one.
-    due = again = 0.0
-
-    def set_timer(seconds: float, repeat: float) -> tuple[float, float]:
-        nonlocal due, again
-        now = time.process_time()
-        old = due and max(due - now, 1e-6), again
-        due, again = seconds and now + seconds, repeat
-        return old
-
-    def ring(number: int, frame: FrameType | None) -> None:
-        if 0 < due <= time.process_time():
-            set_timer(again, again)
-            expire(number, frame)
-
-    def watch() -> None:
-        while True:
-            time.sleep(0.05)
-            if 0 < due <= time.process_time():
-                _thread.interrupt_main(signal.SIGTERM)
-
-    signal.signal(signal.SIGTERM, ring)
-    threading.Thread(target=watch, daemon=True).start()
-    return set_timer
-
-
-@contextmanager
-def memory_limit(more: int) -> Iterator[None]:
-    """Let this process grow by only `more` bytes in the block. Only Linux enforces it."""
-    with ExitStack() as stack:
-        with suppress(ImportError, OSError, ValueError):
-            import resource
-
-            from grader.sandbox.confine import address_space
-
-            limits = resource.getrlimit(resource.RLIMIT_AS)
-            resource.setrlimit(resource.RLIMIT_AS, (address_space() + more, limits[1]))
-            stack.callback(resource.setrlimit, resource.RLIMIT_AS, limits)
-        yield
 
 
 @contextmanager
@@ -213,7 +136,7 @@ def _audit_stand_in(event: str, arguments: tuple[Any, ...]) -> None:
                 return
     elif not event.startswith(_REACHING_OUT):
         return
-    if not _importing(sys._getframe()):
+    if not importing(sys._getframe()):
         raise PermissionError(f"a stand-in may only compute, and this needs `{event}`")
 
 
@@ -227,7 +150,7 @@ def _audit_check(visit: Visit, event: str, arguments: tuple[Any, ...]) -> None:
             raise Halt(FailureKind.BROKEN_CHECK, "it starts a program other than Python")
     elif event == "pickle.find_class":
         if visit.read or any(f"{subject}".encode() in it and b"\x80" in it for it in visit.replies):
-            if not _importing(sys._getframe()):
+            if not importing(sys._getframe()):
                 raise Halt(FailureKind.BROKEN_CHECK, "it unpickles what the student's code made")
     elif _runs_their_code(visit, event, subject):
         raise Halt(FailureKind.BROKEN_CHECK, f"it runs the student's code itself. {_RUN_IT_THERE}")
@@ -252,7 +175,7 @@ def _audit_path(visit: Visit, path: str, opening: bool) -> None:
     if not visit.holds(path):
         words = [os.fsencode(part) for part in found.parts[-2:]]
         named = any(all(word in reply for word in words) for reply in visit.replies)
-        if named and not _importing(sys._getframe()) and not visit.admits(f"path {found.name}"):
+        if named and not importing(sys._getframe()) and not visit.admits(f"path {found.name}"):
             raise Halt(FailureKind.WRONG, "It names a file outside its own folder.")
     elif opening and found.is_file():
         visit.read.add(found.suffix)

@@ -1,27 +1,21 @@
-"""How a suite reaches the student's code: the `student` fixture, an import, a script's run."""
+"""How a suite reaches the student's code: by the `student` fixture, or by importing it."""
 
 import dataclasses
 import inspect
-import io
 import os
-import runpy
-import shlex
-import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from functools import wraps
 from importlib.machinery import ModuleSpec
-from pathlib import PurePath
 from pkgutil import resolve_name
 from traceback import walk_stack
 from types import MethodType, ModuleType
-from typing import Any, Self
+from typing import Any
 
-from grader.checks.plugin import module_name, packages_of
-from grader.judge import guard
 from grader.judge.channel import Channel
 from grader.judge.job import Job
 from grader.protocol.handles import Remote, probed_by_pytest
+from grader.source.modules import module_name, packages_of
 
 COLLECTING = ""
 """The name of the conversation in which the suite's files are imported."""
@@ -130,9 +124,6 @@ class StudentImporter:
         self.builtins = _seeing_through(channel)
         """For a check's globals."""
         sys.meta_path.insert(0, self)
-        _Popen.channel, subprocess.Popen = channel, _Popen  # type: ignore[misc]
-        for name in ("run_path", "run_module"):
-            setattr(runpy, name, self._in_the_worker(name, getattr(runpy, name)))
         for module, names in _LOOKING_INSIDE.items():
             for name in names.split():
                 setattr(module, name, self._where_it_lives(getattr(module, name)))
@@ -219,16 +210,6 @@ class StudentImporter:
 
         return look
 
-    def _in_the_worker(self, name: str, original: Any) -> Any:
-        def run(target: Any, *args: Any, **kwargs: Any) -> Any:
-            __tracebackhide__ = True
-            if not (guard.current_visit() and guard.asked_by_the_course(self.job)):
-                return original(target, *args, **kwargs)
-            there = _students_path(self.job, os.fspath(target))
-            return self.channel.function(f"runpy:{name}")(there, *args, **kwargs)
-
-        return run
-
 
 def _seeing_through(channel: Channel) -> dict[str, Any]:
     """`type` and `issubclass`, for the student's objects too. No special method reaches those."""
@@ -254,96 +235,3 @@ def _seeing_through(channel: Channel) -> dict[str, Any]:
         return ask(kind, others)
 
     return {"type": type.__new__(Meta, "type", (), {}), "issubclass": is_subclass}
-
-
-def _students_path(job: Job, word: str) -> str:
-    """A test finds a script beside itself, or above. That means the student's."""
-    visit = guard.current_visit()
-    for file in job.problem_set.modules:
-        if visit and f"/{PurePath(word).as_posix()}".endswith(f"/{file}"):
-            return (
-                word if word == file and visit.folder == os.getcwd() else f"{visit.folder}/{file}"
-            )
-    return word
-
-
-class _Popen(subprocess.Popen[Any]):
-    """Starts programs as usual, unless a check asks for Python."""
-
-    channel: Channel
-
-    def __new__(cls, args: Any, *rest: Any, **options: Any) -> Any:
-        visit = guard.current_visit()
-        if visit and guard.asked_by_the_course(visit.job):
-            words = shlex.split(args) if isinstance(args, str) else list(map(os.fspath, args))
-            plain = not (options.get("shell") and {*"<>|;"} & {*"".join(words)})
-            if plain and PurePath(words[0]).name.lower().startswith("python"):
-                words = words[1:]
-            elif not (plain and words[0].endswith(".py")):
-                return super().__new__(cls)
-            words = [_students_path(visit.job, word) for word in words]
-            return WorkerProgram(cls.channel, args, words, options)
-        return super().__new__(cls)
-
-
-class WorkerProgram:
-    """Looks like a `Popen`. The script runs in the worker, whole, when its end is first awaited."""
-
-    def __init__(self, channel: Channel, args: Any, words: list[str], options: Any) -> None:
-        self.args, self._words, self._options = args, words, options
-        self._run = channel.function("grader.worker.scripts:run_script")
-        self._text = any(map(options.get, ("text", "universal_newlines", "encoding", "errors")))
-        typed: Any = io.StringIO() if self._text else io.BytesIO()
-        self.stdin, typed.close = typed, lambda: None
-        self.returncode: int | None = None
-
-    def communicate(self, input: Any = None, timeout: float | None = None) -> tuple[Any, Any]:
-        __tracebackhide__ = True
-        options = self._options
-        if self.returncode is None:
-            source = options.get("stdin")
-            typed = input or (source.read() if hasattr(source, "read") else self.stdin.getvalue())
-            extra = {key: options[key] for key in ("cwd", "env") if options.get(key)}
-            if "env" in extra:
-                extra["env"] = dict(extra["env"].items() - os.environ.items())
-            if options.get("stderr") == subprocess.STDOUT:
-                extra["merged"] = True
-            self.returncode, *written = self._run(self._words, typed, **extra)
-            self._streams = list(map(self._deliver, ("stdout", "stderr"), written))
-        out, err = (stream and stream.getvalue() for stream in self._streams)
-        return out, err
-
-    def _deliver(self, name: str, text: str) -> Any:
-        where = self._options.get(name)
-        data = text.encode(errors="surrogateescape")
-        if where == subprocess.PIPE:
-            return io.StringIO(text, None) if self._text else io.BytesIO(data)
-        if where is None:
-            getattr(sys, name).write(text)
-        elif hasattr(where, "fileno"):
-            os.write(where.fileno(), data)
-        return None
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("stdout", "stderr"):
-            raise AttributeError(name)
-        self.communicate()
-        return self._streams[name == "stderr"]
-
-    def wait(self, timeout: float | None = None) -> int | None:
-        self.communicate()
-        return self.returncode
-
-    poll = wait
-
-    def kill(self) -> None:
-        """It is never running between two statements of the check."""
-
-    terminate = kill
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type | None, *_: Any) -> None:
-        if kind is None:
-            self.wait()

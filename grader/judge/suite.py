@@ -24,6 +24,8 @@ from grader.judge.collection import Collection, describe, find_the_courses_modul
 from grader.judge.conversation import Conversation, Ground
 from grader.judge.inspection import Snapshot, Steadiness
 from grader.judge.job import Job
+from grader.judge.limits import Overtime, cpu_limit
+from grader.judge.programs import send_programs_to_the_worker
 from grader.judge.student_modules import COLLECTING, StudentImporter
 from grader.judge.surroundings import Surroundings
 from grader.protocol.failures import FailureKind
@@ -78,6 +80,7 @@ class Suite:
                 import_module(name)
         find_the_courses_modules(job)
         self.importer = StudentImporter(job, self.channel)
+        send_programs_to_the_worker(self.channel)
         self._surroundings = Surroundings(job)
         # For a notebook's test cells, which import at run time and have globals of their own.
         vars(self.importer.fixture).update(
@@ -268,13 +271,13 @@ class Suite:
         )
         try:
             with (
-                guard.cpu_limit(5 + 2 * ground.seconds),
+                cpu_limit(5 + 2 * ground.seconds),
                 contextlib.chdir(self._given) if case.replayable else guard.visiting(visit),
             ):
                 self._surroundings.begin(None if case.replayable else visit.replies)
                 error = collection.run(item, visit.folder)
                 self._conclude(conversation, error)
-        except guard.Overtime as late:
+        except Overtime as late:
             self._conclude(conversation, late)
         finally:
             channel.conversation = None
@@ -322,7 +325,7 @@ class Suite:
         if not asked:
             words = f"it raised {describe(error)}" if error else "it never calls the student's code"
             return FailureKind.BROKEN_CHECK, words
-        if isinstance(error, guard.Overtime | MemoryError):
+        if isinstance(error, Overtime | MemoryError):
             verdict.fatal, verdict.reusable = True, False
             words = "ran past the time or memory limit, with what it asked of the check"
             return FailureKind.TIME, words

@@ -52,10 +52,6 @@ def import_from_here(execute: Execute) -> None:
     sys.path.insert(0, os.getcwd())
 
 
-def module_name(file: str) -> str:
-    return file.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
-
-
 def forget_library(name: str) -> None:
     """The warm parent has loaded libraries that a fresh Python would not prefer to a file here."""
     if getattr(getattr(sys.modules.get(name), "__spec__", None), "has_location", False):

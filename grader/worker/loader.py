@@ -27,6 +27,7 @@ from grader.protocol.messages import (
 )
 from grader.sandbox.settings import Settings
 from grader.source import scan
+from grader.source.modules import module_name
 from grader.worker import folder, forgiving, kernel
 from grader.worker.state import stateless
 from grader.worker.statements import Slip, Statement, compiled, parse
@@ -60,7 +61,7 @@ class Loader:
             if file.endswith(".py")
         }
         self._known = {file: compiled(text, file) for file, text in settings.stubs.items()}
-        siblings = {folder.module_name(file) for file in settings.modules}
+        siblings = {module_name(file) for file in settings.modules}
         self._imports = {
             file: forgiving.starter_imports(known.values(), siblings)
             for file, known in self._known.items()
@@ -140,7 +141,7 @@ class Loader:
         load, given = self._load, self._settings.given
         files = load.files | {file: scan.encode(text) for file, text in load.sources.items()}
         for file in [*files, *given]:
-            name = folder.module_name(file) if file.endswith(".py") else ""
+            name = module_name(file) if file.endswith(".py") else ""
             if file in given or file in self._settings.modules:
                 folder.forget_library(name.partition(".")[0])
             elif name in sys.stdlib_module_names:
@@ -170,7 +171,7 @@ class Loader:
                     vars(module)[name] = home[name]
 
     def _import(self, file: str) -> None:
-        name = folder.module_name(file)
+        name = module_name(file)
         if file in self._settings.modules:
             try:
                 import_module(name)
@@ -199,7 +200,7 @@ class Loader:
         graded = file in modules or any(it.file == file for it in self._load.places.values())
         if graded and not self.graded:
             # A notebook holds all of a set's modules, and a student may have merged them too.
-            absent = (folder.module_name(it) for it in modules if it not in self.sources)
+            absent = (module_name(it) for it in modules if it not in self.sources)
             sys.modules.update({name: module for name in absent if "." not in name})
         if graded:
             self.graded.setdefault(file, module)

@@ -9,8 +9,9 @@ from types import SimpleNamespace
 import pytest
 from stats_course import by_name, submission
 
-from grader.judge.guard import Overtime, computing_only, cpu_limit
+from grader.judge.guard import computing_only
 from grader.judge.lane import Lane
+from grader.judge.limits import Overtime, cpu_limit
 from grader.judge.pool import grade_one
 from grader.judge.replay import ReplayCache, Turn
 from grader.judge.verdict import Verdict

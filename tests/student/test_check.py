@@ -107,7 +107,7 @@ def test_watch_follows_each_way_of_saving(folder, portable, system):
 
 def test_without_timer_signals_the_judge_still_limits_its_own_time(portable):
     code = """if True:
-        from grader.judge.guard import Overtime, cpu_limit
+        from grader.judge.limits import Overtime, cpu_limit
         try:
             with cpu_limit(0.2):
                 with cpu_limit(100):
