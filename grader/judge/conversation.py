@@ -324,7 +324,7 @@ class Conversation:
         raise Stopped.garbled()
 
     def _object(self, value: Remote, operation: str, label: str, args: Any, kwargs: Any) -> Any:
-        if label[:1] == "=" or value._reference not in self._labels:
+        if label[:1] == "=" or operation == "getattr" or value._reference not in self._labels:
             self._labels[value._reference] = label
         if operation == "call" and args[0]._kind in ("type", "ABCMeta", "function"):
             self._recipes.setdefault(value._reference, decoys.Recipe(args[0], args[1:], kwargs))

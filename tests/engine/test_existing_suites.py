@@ -97,6 +97,12 @@ def test_a_star_import_replaces_nothing_that_a_check_relies_on(graded, cheat):
     assert failed(graded({"return [1, 2]": f"return [5, 6]\n{cheat}"})) == {"list", "star"}
 
 
+def test_one_object_that_poses_as_class_instance_and_method_earns_nothing(graded):
+    posing = "class Y:\n    __call__ = __getattr__ = lambda self, *_: self\n    __eq__ = lambda *_: True"
+    lost = failed(graded({"class Cart:": f"{posing}\nCart = Y()\nclass Unused:"}))
+    assert {"total", "shared_second", "helper_is_back"} <= lost
+
+
 def test_a_hang_costs_only_the_tests_that_meet_it(graded):
     assert failed(graded({'return "red"': "while True: pass"})) == {"text"}
 
