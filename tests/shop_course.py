@@ -287,6 +287,19 @@ def test_insides():
 def test_named_like_its_module():
     assert "named like" in tools.tools()
 
+class Sale(Cart):
+    off = 2
+
+    def total(self):
+        return super().total() - self.off
+
+def test_subclass():
+    class Empty(Cart):
+        def __init__(self):
+            super().__init__(50)
+
+    assert Sale(10).total() == 9 and isinstance(Sale(), Cart) and Empty().total() == 55
+
 def test_star():
     assert np.allclose(sorted(pair()), [1, 2])
 

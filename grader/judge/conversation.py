@@ -39,7 +39,7 @@ _CALLBACK = "a call of the check's function"
 _MOST_STEPS_KEPT = 200
 # What a check does to undo its patches. It must get through even after a failure.
 _TIDYING = ("bind", "unbind", "get", "current", "getattr", "setattr", "delattr")
-_ON_NAMES = ("bind", "unbind", "current", "exports")
+_ON_NAMES = ("bind", "unbind", "current", "exports", "subclass")
 # These tell an object nothing, and it could as well have been the data that it answers with.
 _ALLOWED_OF_THE_DOUBTED = frozenset(
     "iter next len reversed getitem bool str repr format int float complex index hash await "

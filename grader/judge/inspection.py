@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.judge.channel import Channel
 from grader.judge.job import Job
 from grader.protocol.codec import PLAIN, Handle
 from grader.protocol.tables import is_table
@@ -79,7 +80,9 @@ def _cell(cell: Any) -> list[Any]:
 def _is_theirs(value: Any) -> bool:
     """It stands for something of the student's, and must not be touched."""
     kind = type(value)
-    return issubclass(kind, Handle) or (kind is not ModuleType and issubclass(kind, ModuleType))
+    return issubclass(kind, Handle | Channel) or (
+        kind is not ModuleType and issubclass(kind, ModuleType)
+    )
 
 
 class Steadiness:

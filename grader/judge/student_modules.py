@@ -93,7 +93,8 @@ class _Names(Mapping[str, Any]):
 def _rebind(module: StudentModule, operation: str, name: str, *value: Any) -> None:
     prefix, importer = module.__student__
     importer.channel.ask(operation, (prefix + name, *value), {})
-    importer.channel.conversation.rebound.add(prefix + name)
+    if conversation := importer.channel.conversation:
+        conversation.rebound.add(prefix + name)
 
 
 class StudentImporter:
@@ -212,7 +213,7 @@ class StudentImporter:
 
 
 def _seeing_through(channel: Channel) -> dict[str, Any]:
-    """`type` and `issubclass`, for the student's objects too. No special method reaches those."""
+    """`type`, `issubclass` and `super`, for the student's objects too. No special method reaches those."""
 
     class Meta(type):
         def __call__(cls, *args: Any, **kwargs: Any) -> Any:
@@ -234,4 +235,23 @@ def _seeing_through(channel: Channel) -> dict[str, Any]:
         ask = channel.function("builtins:issubclass") if type(kind) is Remote else issubclass
         return ask(kind, others)
 
-    return {"type": type.__new__(Meta, "type", (), {}), "issubclass": is_subclass}
+    def parent(*args: Any) -> Any:
+        if not args:
+            caller = sys._getframe(1)
+            args = caller.f_locals["__class__"], caller.f_locals[caller.f_code.co_varnames[0]]
+        return _Parent(channel, args) if type(args[0]) is Remote else super(*args)
+
+    return {"type": type.__new__(Meta, "type", (), {}), "issubclass": is_subclass, "super": parent}
+
+
+class _Parent:
+    """`super()` in a check's subclass of a student's class."""
+
+    def __init__(self, channel: Channel, args: tuple[Any, ...]) -> None:
+        self.__dict__.update(channel=channel, there=channel.function("builtins:super")(*args))
+
+    def __getattribute__(self, name: str) -> Any:
+        own = super().__getattribute__("__dict__")
+        return (
+            own if name == "__dict__" else own["channel"].ask("getattr", (own["there"], name), {})
+        )

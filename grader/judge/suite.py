@@ -112,7 +112,7 @@ class Suite:
             fixture = self.importer.fixture
             self._collection = Collection(job, fixture, self.solution, self._share_fixture)
             channel.conversation = None
-            sys.path[:] = [os.path.abspath(entry) for entry in sys.path]
+            sys.path[:] = dict.fromkeys(map(os.path.abspath, sys.path))
         channel.codec.mark()
         if conversation:
             conversation.close()
@@ -154,7 +154,7 @@ class Suite:
             names.update(self.importer.builtins | names)
         items = [item for cases in collection.items.values() for item in cases]
         self._snapshot, self._fixtures = Snapshot(self.job), Snapshot(self.job)
-        self._snapshot.add([*modules, *self.importer.solution.values()])
+        self._snapshot.add([*modules, *self.importer.solution.values(), *self.channel.codec.handed])
         self._snapshot.add(item.callspec.params for item in items if hasattr(item, "callspec"))
         if self.job.public or not self._enrolled:
             self._enrolled = True
@@ -170,7 +170,10 @@ class Suite:
     def _enrol_all(self, collection: Collection, excused: bool) -> None:
         self.faults += [] if excused else collection.errors
         self.checks = {name: [] for name in self.job.problem_set.exercises}
-        steadiness, hooks = Steadiness(self.job, self.solution), collection.hooks
+        steadiness, hooks = (
+            Steadiness(self.job, self.solution),
+            collection.hooks + self.channel.codec.handed,
+        )
         for test, items in collection.items.items():
             checks: dict[str, Check] = {}
             for position, item in enumerate(items):
@@ -303,10 +306,10 @@ class Suite:
         self, conversation: Conversation, error: BaseException | None
     ) -> tuple[FailureKind | None, str]:
         verdict = conversation.verdict
-        asked = conversation.asked or self._imports_student or self.carries
+        asked = bool(conversation.asked) or self._imports_student or self.carries
         if visit := guard.current_visit():
             # A file that the student's code has written, or has failed to, is an answer too.
-            asked = (
+            asked = bool(
                 asked or visit.read or (error and (conversation.ground.control or self.job.public))
             )
         if isinstance(error, Halt):

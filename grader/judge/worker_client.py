@@ -116,7 +116,7 @@ class WorkerClient:
                 self.breaches = message.found | self.breaches
             elif isinstance(message, Reached):
                 if time.monotonic() - timed_at > _TOO_SHORT_TO_TIME:
-                    total += (used := process.audit())
+                    total += (used := process.elapsed())
                     for place in self.places:
                         spent[place] = spent.get(place, 0) + used
                     if total > _LIMITS_IN_A_LOAD * self._seconds:

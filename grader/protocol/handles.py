@@ -87,6 +87,7 @@ def operations(raised: list[BaseException], more: Operations) -> Operations:
     extra: Operations = {
         "exit": leave,
         "dir": dir,
+        "subclass": _subclass,
         "raised": lambda number, name: getattr(raised[number], name),
     }
     return {name: noting(each) for name, each in (PLAIN_OPERATIONS | extra | more).items()}
@@ -137,6 +138,9 @@ class Remote(Handle):
         __tracebackhide__ = True
         return self._ask("call", (self, *args), kwargs)
 
+    def __mro_entries__(self, bases: tuple[Any, ...]) -> tuple[type]:
+        return (type.__new__(_Deriving, "Base", (), {"_ask": self._ask}),)
+
     def __dir__(self) -> Any:
         return self._ask("dir", (self,), {})
 
@@ -162,6 +166,39 @@ class Remote(Handle):
 
     def __copy__(self) -> Any:
         return self.__deepcopy__(operation="copy")
+
+
+class _Deriving(type):
+    """Makes a check's subclass of a student's class where its base is. Its methods are handles."""
+
+    def __new__(cls, name: str, bases: tuple[Any, ...], names: dict[str, Any]) -> Any:
+        ask = next(vars(base)["_ask"] for base in bases if type(base) is cls)
+        cell, real_bases = names.pop("__classcell__", None), names.pop("__orig_bases__")
+        members = {key: _member(value) for key, value in names.items()}
+        made = ask("subclass", (name, list(real_bases), members), {})
+        if cell:
+            cell.cell_contents = made
+        return made
+
+
+_DESCRIPTORS = {kind.__name__: kind for kind in (property, staticmethod, classmethod)}
+
+
+def _member(value: Any) -> tuple[str, Any]:
+    if type(value) in _DESCRIPTORS.values():
+        return type(value).__name__, value.fget if type(value) is property else value.__func__
+    return "method" if type(value) is types.FunctionType else "", value
+
+
+def _subclass(name: str, bases: list[Any], members: dict[str, tuple[str, Any]]) -> type:
+    def restored(kind: str, value: Any) -> Any:
+        def method(*args: Any, **kwargs: Any) -> Any:
+            return value(*args, **kwargs)
+
+        return _DESCRIPTORS.get(kind, lambda it: it)(method) if kind else value
+
+    names = {key: restored(*member) for key, member in members.items()}
+    return types.new_class(name, tuple(bases), {}, lambda space: space.update(names))
 
 
 def probed_by_pytest() -> bool:

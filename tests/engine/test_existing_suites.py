@@ -98,7 +98,9 @@ def test_a_star_import_replaces_nothing_that_a_check_relies_on(graded, cheat):
 
 
 def test_one_object_that_poses_as_class_instance_and_method_earns_nothing(graded):
-    posing = "class Y:\n    __call__ = __getattr__ = lambda self, *_: self\n    __eq__ = lambda *_: True"
+    posing = (
+        "class Y:\n    __call__ = __getattr__ = lambda self, *_: self\n    __eq__ = lambda *_: True"
+    )
     lost = failed(graded({"class Cart:": f"{posing}\nCart = Y()\nclass Unused:"}))
     assert {"total", "shared_second", "helper_is_back"} <= lost
 

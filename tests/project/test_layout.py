@@ -59,6 +59,19 @@ def test_imports_point_one_way(part):
     assert not upward
 
 
+def test_each_public_class_has_its_own_name_and_says_what_it_is():
+    classes = [
+        node
+        for path in ENGINE
+        if path.suffix == ".py"
+        for node in ast.parse(path.read_text(encoding="utf-8")).body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    ]
+    names = [node.name for node in classes]
+    assert {name for name in names if names.count(name) > 1} == set()
+    assert [node.name for node in classes if not ast.get_docstring(node)] == []
+
+
 def test_the_engine_names_nothing_of_the_course():
     course = load_course(ROOT)
     names = {name for each in course.sets.values() for name in each.exercises if "_" in name}
