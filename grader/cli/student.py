@@ -20,11 +20,17 @@ from grader.results import Result
 def check(
     context: Context, name: str | None, watch: bool, exercise: str | None, as_json: bool
 ) -> None:
-    """Run the public checks, and show the first thing to fix. Exits 0 only when all pass."""
+    """Run the public checks, and show the first thing to fix. Exits 0 only when all pass.
+
+    An exercise's name in place of SET does the same as --exercise.
+    """
     from grader.student.advice import all_well, find_exercise
     from grader.student.check import check_folder, watch_folder
 
     course = context.course
+    if name and not exercise and name not in course.sets:
+        if any(name in it.exercises for it in course.sets.values()):
+            name, exercise = None, name
     problem_set = find_exercise(course, exercise, name)[0] if exercise else course.problem_set(name)
     passed = False
 

@@ -25,7 +25,7 @@ def test_an_answer_that_fails_comes_before_one_not_begun(folder, run):
     assert "builds on" not in screen and "grade hint volume" in screen
     assert "`area` is not implemented" in run("check", "--exercise", "area", code=1).stdout
     write_files(folder, {"shapes.py": AREA_STUB + VOLUME})
-    assert "builds on `area`" in run("check", "-e", "volume", code=1).stdout
+    assert "builds on `area`" in run("check", "volume", code=1).stdout
 
 
 def test_a_notebook_is_checked_and_an_old_zip_is_not(folder, run):

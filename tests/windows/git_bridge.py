@@ -3,6 +3,7 @@
 Wine can start a Linux program, but cannot wait for it or read its errors. So all goes by files.
 """
 
+import _winapi
 import os
 import re
 import shlex
@@ -10,7 +11,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 
@@ -28,8 +28,9 @@ def main():
         script = f"cd {here} && {shlex.join(command)} <{there}/in >{there}/out 2>{there}/err\n"
         script += f"echo $? >{there}/draft && /bin/mv {there}/draft {there}/code\n"
         (folder / "run").write_bytes(script.encode())
-        with suppress(OSError):
-            subprocess.Popen([r"Z:\bin\sh", unix(str(folder / "run"))])
+        # Not Popen, which would trip over the handle that a Linux process lacks.
+        line = subprocess.list2cmdline([r"Z:\bin\sh", unix(str(folder / "run"))])
+        _winapi.CreateProcess(None, line, None, None, 0, 0, None, None, subprocess.STARTUPINFO())
         deadline = time.monotonic() + 60
         while not (folder / "code").exists() and time.monotonic() < deadline:
             time.sleep(0.02)
