@@ -14,6 +14,7 @@ import signal
 import socket
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -79,8 +80,9 @@ class Nursery:
         try:
             os.close(self._orders.detach())
             self.confinement.enter()
-            self._worker.loops.start()
-            self._worker.serve(frames.FrameReader(requests).read, replies)
+            loops = self._worker.loops
+            loops.start()
+            self._worker.serve(partial(loops.resting, frames.FrameReader(requests).read), replies)
         finally:
             os._exit(1)
 

@@ -1,7 +1,7 @@
 """End a loop early, but only on proof that it can never finish.
 
-A timer looks at the running code every few milliseconds of CPU time. If it finds the same call of
-the student's still in a loop, it waits for the top of that loop and tries for a proof on a copy.
+A timer looks at the running code every few milliseconds of CPU time. If one request is still
+running, in a loop of the student's, it waits for the top of that loop and tries for a proof.
 """
 
 import _thread
@@ -31,6 +31,7 @@ from grader.worker.loops.pure import add_print, summary
 
 Stack = list[tuple[FrameType, int]]
 _TICK, _SHORTEST_TRY, _OVERRUN = 0.004, 0.002, 0.012
+_GRACE = 1.5 * _TICK  # So a request is examined at its third tick.
 _DEEPEST = 20
 _OUR_PRINTS = ("builtins", "grader.worker.console")
 _SEEING_LOCALS = {"locals", "vars", "exec", "eval"}
@@ -62,7 +63,8 @@ class LoopWatch:
         self._traced: list[FrameType] = []
         self._next_try = self._began = self._deadline = self._seconds = 0.0
         self._signal = getattr(signal, "SIGVTALRM", signal.SIGTERM)
-        self._busy, self._looking = threading.Event(), False
+        self._busy: threading.Event | None = None
+        self._busy_since, self._looking = 0.0, False
         signal.signal(self._signal, self._tick)
 
     def start(self) -> None:
@@ -70,19 +72,23 @@ class LoopWatch:
         if hasattr(signal, "setitimer"):
             signal.setitimer(signal.ITIMER_VIRTUAL, _TICK, _TICK)
         else:
-            threading.Thread(target=self._keep_time, daemon=True).start()
+            self._busy = threading.Event()
+            threading.Thread(target=self._keep_time, args=[self._busy], daemon=True).start()
         self._threads = _thread._count()
 
     def resting(self, wait: Callable[[], Any]) -> Any:
-        """Where a thread keeps the time, it need not while the worker waits for a request."""
+        """Wait for the next request. What was running has ended, or at least needs the judge."""
+        self._busy_since = 0.0
+        if not self._busy:
+            return wait()
         self._busy.clear()
         try:
             return wait()
         finally:
             self._busy.set()
 
-    def _keep_time(self) -> None:
-        while self._busy.wait():
+    def _keep_time(self, busy: threading.Event) -> None:
+        while busy.wait():
             time.sleep(_TICK)
             _thread.interrupt_main(self._signal)
 
@@ -98,7 +104,11 @@ class LoopWatch:
                     raise Undecided
                 if self._visit.__code__ not in running:
                     self._finish()
-            elif not self._traced and now > self._next_try and frame:
+            elif not self._busy_since:
+                self._busy_since = now
+            elif (
+                not self._traced and now > max(self._next_try, self._busy_since + _GRACE) and frame
+            ):
                 try:
                     self._looking = True
                     self._look(frame, now)
@@ -107,19 +117,13 @@ class LoopWatch:
 
     def _look(self, top: FrameType, now: float) -> None:
         for frame, _ in islice(traceback.walk_stack(top), _DEEPEST):
-            if frame.f_code.co_filename not in self._sources():
-                continue
-            # A frame has no other place for a note, and holding it would keep its values alive.
-            if frame.f_trace is None:
-                frame.f_trace = _FirstSeen(now)
-            elif type(seen := frame.f_trace) is _FirstSeen and now - seen > _TICK / 2:
-                self._seconds = max(self._seconds, _SHORTEST_TRY, (now - seen) * PROVING_SHARE / 4)
+            if frame.f_code.co_filename in self._sources():
                 for loop, start in self._loops_in(frame.f_code):
                     if loop.lineno <= _line(frame) <= (loop.body[-1].end_lineno or 0):
                         self._awaited[frame, start] = loop
+        self._seconds = max(_SHORTEST_TRY, (now - self._busy_since) * PROVING_SHARE / 4)
         if self._awaited and sys.gettrace() is None and self._nothing_else_can_end_it():
             self._traced = list({frame: None for frame, _ in self._awaited})
-            self._marks = [frame.f_trace for frame in self._traced]
             self._began, self._deadline = now, time.process_time() + self._seconds
             for (frame, _), loop in self._awaited.items():
                 if _is_idle(loop):
@@ -129,7 +133,6 @@ class LoopWatch:
             sys.settrace(lambda *_: None)
         else:
             self._awaited.clear()
-            self._seconds = 0
 
     def _nothing_else_can_end_it(self) -> bool:
         timers = (signal.ITIMER_REAL, signal.ITIMER_PROF) if hasattr(signal, "getitimer") else ()
@@ -156,11 +159,11 @@ class LoopWatch:
 
     def _finish(self) -> None:
         sys.settrace(None)
-        for frame, mark in zip(self._traced, self._marks, strict=True):
-            frame.f_trace, frame.f_trace_opcodes = mark, False
+        for frame in self._traced:
+            frame.f_trace, frame.f_trace_opcodes = None, False
         now = time.process_time()
         self._next_try = now + (now - self._began) * 2 / PROVING_SHARE
-        self._traced, self._awaited, self._passed, self._seconds = [], {}, set(), 0
+        self._traced, self._awaited, self._passed = [], {}, set()
 
     def _try(self, loop: Loop, frame: FrameType) -> None:
         if "print" in frame.f_builtins and getattr(print, "__module__", "") in _OUR_PRINTS:
@@ -193,13 +196,6 @@ class LoopWatch:
                     for start in islice(_body_offsets(code, loop), 1)
                 ]
         return self._loops[code]
-
-
-class _FirstSeen(float):
-    """The CPU time at which the timer first found a frame running. As a tracer it does nothing."""
-
-    def __call__(self, *event: Any) -> None:
-        return None
 
 
 def _statement(code: CodeType, text: str) -> ast.Module:
