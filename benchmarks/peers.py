@@ -7,7 +7,6 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +16,7 @@ from benchmarks.measure import run
 from benchmarks.peer_checks import COURSE, points
 from benchmarks.synthetic import ROOT, cells, write_class
 from grader.judge.pool import cores
+from grader.parallel import parallel_map
 
 T = TypeVar("T")
 Timed = tuple[float, list[float]]
@@ -30,8 +30,7 @@ ENVIRONMENT = os.environ | {
 
 def _on_all_cores(work: Callable[[Any], T], items: Iterable[Any]) -> tuple[float, list[T]]:
     began = time.perf_counter()
-    with ThreadPoolExecutor(cores()) as pool:
-        done = list(pool.map(work, items))
+    done = list(parallel_map(work, items, cores()))
     return time.perf_counter() - began, done
 
 
@@ -48,7 +47,8 @@ def with_pytest(name: str, texts: list[str], folder: Path) -> Timed:
         command = [sys.executable, "-m", "pytest", "-q", "-rp", "--tb=short", "-pno:cacheprovider"]
         command += [str(COURSE.suite(problem_set)), f"--submission={student}"]
         output = run(command, check=False, cwd=ROOT, env=ENVIRONMENT)[1]
-        return sum(worth[key] for key in re.findall(r"^PASSED \S+::(\w+)", output, re.MULTILINE))
+        passed = re.findall(r"^PASSED \S+?::(\S+)", output, re.MULTILINE)
+        return sum(worth[key.replace("::", "__")] for key in passed)
 
     return _on_all_cores(score, write_class(folder, problem_set.modules[0], texts))
 

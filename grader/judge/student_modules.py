@@ -213,7 +213,7 @@ class StudentImporter:
 
 
 def _seeing_through(channel: Channel) -> dict[str, Any]:
-    """`type`, `issubclass` and `super`, for the student's objects too. No special method reaches those."""
+    """`type`, `issubclass` and `super`, which no special method lets a handle answer."""
 
     class Meta(type):
         def __call__(cls, *args: Any, **kwargs: Any) -> Any:
