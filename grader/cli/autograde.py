@@ -61,7 +61,7 @@ def autograde(
     from grader.cli.terminal import warn
     from grader.gradebook.autograde import Autograder, Engine
     from grader.gradebook.ledger import roll_call
-    from grader.integrations.folder import Request
+    from grader.integrations.folder import SourceRequest
     from grader.integrations.sources import open_source
 
     engine: Engine | None = None
@@ -72,7 +72,7 @@ def autograde(
     problem_set = context.staff_course.problem_set(name)
     with context.open_gradebook() as book:
         run = Autograder(book, problem_set, not no_sandbox, (folder,) if folder else (), force)
-        request = Request(book, problem_set, warn, plain=plain)
+        request = SourceRequest(book, problem_set, warn, plain=plain)
         with open_source(folder, request) if folder else nullcontext() as source:
             count = source.size if source else len(book.submitters(problem_set))
             if not count:

@@ -114,13 +114,13 @@ def collect(
     from grader.cli.terminal import warn
     from grader.gradebook.collect import collecting
     from grader.gradebook.ledger import roll_call
-    from grader.integrations.folder import Request
+    from grader.integrations.folder import SourceRequest
     from grader.integrations.sources import open_source
 
     problem_set = context.staff_course.problem_set(name)
     students, new, outdated = set(), [], []
     with context.open_gradebook() as book:
-        request = Request(book, problem_set, warn, worksheet, plain)
+        request = SourceRequest(book, problem_set, warn, worksheet, plain)
         with open_source(where, request) as source, progress("Collecting", source.size) as advance:
             for taken in collecting(book, problem_set, source.handins):
                 students.add(taken.student)

@@ -10,6 +10,7 @@ from grader.errors import UserError, did_you_mean
 from grader.gradebook.database import Database
 from grader.intake import Files
 from grader.intake.names import parse_name
+from grader.source.scan import mask, statements
 from grader.submission import Submission
 
 SETS = ""
@@ -152,4 +153,5 @@ def with_new_exercises(
 
 
 def _binds(text: str, name: str) -> bool:
-    return bool(re.search(rf"^(?:(?:async )?def +|class +|(?=\w+ *[:=])){name}\b", text, re.M))
+    found = statements(mask(text))
+    return any(it.name == name or re.match(rf"{name} *[:=]", it.code) for it in found)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from grader.gradebook.ledger import Ledger
-    from grader.integrations.folder import Item, Request, Source
+    from grader.integrations.folder import Item, Source, SourceRequest
     from grader.integrations.returning import Parcel
     from grader.integrations.sheets import Columns, Sheet
 
@@ -23,7 +23,7 @@ _SERVICES = ("exchange", "nbgrader", "clones", "moodle", "blackboard", "brightsp
 class Service(NamedTuple):
     """What one service gives and takes. A reader returns None for what is not this service's."""
 
-    download: Callable[[Path | None, list[Item], Request], Source | None]
+    download: Callable[[Path | None, list[Item], SourceRequest], Source | None]
     """Reads a download's top entries. It is given their folder too, unless they are in a zip."""
     roster: Callable[[Sheet], Columns | None] = lambda sheet: None
     """Says where its class list differs from a plain one."""

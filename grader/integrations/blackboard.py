@@ -17,7 +17,7 @@ from grader.gradebook.matching import Matcher
 from grader.gradebook.times import zone
 from grader.intake.entries import Entry
 from grader.integrations import Service, lms
-from grader.integrations.folder import Item, Request, Source
+from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.sheets import cell, inert, read_sheet
 
 # `name` is TITLE_USERNAME, and `id` the time. Each attempt has a receipt, which has no `file`.
@@ -31,14 +31,14 @@ _OFFSETS = {"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EDT": -4, "EST": -5, "CDT"
 _OFFSETS |= {"MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
 
 
-def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
+def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
     def parse(item: Item) -> re.Match[str] | None:
         return None if item.is_folder else UPLOAD.fullmatch(item.name)
 
     return lms.download_of("Blackboard", parse, _handins, items, request)
 
 
-def _handins(uploads: list[lms.Upload], request: Request) -> Iterator[Handin]:
+def _handins(uploads: list[lms.Upload], request: SourceRequest) -> Iterator[Handin]:
     attempts: dict[tuple[str, str], list[lms.Upload]] = defaultdict(list)
     for upload in uploads:
         attempts[upload.name["name"], upload.name["id"]].append(upload)
@@ -88,7 +88,7 @@ def _title(names: set[str], receipts: dict[tuple[str, ...], str]) -> str:
     return title
 
 
-def _time(key: tuple[str, str], receipt: str, request: Request) -> tuple[datetime, bool]:
+def _time(key: tuple[str, str], receipt: str, request: SourceRequest) -> tuple[datetime, bool]:
     """The time, and whether its zone is sure. Only the receipt names the zone."""
     with suppress(ValueError):
         time = datetime.strptime(key[1], "%Y-%m-%d-%H-%M-%S").replace(

@@ -13,7 +13,7 @@ from grader.gradebook.matching import Matcher
 from grader.gradebook.times import zone
 from grader.integrations import Service, lms
 from grader.integrations.dates import written_time
-from grader.integrations.folder import Item, Request, Source
+from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet
 
 # A folder for each submission, or each file with this before its own name.
@@ -26,13 +26,13 @@ _COLUMN = re.compile(r"(.+) Points Grade(?: *<(?:.*Max ?Points: *([\d.,]+))?.*>)
 _END = "End-of-Line Indicator"
 
 
-def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
+def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
     return lms.download_of(
         "Brightspace", lambda it: UPLOAD.fullmatch(it.name), _handins, items, request
     )
 
 
-def _handins(uploads: list[lms.Upload], request: Request) -> Iterator[Handin]:
+def _handins(uploads: list[lms.Upload], request: SourceRequest) -> Iterator[Handin]:
     if len(folders := sorted({it.name["folder"] for it in uploads})) > 1:
         raise UserError(
             f"That is a Brightspace download of several assignments ({', '.join(folders[:5])}). "
@@ -53,7 +53,7 @@ def _handins(uploads: list[lms.Upload], request: Request) -> Iterator[Handin]:
             yield Handin(sender, lms.uploaded(attempts[time]), time, trusted=True, clues=clues)
 
 
-def _time(upload: lms.Upload, request: Request) -> datetime:
+def _time(upload: lms.Upload, request: SourceRequest) -> datetime:
     if time := written_time(upload.name["time"], zone(request.book.course)):
         return time
     raise UserError(

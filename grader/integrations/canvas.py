@@ -10,7 +10,7 @@ from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher, squashed
 from grader.gradebook.people import senders_in
 from grader.integrations import Service, lms
-from grader.integrations.folder import Item, Request, Source
+from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.returning import Parcel, feedback_text
 from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet
 from grader.saving import zip_bytes
@@ -26,14 +26,14 @@ _IDENTITY = ["ID", "SIS User ID", "SIS Login ID", "Section"]
 _CAN_HOLD_FEEDBACK = (".html", ".zip", ".ipynb", ".md", ".py", ".txt")
 
 
-def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
+def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
     def parse(item: Item) -> re.Match[str] | None:
         return None if item.is_folder else UPLOAD.fullmatch(item.name)
 
     return lms.download_of("Canvas", parse, _handins, items, request)
 
 
-def _handins(uploads: list[lms.Upload], request: Request) -> Iterator[Handin]:
+def _handins(uploads: list[lms.Upload], request: SourceRequest) -> Iterator[Handin]:
     for sender, group, clues in lms.by_sender(uploads):
         names = [upload.name for upload in group]
         files = [it for it in names if it["attachment"]]

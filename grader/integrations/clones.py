@@ -16,7 +16,7 @@ from grader.intake import Files
 from grader.intake.entries import Unreadable
 from grader.intake.names import parse_name
 from grader.integrations import Service
-from grader.integrations.folder import Item, Request, Source, mostly, noted, plain_folder
+from grader.integrations.folder import Item, Source, SourceRequest, mostly, noted, plain_folder
 from grader.integrations.repository import Repository, fetch, git_folder, open_repository
 from grader.parallel import parallel_map
 
@@ -25,7 +25,7 @@ _FIELDS = ("student", "username", "github", "login", "email", "team", "set")
 AT_ONCE = 8
 
 
-def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
+def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
     if not folder or not mostly(git_folder(folder / it.name) for it in items if it.is_folder):
         return None
     repositories = [it for it in items if it.is_folder and git_folder(folder / it.name)]
@@ -68,7 +68,7 @@ def _work(files: Files) -> dict[str, list[bytes]]:
     return {path: data.splitlines() for path, data in contents if parse_name(path).kind != "other"}
 
 
-def by_pattern(pattern: str, request: Request) -> Source:
+def by_pattern(pattern: str, request: SourceRequest) -> Source:
     students = with_teams(request.book, request.problem_set)
     if not students:
         raise UserError(
@@ -127,7 +127,7 @@ def repository_url(pattern: str, student: Student, set_name: str) -> str:
     return FIELD.sub(fill, pattern)
 
 
-def _last_moment(student: str, request: Request) -> float | None:
+def _last_moment(student: str, request: SourceRequest) -> float | None:
     book, problem_set = request.book, request.problem_set
     due = deadline(problem_set, book.situation(problem_set).decisions(student, []).extension)
     return None if due is None else due + 60 * book.course.late.grace_minutes

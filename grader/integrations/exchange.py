@@ -11,12 +11,12 @@ from grader.gradebook.renames import SETS, Names
 from grader.gradebook.terms import term_start
 from grader.intake.names import listed
 from grader.integrations import Service
-from grader.integrations.folder import Item, Request, Source
+from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.returning import Parcel, feedback_text
 from grader.text import counted
 
 
-def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
+def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
     if folder and folder.name == "inbound" and not exchange.is_exchange(folder):
         folder = folder.parent
     if not folder or not exchange.is_exchange(folder):
@@ -30,21 +30,21 @@ def download(folder: Path | None, items: list[Item], request: Request) -> Source
     return Source("the exchange", len(found), handins)
 
 
-def names_of(request: Request) -> list[str]:
+def names_of(request: SourceRequest) -> list[str]:
     """A release from before a rename still hands in under the set's old name."""
     book, name = request.book, request.problem_set.name
     former = Names(book.db, book.course, SETS).former
     return [name, *(old for old, now in former.items() if now == name)]
 
 
-def _this_term(request: Request, found: list[exchange.Deposit]) -> list[exchange.Deposit]:
+def _this_term(request: SourceRequest, found: list[exchange.Deposit]) -> list[exchange.Deposit]:
     began = term_start(request.book.db)
     if old := sum(it.time.timestamp() < began for it in found):
         request.tell(f"Passed over {counted(old, 'hand-in')} from an earlier term.")
     return found[old:]
 
 
-def senders_of(claims: list[tuple[str, str]], request: Request) -> list[str]:
+def senders_of(claims: list[tuple[str, str]], request: SourceRequest) -> list[str]:
     """From each (claimed name, owning account). Nobody may hand in under a classmate's name."""
     genuine = {(name, owner) for name, owner in claims if _is_genuine(name, owner)}
     with_account, personal = {name for name, _ in genuine}, {owner for _, owner in genuine}
@@ -68,7 +68,7 @@ def senders_of(claims: list[tuple[str, str]], request: Request) -> list[str]:
 def feedback(parcel: Parcel) -> Iterable[tuple[str, bytes]]:
     """Each student's goes under the secrets of their own hand-ins, which only they know."""
     book, folder = parcel.book, exchange.location(parcel.book.course)
-    request = Request(book, parcel.problem_set, lambda text: None)
+    request = SourceRequest(book, parcel.problem_set, lambda text: None)
     found = _this_term(request, exchange.hand_ins(folder, *names_of(request), asks=True))
     matcher, owners = roster_matcher(book), dict(book.db.run("SELECT name, student FROM senders"))
     secrets: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))

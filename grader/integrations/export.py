@@ -20,7 +20,8 @@ def export(ledger: Ledger, form: str, out: Path | None) -> str:
         raise UserError("--worksheet goes with an LMS's format, such as --format moodle.")
     if options.by_exercise and form != "csv":
         raise UserError("--by-exercise goes with --format csv.")
-    if options.column and len(options.sets) > 1:
+    # Moodle's worksheet shows which set it is for.
+    if options.column and len(options.sets if form == "moodle" else ledger.begun) > 1:
         raise UserError("--column names one set's column. Give one --set.")
     if out and out.resolve() == ledger.book.db.path.resolve():
         raise UserError(f"{out} is the gradebook itself. Give --out another file.")

@@ -28,7 +28,7 @@ _SUFFIX = re.compile(r"(\.(tar|py|ipynb))?\.[a-z][a-z0-9]{0,4}\Z|\.7z\Z", re.IGN
 _CLASS_LISTS = (".csv", ".xlsx")
 
 
-class Request(NamedTuple):
+class SourceRequest(NamedTuple):
     """What a source is asked for."""
 
     book: Gradebook
@@ -114,7 +114,7 @@ def grouped(members: Sequence[Entry]) -> list[Item]:
     ]
 
 
-def plain_folder(items: list[Item], request: Request) -> Source:
+def plain_folder(items: list[Item], request: SourceRequest) -> Source:
     ours = request.problem_set
     own_files = {*ours.modules, ours.notebook_file, ours.written_file, "course.toml"}
     found = sorted(own_files & {item.name for item in items})

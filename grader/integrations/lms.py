@@ -14,7 +14,7 @@ from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import squashed
 from grader.intake import Files, from_entries
 from grader.intake.entries import Entry
-from grader.integrations.folder import Item, Request, Source, plain_folder
+from grader.integrations.folder import Item, Source, SourceRequest, plain_folder
 from grader.integrations.sheets import Sheet, inert, maximum_points
 
 # Staff often save the worksheet beside the work, and an LMS may add a list of contents.
@@ -39,9 +39,9 @@ class GradeColumn(NamedTuple):
 def download_of(
     site: str,
     parse: Callable[[Item], re.Match[str] | None],
-    read: Callable[[list[Upload], Request], Iterator[Handin]],
+    read: Callable[[list[Upload], SourceRequest], Iterator[Handin]],
     items: list[Item],
-    request: Request,
+    request: SourceRequest,
 ) -> Source | None:
     """None unless most of the items are named as this LMS names them."""
     uploads = [Upload(it, name) for it in items if (name := parse(it))]
@@ -81,8 +81,6 @@ def uploaded(group: Iterable[Upload], *more: Entry) -> Files:
 
 def titles(ledger: Ledger) -> list[str]:
     """For a table that is made with no worksheet, and so with no maximum to scale to."""
-    if ledger.options.column and len(ledger.begun) > 1:
-        raise UserError("--column names one set's column. Say which with --set.")
     for each in ledger.begun:
         ledger.notices.add(
             f"{each.name} is out of {max_score(each)}. --worksheet scales it to the LMS's maximum."
@@ -105,8 +103,6 @@ def new_rows(ledger: Ledger, can_excuse: bool) -> Iterator[tuple[Student, list[o
 
 def choose_columns(ledger: Ledger, sheet: Sheet, offered: list[GradeColumn]) -> list[GradeColumn]:
     """One for each set, by its name or title."""
-    if ledger.options.column and len(ledger.begun) > 1:
-        raise UserError("--column names one set's column. Say which with --set.")
     return [_column(sheet, offered, it, ledger.options.column) for it in ledger.begun]
 
 

@@ -11,8 +11,8 @@ from grader.intake.names import is_named, listed
 from grader.integrations import blackboard, brightspace, canvas, moodle, services
 from grader.integrations.folder import (
     Item,
-    Request,
     Source,
+    SourceRequest,
     folder_items,
     grouped,
     mostly,
@@ -33,7 +33,7 @@ _MARKS = {
 
 
 @contextmanager
-def open_source(where: str | Path | None, request: Request) -> Iterator[Source]:
+def open_source(where: str | Path | None, request: SourceRequest) -> Iterator[Source]:
     """With no `where`, the exchange or the repositories that course.toml names."""
     where = where or _from_course(request)
     path = Path(where)
@@ -53,7 +53,7 @@ def open_source(where: str | Path | None, request: Request) -> Iterator[Source]:
         )
 
 
-def _from_course(request: Request) -> str | Path:
+def _from_course(request: SourceRequest) -> str | Path:
     course = request.book.course
     submit = course.submit
     if submit.repository and (submit.route == "git" or not submit.exchange):
@@ -65,7 +65,7 @@ def _from_course(request: Request) -> str | Path:
     )
 
 
-def _folder(folder: Path, request: Request) -> Source:
+def _folder(folder: Path, request: SourceRequest) -> Source:
     items = folder_items(folder)
     state = request.book.state.resolve()
     if state.parent == folder.resolve():
@@ -80,7 +80,7 @@ def _folder(folder: Path, request: Request) -> Source:
     return _download(folder, items, request)
 
 
-def _unwrapped(items: list[Item], request: Request) -> list[Item]:
+def _unwrapped(items: list[Item], request: SourceRequest) -> list[Item]:
     """Zipping a folder of students puts that folder round them."""
     if (
         len(items) != 1
@@ -94,7 +94,7 @@ def _unwrapped(items: list[Item], request: Request) -> list[Item]:
     return items if any(is_named(it.name, name) for it in inner for name in work) else inner
 
 
-def _download(folder: Path | None, items: list[Item], request: Request) -> Source:
+def _download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source:
     if garbled := [it.name for it in items if re.search("[\udc80-\udcff]", it.name)]:
         raise UserError(
             f"The names {listed(garbled)} are not UTF-8, so whose they are cannot be told. Windows "

@@ -58,7 +58,7 @@ def _path(folder: Path, set_name: str) -> Path:
     return folder / "receipts" / f"{set_name}.json"
 
 
-class Returned(NamedTuple):
+class ReturnedFeedback(NamedTuple):
     """Feedback that staff have left in the exchange, as text and as the student's own page."""
 
     text: str
@@ -77,7 +77,7 @@ def _secrets(folder: Path, set_name: str) -> list[str]:
     return [str(it) for it in record.get("secrets", ())]
 
 
-def returned(course: Course, set_name: str, folder: Path) -> Returned | None:
+def returned(course: Course, set_name: str, folder: Path) -> ReturnedFeedback | None:
     """With no hand-in from this folder, as for a teammate, it asks for feedback the first time."""
     if not course.submit.exchange or not exchange.is_exchange(place := exchange.location(course)):
         return None
@@ -93,4 +93,4 @@ def returned(course: Course, set_name: str, folder: Path) -> Returned | None:
         folder / "feedback" / f"{set_name}.html",
     )
     write_atomically(page, newest.with_suffix(".html").read_bytes())
-    return Returned(newest.read_text(encoding="utf-8"), page)
+    return ReturnedFeedback(newest.read_text(encoding="utf-8"), page)

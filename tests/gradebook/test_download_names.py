@@ -6,7 +6,7 @@ import zipfile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from grader.integrations.folder import Request
+from grader.integrations.folder import SourceRequest
 from grader.integrations.sources import open_source
 
 fuzz = settings(
@@ -28,7 +28,7 @@ def handins(term, files):
         for name, content in files.items():
             download.writestr(name, content)
     with term.book() as book:
-        request = Request(book, book.course.sets["hw1"], tell=lambda text: None)
+        request = SourceRequest(book, book.course.sets["hw1"], tell=lambda text: None)
         with open_source(term.file("download.zip", archive.getvalue()), request) as source:
             return list(source.handins)
 

@@ -16,7 +16,7 @@ from grader.gradebook.records import Doubt
 from grader.gradebook.teams import Authority, place
 from grader.gradebook.times import zone
 from grader.integrations import Service, lms
-from grader.integrations.folder import Item, Request, Source
+from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.moodle.worksheet import Participant, Worksheet, columns, is_worksheet
 from grader.integrations.returning import Parcel
 from grader.integrations.sheets import Columns, Sheet, inert, maximum_points
@@ -30,11 +30,11 @@ _DEFAULT_GROUP = "default"
 _NO_GROUP = re.compile(r"(not a )?member of ", re.IGNORECASE)
 
 
-def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
+def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
     return lms.download_of("Moodle", lambda it: UPLOAD.fullmatch(it.name), _handins, items, request)
 
 
-def _handins(uploads: list[lms.Upload], request: Request) -> Iterator[Handin]:
+def _handins(uploads: list[lms.Upload], request: SourceRequest) -> Iterator[Handin]:
     book, problem_set, senders = request.book, request.problem_set, list(lms.by_sender(uploads))
     sheet = request.worksheet and Worksheet(request.worksheet, zone(book.course))
     behind: dict[str, list[Participant]] = {}

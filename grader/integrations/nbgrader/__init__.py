@@ -19,14 +19,14 @@ from grader.intake.entries import folder_entries
 from grader.intake.names import listed
 from grader.integrations import Service
 from grader.integrations.exchange import names_of, senders_of
-from grader.integrations.folder import Item, Request, Source, folder_items, mostly
+from grader.integrations.folder import Item, Source, SourceRequest, folder_items, mostly
 
 _BOOKKEEPING = ("timestamp.txt", "submission_secret.txt")
 _INBOUND_NAME = re.compile(r"(.+)\+([^+]+)\+(\d{4}-\d\d-\d\d[^+]*)(?:\+[^+]*)?")
 _COPYING_SECONDS = 120
 
 
-def download(folder: Path | None, items: list[Item], request: Request) -> Source | None:
+def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
     if folder and (inbound := _inbound(folder, items)):
         return _exchange(inbound, request)
     if folder and _is_submitted(folder, items, request):
@@ -49,7 +49,7 @@ def _inbound(folder: Path, items: list[Item]) -> Path | None:
     return folder / courses[0] / "inbound"
 
 
-def _exchange(inbound: Path, request: Request) -> Source:
+def _exchange(inbound: Path, request: SourceRequest) -> Source:
     found, ours = [], names_of(request)
     for item in folder_items(inbound):
         name = _INBOUND_NAME.fullmatch(item.name)
@@ -82,7 +82,7 @@ def _exchange(inbound: Path, request: Request) -> Source:
     return Source("nbgrader's exchange", len(found), handins())
 
 
-def _is_submitted(folder: Path, items: list[Item], request: Request) -> bool:
+def _is_submitted(folder: Path, items: list[Item], request: SourceRequest) -> bool:
     """Whether this is nbgrader's `submitted/`, which holds STUDENT/SET/."""
     sample = [folder / item.name for item in items[:25] if item.is_folder]
     if folder.resolve().name == "submitted":
@@ -92,7 +92,7 @@ def _is_submitted(folder: Path, items: list[Item], request: Request) -> bool:
     return mostly(any(student.glob("*/timestamp.txt")) for student in sample)
 
 
-def _submitted(folder: Path, items: list[Item], request: Request) -> Source:
+def _submitted(folder: Path, items: list[Item], request: SourceRequest) -> Source:
     name = request.problem_set.name
     students = [
         it.name for it in items if it.is_folder and os.path.lexists(folder / it.name / name)
@@ -118,7 +118,7 @@ def _work(files: Files) -> Files:
     return replace(files, contents=kept)
 
 
-def _timestamp(text: str, request: Request) -> datetime | None:
+def _timestamp(text: str, request: SourceRequest) -> datetime | None:
     """`2027-01-02 17:00:30.123456 UTC`. Like nbgrader, take a time with no zone as UTC."""
     found = re.fullmatch(
         r"(.*?\d:\d\d[\d:.+-]*|[\d-]+)(?: ?([A-Za-z][\w/+-]*))?", text.strip()[:100]
