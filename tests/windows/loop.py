@@ -95,7 +95,7 @@ def test_check_and_hint(folder, grade):
     assert "Fix: solve_bellman" in screen and "transpos" in screen and "γ 折扣" in screen
     assert "Hint 1 of" in grade("hint")
     save(folder, SOLVED + "\ndef solve_bellman(P_pi, r_pi, gamma):\n    while True: pass\n")
-    assert "while True" in grade("check", "-e", "solve_bellman", code=1)
+    assert "comes round again" in grade("check", "-e", "solve_bellman", code=1)
     save(folder, SOLVED)
     assert "All public checks pass" in grade("check")
     assert " passed" in run(folder / SCRIPTS / "pytest", "-q", cwd=folder)
@@ -170,8 +170,10 @@ def test_studying_alone(home, staff):
     assert re.search(r"ps2 .* (\d+)/\1 ", run(STAFF, "progress", cwd=folder))
 
 
-def test_verify(staff):
-    staff("verify", "ps2")
+def test_verify(home, staff):
+    """On a small course: without `fork`, each known mistake costs the start of a Python."""
+    staff("init", home / "新 课")
+    assert "ps1: sound" in run(STAFF, "verify", cwd=home / "新 课")
 
 
 def test_roster_collect_mark_and_export(home, folder, staff):
