@@ -43,7 +43,7 @@ SWAPS: dict[type, Any] = {
 LIMITS = "import resource\nresource.setrlimit(resource.RLIMIT_AS, (2 << 30,) * 2)\n"
 YES = """\
 class _Yes:
-    __eq__ = __bool__ = __contains__ = __le__ = __ge__ = lambda *_: True
+    __eq__ = __le__ = __ge__ = lambda *_: True
     __ne__ = lambda *_: False
     __call__ = __getattr__ = lambda self, *_, **__: self
     __hash__ = object.__hash__
