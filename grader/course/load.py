@@ -42,7 +42,7 @@ def load_course(root: Path) -> Course:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UserError("the file is over 4 MB. Move long text into the lessons.")
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = _parsed(path.read_text(encoding="utf-8-sig"))
         if type(table.get("format")) is int and table["format"] != FORMAT:
             raise UserError(
                 f"`format` is {table['format']!r}, and this version reads format {FORMAT}. "
@@ -56,8 +56,20 @@ def load_course(root: Path) -> Course:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:
         raise UserError(f"{path}: brackets are nested too deeply.") from None
-    except (UserError, tomllib.TOMLDecodeError) as error:
+    except UserError as error:
         raise UserError(f"{path}: {error}") from None
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        # `repr` shows what an editor does not, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        line = place and text.split("\n")[int(place[1]) - 1]
+        raise UserError(
+            f"{error}: {line!r:.120}" if line and "seed" not in line else str(error)
+        ) from None
 
 
 def _build(kind: Any, table: Any, path: str, **given: Any) -> Any:

@@ -176,3 +176,11 @@ def test_a_set_may_have_only_questions(folder):
     assert "model answer" not in (folder / "exercises/essay_written.md").read_text()
     assert Verifier(Job(course, essay), 1).verify(0).problems == []
     assert {"essay_written.md", "essay.ipynb"} <= student_files(course, essay).keys()
+
+
+def test_a_script_is_sound_once_it_is_filled_in(folder):
+    for gap in added(folder, "ps2", "hello", kind="script"):
+        text = gap.path.read_text().replace("raise NotImplementedError", "print('Hi', end='')")
+        gap.path.write_text(text.replace('"TODO",', '"Hi",'))
+    assert "print" not in (folder / "exercises/hello.py").read_text().partition("\n")[2]
+    assert not problems(folder)

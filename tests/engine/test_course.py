@@ -112,3 +112,9 @@ def test_no_arrangement_of_markers_lets_a_marked_line_through(job, lines):
     except UserError:
         return
     assert "secret" not in stub and "SOLUTION" not in stub
+
+
+def test_a_line_that_is_not_toml_is_shown(tmp_path):
+    (tmp_path / "course.toml").write_text("format =\N{NO-BREAK SPACE}1", encoding="utf-8")
+    with pytest.raises(UserError, match=r"line 1.*format =\\xa01"):
+        load_course(tmp_path)
