@@ -92,6 +92,8 @@ UNSOUND = {
         [
             (SOLUTION, "def mean(xs):\n", "SEEN = []\ndef mean(xs):\n    SEEN.append(1)\n"),
             in_spread("SEEN[0]"),
+            (SUITE, SPREAD, "assert student.spread([1.0, 3.0]) == 2"),
+            (SUITE, "test_spread(agree,", "test_spread(student,"),
         ],
         "no other exercise checked first",
     ),

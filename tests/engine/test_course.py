@@ -39,7 +39,7 @@ def load(folder, old="", new="", encoding="utf-8"):
         ("format = 1", 'format = 1\ntimezone = "Asia/Shangai"', "Did you mean `Asia/Shanghai`?"),
         ("a seed for the tests only", "1", "16 characters"),
         ("[sets.one]", '[sets.one]\ndue = "soon"', "a date and time"),
-        ("[sets.one]", "[sets.one", "line 10"),
+        ("[sets.one]", "[sets.one", "line 11"),
         ("format = 1", "format = " + "[" * 5000, "nested too deeply"),
     ],
 )
