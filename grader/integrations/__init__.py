@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from importlib import import_module
 from pathlib import Path
+from re import Pattern
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -18,6 +19,16 @@ if TYPE_CHECKING:
 
 # In the order in which they are asked whether a download is theirs.
 _SERVICES = ("exchange", "nbgrader", "clones", "moodle", "blackboard", "brightspace", "canvas")
+
+
+class Site(NamedTuple):
+    """How to know an LMS's download by the names of its entries."""
+
+    name: str
+    upload: Pattern[str]
+    """The whole name of an entry that is understood."""
+    mark: str
+    """A pattern found even in the forms that are not, so that those are refused by name."""
 
 
 class Service(NamedTuple):
@@ -31,6 +42,7 @@ class Service(NamedTuple):
     """Gives the rows of the file that it imports."""
     feedback: Callable[[Parcel], Iterable[tuple[str, bytes]]] | None = None
     """Gives the members of the zip in which it takes feedback, or else delivers that itself."""
+    site: Site | None = None
 
 
 def service(name: str) -> Service:

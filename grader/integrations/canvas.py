@@ -9,7 +9,7 @@ from grader.gradebook import Grade, Handin
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher, squashed
 from grader.gradebook.people import senders_in
-from grader.integrations import Service, lms
+from grader.integrations import Service, Site, lms
 from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.returning import Parcel, feedback_text
 from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet
@@ -139,4 +139,10 @@ def _in_kind(suffix: str, parcel: Parcel, grade: Grade) -> bytes:
     return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()
 
 
-SERVICE = Service(download, roster, rows, feedback)
+SERVICE = Service(
+    download,
+    roster,
+    rows,
+    feedback,
+    site=Site("Canvas", UPLOAD, r"_\d{3,}_(question_\d+_)?\d{4,}_"),
+)

@@ -8,7 +8,7 @@ from pathlib import Path
 from grader import exchange
 from grader.errors import UserError
 from grader.intake.names import is_named, listed
-from grader.integrations import blackboard, brightspace, canvas, moodle, services
+from grader.integrations import Site, services
 from grader.integrations.folder import (
     Item,
     Source,
@@ -20,13 +20,8 @@ from grader.integrations.folder import (
     zip_items,
 )
 
-_SITES = (blackboard, brightspace, canvas, moodle)
 _FEW = 3
-_MARKS = {
-    "Moodle": re.compile(r"_assign(submission|feedback)"),
-    "Blackboard": re.compile(r"_attempt_\d"),
-    "Brightspace": re.compile(r"^\d+-\d+ - "),
-    "Canvas": re.compile(r"_\d{3,}_(question_\d+_)?\d{4,}_"),
+_OTHER_MARKS = {
     "Gradescope": re.compile(r"^submission_(\d+$|metadata)"),
     "an LMS": re.compile(r"\d{4}[-_.]?\d\d[-_.]?\d\d[-_T .]\d\d[-_.:h]?\d\d"),
 }
@@ -51,6 +46,10 @@ def open_source(where: str | Path | None, request: SourceRequest) -> Iterator[So
             f"There is no folder or zip {where}. For repositories, give a pattern such as "
             "https://github.com/ORG/{set}-{username}"
         )
+
+
+def _sites() -> list[Site]:
+    return [each.site for each in services() if each.site]
 
 
 def _from_course(request: SourceRequest) -> str | Path:
@@ -85,7 +84,7 @@ def _unwrapped(items: list[Item], request: SourceRequest) -> list[Item]:
     if (
         len(items) != 1
         or not items[0].is_folder
-        or any(it.UPLOAD.fullmatch(items[0].name) for it in _SITES)
+        or any(it.upload.fullmatch(items[0].name) for it in _sites())
     ):
         return items
     inner = grouped(items[0].members)
@@ -114,7 +113,7 @@ def _download(folder: Path | None, items: list[Item], request: SourceRequest) ->
 def _refuse_what_is_no_class(items: list[Item]) -> None:
     """An LMS's entries are not students, and must not be taken for them."""
     names = [it.name for it in items if not it.name.lower().endswith((".csv", ".html"))]
-    for site, mark in _MARKS.items():
+    for site, mark in ({it.name: re.compile(it.mark) for it in _sites()} | _OTHER_MARKS).items():
         if mostly(map(mark.search, names)):
             raise UserError(
                 f"That looks like a download from {site}, in a form that is not understood: it "
@@ -124,7 +123,7 @@ def _refuse_what_is_no_class(items: list[Item]) -> None:
             )
     for item in items if len(items) <= _FEW else ():
         inner = {path.partition("/")[0] for path in item.read().contents}
-        if len(inner) > 1 and any(mostly(map(it.UPLOAD.fullmatch, inner)) for it in _SITES):
+        if len(inner) > 1 and any(mostly(map(it.upload.fullmatch, inner)) for it in _sites()):
             raise UserError(
                 f"`{item.name}` is a whole download, and not a student. Collect that itself."
             )

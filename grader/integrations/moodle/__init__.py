@@ -15,7 +15,7 @@ from grader.gradebook.people import identify, roster_matcher, senders_in
 from grader.gradebook.records import Doubt
 from grader.gradebook.teams import Authority, place
 from grader.gradebook.times import zone
-from grader.integrations import Service, lms
+from grader.integrations import Service, Site, lms
 from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.moodle.worksheet import Participant, Worksheet, columns, is_worksheet
 from grader.integrations.returning import Parcel
@@ -246,4 +246,6 @@ def feedback(parcel: Parcel) -> Iterator[tuple[str, bytes]]:
         yield f"{reply_to[0]}/{parcel.problem_set.name}-feedback.html", parcel.page(grade).encode()
 
 
-SERVICE = Service(download, roster, rows, feedback)
+SERVICE = Service(
+    download, roster, rows, feedback, site=Site("Moodle", UPLOAD, r"_assign(submission|feedback)")
+)
