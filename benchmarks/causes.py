@@ -12,13 +12,14 @@ import random
 import re
 import statistics
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import click
+import psutil
 
 from benchmarks.real_class import MODULE, build_course, questions
 from grader.authoring.splice import Splicer
@@ -106,14 +107,23 @@ def from_folder(folder: Path) -> Iterator[tuple[Job, list[Answer]]]:
         yield Job(course, problem_set, explain=True), answers
 
 
+def cpu_seconds() -> float:
+    """Of this process and all that it has started, whether or not they have ended."""
+    total = 0.0
+    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
 def explained(job: Job, answers: list[Answer]) -> Iterator[tuple[Answer, ExerciseResult, float]]:
-    """With the seconds from one result to the next, grading included."""
+    """With the CPU seconds from one result to the next, grading included."""
     work = enumerate(answer.submission for answer in answers[:1] + answers)
     began = None
     for index, result in grade_all(job, work, 1, lambda i: [answers[max(i - 1, 0)].exercise]):
         if began and result.exercises[0].outcome is not Outcome.PASSED:
-            yield answers[index - 1], result.exercises[0], time.perf_counter() - began
-        began = time.perf_counter()
+            yield answers[index - 1], result.exercises[0], cpu_seconds() - began
+        began = cpu_seconds()
 
 
 @click.command(help=__doc__)
@@ -151,7 +161,7 @@ def main(
         ", ".join(f"{kind} {n}" for kind, n in Counter(it.kind for it in causes).most_common())
     )
     click.echo(
-        f"median {statistics.median(times):.2f} s, nine in ten {times[len(times) * 9 // 10]:.2f} s"
+        f"CPU: median {statistics.median(times):.2f} s, nine in ten {times[len(times) * 9 // 10]:.2f} s"
     )
     if plant:
         hits = sum(bool(result.cause and it.line in result.cause.lines) for it, result, _ in rows)

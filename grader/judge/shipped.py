@@ -15,6 +15,7 @@ from grader.judge.answers import Step, digest
 from grader.judge.diagnosis import KnownMistakes, Mistake
 from grader.judge.verdict import Verdict
 from grader.protocol.codec import TAGS, Codec
+from grader.protocol.failures import FailureKind
 
 FORMAT = 1
 
@@ -68,6 +69,8 @@ class ShippedMistakes:
         self._mistakes = stored["mistakes"] if stored.get("format") == FORMAT else {}
 
     def diagnose(self, exercise: str, failures: list[Verdict], worker: object) -> Mistake | None:
+        if all(it.failure is FailureKind.TIME for it in failures):
+            return None  # Any slip can make a loop endless.
         keys = {_key(v.check, v.decisive, digest(v.answers)) for v in failures}
         found = {
             entry["name"]: entry["advice"]

@@ -30,7 +30,7 @@ FAILED = (Outcome.WRONG, Outcome.ERROR, Outcome.LIMIT)
 # How many versions the search for edits tries, and how unlikely a mend it takes.
 _BESIDE_A_CAUSE, _WITH_NO_CAUSE = (600, 3), (3000, 5)
 # CPU seconds. They bound the wait, and are seldom what ends a search.
-_AN_EXERCISE, _A_SUBMISSION = 1.5, 12.0
+_AN_EXERCISE, _A_SUBMISSION, _WHILE_A_STUDENT_WAITS = 1.5, 12.0, 3.0
 _COUNTS = {1: "One small change makes", 2: "Two small changes make", 3: "Three small changes make"}
 
 
@@ -128,7 +128,7 @@ class CauseFinder:
     ) -> tuple[Finding | None, Run | None]:
         trials, trial = [self._trials[name] for name in group], self._trials[exercise.name]
         named = trial.mistake and Finding("mistake", trial.mistake.advice, mistake=trial.mistake)
-        if self._seconds > _A_SUBMISSION:
+        if self._seconds > (_WHILE_A_STUDENT_WAITS if self._suite.job.public else _A_SUBMISSION):
             return named, None
         sound = [name for name, it in self._trials.items() if not it.failures and name not in group]
         names = [word for name in group for word in self._names(name)]

@@ -69,8 +69,8 @@ class Search:
         self.fresh = any(c.fresh for c in seen.calls.values()) or any(r.redraw for r in seen.runs)
         inputs = len(seen.calls) or len(seen.runs)
         # With few inputs, some edit or other passes them by luck.
-        self._depth = 3 if self.fresh else 2 if inputs >= 8 else 1
-        self._dearest = 3 if self.fresh or inputs >= 5 else 1
+        self._depth = 3 if self.fresh else 2 if inputs >= 5 else 1
+        self._dearest = 3 if self.fresh or inputs >= 3 else 1
         self._confirmations = self.tried = 0
         self._met: set[tuple[float, ...]] = set()
         self._queue: list[tuple[float, Path, Version]] = []
