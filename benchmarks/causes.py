@@ -160,9 +160,8 @@ def main(
     click.echo(
         ", ".join(f"{kind} {n}" for kind, n in Counter(it.kind for it in causes).most_common())
     )
-    click.echo(
-        f"CPU: median {statistics.median(times):.2f} s, nine in ten {times[len(times) * 9 // 10]:.2f} s"
-    )
+    median, most = statistics.median(times), times[len(times) * 9 // 10]
+    click.echo(f"CPU: median {median:.2f} s, nine in ten within {most:.2f} s")
     if plant:
         hits = sum(bool(result.cause and it.line in result.cause.lines) for it, result, _ in rows)
         click.echo(f"`lines` holds the planted line for {hits} ({hits / len(rows):.0%})")

@@ -25,11 +25,8 @@ MOVES = {"an action has two or more successors": False, "moves are certain": Tru
 CHOICES = {"the policy mixes its actions": False, "the policy takes one action a state": True}
 WHOLE = {"the arrays hold floats": False, "an array holds integers": True}
 SIGNS = {"the numbers have both signs": "mixed", "all the numbers are negative": "negative"}
-NUMBERS = {
-    "whole": WHOLE,
-    "kind": SIGNS,
-    "zeros": {"no reward or value is 0": False, "a reward or value is 0": True},
-}
+ZEROS = {"no reward or value is 0": False, "a reward or value is 0": True}
+NUMBERS = {"whole": WHOLE, "kind": SIGNS, "zeros": ZEROS}
 """The traits of rewards and values, for `@vary(**NUMBERS)`."""
 LARGE = NUMBERS | {"kind": Trait(SIGNS, extreme={"the numbers are in the millions": "large"})}
 SCALE = Trait(

@@ -195,6 +195,10 @@ class Editor:
 
     def _define(self, path: tuple[int, ...]) -> bool:
         self._go(path)
+        if path and path[-1] < 0:
+            piece, edit = self._undo[-1]
+            if edit.node not in ast.walk(piece.tree):
+                return False  # A later edit has copied what this one would take back.
         if path and not self._guarded:
             self._guarded = True
             sys.addaudithook(_harmless)

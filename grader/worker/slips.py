@@ -46,7 +46,7 @@ class Slip(Enum):
     GIVES_NONE = 1, "this method changes its object in place, and returns None"
     DISCARDED = 1, "this works out a value, and then does nothing with it"
     NO_RETURN = 2, "the function can get past this line, and end without returning a result"
-    RETURN_IN_LOOP = 1, "this `return` is inside the loop, and ends it too soon"
+    RETURN_IN_LOOP = 1, "should this `return` be inside the loop?"
     INDENT = 2, "check which loop or `if` this line belongs to"
     STATEMENT_ORDER = 3, "this step and the next are in the wrong order"
     EXTRA_STATEMENT = 3, "is this statement needed?"

@@ -35,12 +35,13 @@ PLACES = [
     (0, [3, 7]),
     (8, [2, 4, 8, 9]),
 ]
+ANSWERED = [(x, items, sum(item < x for item in items)) for x, items in PLACES]
 CHECKS = f"""
     import pytest
     from grader.checks import exercise
 
     @exercise("place")
-    @pytest.mark.parametrize("x, items, answer", {[(x, s, sum(i < x for i in s)) for x, s in PLACES]})
+    @pytest.mark.parametrize("x, items, answer", {ANSWERED})
     def test_place(student, x, items, answer):
         assert student.place(x, items) == answer
 
@@ -138,6 +139,18 @@ def test_a_slip_gets_its_line_and_its_kind_but_not_its_mend(hidden, code, old, n
 def test_two_slips_are_both_found(hidden):
     wrong = PLACE.replace("<=", "<").replace("return len(items)", "print(len(items))")
     assert hidden(wrong).cause.lines == (3, 5)
+
+
+def test_a_needed_edit_is_not_left_out(hidden):
+    cause = hidden("""
+        def place(x, items):
+            if type(items) is tuple:
+                items = list(items)
+                items.append(x)
+                sorted(items)
+                items.index(x)
+    """).cause
+    assert cause.lines == (5, 6, 7)
 
 
 def test_an_endless_loop_is_mended(hidden):

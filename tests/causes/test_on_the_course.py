@@ -208,8 +208,9 @@ def test_a_table_copied_from_feedback_earns_nothing(graded):
 
 def test_the_trait_that_flips_the_verdict_is_named(graded):
     result = graded("""
-        def rewards_from_arrivals(P, arrival):
-            return np.where(P == 1, arrival, 0).sum(axis=2) + np.sign(P % 1).sum(axis=2)
+        def action_values(P, R, v, gamma):
+            reached = P > 0
+            return R + gamma * (reached @ v) / np.count_nonzero(reached, axis=2)
     """)
     assert result.cause.text.startswith(
         "Your code is right whenever moves are certain; wrong once an action has two or more"

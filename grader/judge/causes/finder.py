@@ -199,7 +199,7 @@ class CauseFinder:
         # What the calls show is all there is to know only if every failure is one of them.
         whole = all(seen.calls_of(run) for run in seen.runs if not run.verdict.passed)
         docstring = inspect.getdoc(self._suite.solution.get(called)) or ""
-        items = whole and right_items(seen.lab, failures, docstring)
+        items = right_items(seen.lab, failures, docstring) if whole else None
         part = items or (whole and right_part(failures, parameters))
         flip = flip or (whole and observed_flip(list(seen.calls.values()), parameters)) or None
         special = flip.words if flip and flip.sharp else ""

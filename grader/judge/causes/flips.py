@@ -140,7 +140,7 @@ def observed_flip(calls: list[Call], parameters: list[str]) -> Flip | None:
     wrong = "wrong" if having == failed else "it can go wrong"
     start = "Your code" if fresh else "In these checks, your code"
     if failed - having:
-        return Flip(f"{start} is wrong whenever {once}, and right on most other inputs.", False)
+        return Flip(f"{start} is wrong whenever {once}, and on a few other inputs.", False)
     sharp = having == failed and len(chosen) == 1 and 2 * len(failed) < len(calls)
     return Flip(f"{start} is right whenever {whenever}; {wrong} once {once}.", sharp)
 

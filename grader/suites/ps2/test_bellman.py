@@ -1,17 +1,23 @@
 """The hidden checks of ps2, but for those of the iteration."""
 
 import pytest
-from mdps import CHOICES, GAMMA, LARGE, MOVES, NUMBERS, SHAPE, STATES, WHOLE, Draw, distributions
+from mdps import CHOICES, MOVES, SHAPE, STATES, WHOLE, ZEROS, Draw, distributions
 
 from grader.checks import Trait, exercise, vary
 
 pytestmark = pytest.mark.copy_arguments
 
-MODEL = {"shape": SHAPE, "gamma": GAMMA, "moves": MOVES, **NUMBERS}
+# Every call costs each student's grading some time, so a one-line exercise gets few traits.
+SQUARE = Trait(
+    {"there are 2 states and 2 actions": (2, 2)},
+    extreme={"there is one state": (1, 3), "there is one action": (4, 1)},
+)
+GAMMA = Trait([0.8], extreme=[0.0])
+MODEL = {"shape": SHAPE, "gamma": GAMMA, "moves": MOVES, "whole": WHOLE, "zeros": ZEROS}
 
 
 @exercise("policy_rewards")
-@vary(shape=SHAPE, choices=CHOICES, whole=WHOLE)
+@vary(shape=SQUARE, whole=WHOLE)
 def test_rewards_are_weighted(agree, rng, **traits):
     """Each action's reward counts as often as the policy takes it."""
     draw = Draw(rng, **traits)
@@ -19,7 +25,7 @@ def test_rewards_are_weighted(agree, rng, **traits):
 
 
 @exercise("policy_transitions")
-@vary(shape=SHAPE, moves=MOVES, choices=CHOICES)
+@vary(shape=SQUARE, moves=MOVES)
 def test_transitions_are_weighted(agree, rng, **traits):
     """Row s mixes the actions' successors in the policy's proportions."""
     draw = Draw(rng, whole=True, **traits)
@@ -27,7 +33,7 @@ def test_transitions_are_weighted(agree, rng, **traits):
 
 
 @exercise("state_backup")
-@vary(choices=CHOICES, **MODEL)
+@vary(**MODEL)
 def test_backup(agree, rng, **traits):
     """A backup is the mean reward plus the discounted mean value of the next state."""
     draw = Draw(rng, **traits)
@@ -36,16 +42,16 @@ def test_backup(agree, rng, **traits):
 
 
 @exercise("model_from_joint")
-@vary(shape=SHAPE, count={"there are 2 rewards": 2, "there are 3 rewards": 3}, whole=WHOLE)
-def test_joint_is_summed_out(agree, rng, count, **traits):
+@vary(shape=SQUARE, whole=WHOLE)
+def test_joint_is_summed_out(agree, rng, **traits):
     """P sums the joint table over rewards, and R is the mean reward."""
     draw = Draw(rng, **traits)
-    P = draw.P()
+    P, count = draw.P(), draw.shape[1] + (draw.shape[0] > 2)
     agree([(P[..., None] * distributions(rng, *P.shape, count), draw.numbers(count))])
 
 
 @exercise("rewards_from_arrivals")
-@vary(shape=SHAPE, moves=MOVES, whole=WHOLE)
+@vary(shape=SQUARE, whole=WHOLE)
 def test_arrivals_are_weighted(agree, rng, **traits):
     """Each successor's reward counts as often as it is reached."""
     draw = Draw(rng, **traits)
@@ -53,7 +59,7 @@ def test_arrivals_are_weighted(agree, rng, **traits):
 
 
 @exercise("solve_bellman")
-@vary(shape=STATES, gamma=Trait([0.5, 0.8], extreme=[0.0, 0.9999]), moves=MOVES, **LARGE)
+@vary(**MODEL | {"shape": STATES, "gamma": Trait([0.8], extreme=[0.0, 0.9999])})
 def test_values_of_chains(agree, rng, **traits):
     """The values solve v = r + gamma P v."""
     draw = Draw(rng, **traits)
@@ -61,10 +67,10 @@ def test_values_of_chains(agree, rng, **traits):
 
 
 @exercise("gershgorin_discs")
-@vary(shape=STATES, gamma=GAMMA, moves=MOVES)
+@vary(shape=STATES, gamma=GAMMA)
 def test_discs(agree, rng, **traits):
     """Each row of I - gamma P gives a centre and a radius."""
-    draw = Draw(rng, whole=True, **traits)
+    draw = Draw(rng, **traits)
     agree([(draw.P_pi(), draw.gamma)])
 
 
@@ -77,7 +83,7 @@ def test_action_values(agree, rng, **traits):
 
 
 @exercise("state_values")
-@vary(shape=SHAPE, choices=CHOICES, whole=WHOLE)
+@vary(shape=SQUARE, whole=WHOLE)
 def test_state_values_are_weighted(agree, rng, **traits):
     """A state is worth the policy's mean of its action values."""
     draw = Draw(rng, **traits)
@@ -85,7 +91,7 @@ def test_state_values_are_weighted(agree, rng, **traits):
 
 
 @exercise("policy_matrix")
-@vary(shape=SHAPE, choices=CHOICES)
+@vary(shape=SQUARE, choices=CHOICES)
 def test_blocks_lie_on_the_diagonal(agree, rng, **traits):
     """Row s holds the policy of s in the columns of s, and zeros elsewhere."""
     agree([Draw(rng, whole=True, **traits).policy()])

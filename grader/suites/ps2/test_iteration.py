@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from mdps import MOVES, NUMBERS, SCALE, STATES, WHOLE, Draw, rewards
+from mdps import SCALE, SIGNS, STATES, WHOLE, Draw, rewards
 
 from grader.checks import Trait, exercise, numbers, vary
 from grader.checks.show import show
@@ -36,7 +36,7 @@ def test_iterates(agree, rng, k, **traits):
 
 
 @exercise("error_after")
-@vary(shape=STATES, k=Trait([2, 3], extreme=[0, 1, 25]), whole=WHOLE)
+@vary(shape=STATES, k=Trait([2, 3], extreme=[0, 1]), whole=WHOLE)
 def test_errors(agree, rng, k, **traits):
     """Each sweep multiplies the error by gamma P."""
     draw = Draw(rng, **traits)
@@ -44,7 +44,7 @@ def test_errors(agree, rng, k, **traits):
 
 
 @exercise("iterate_bellman")
-@vary(shape=STATES, gamma=Trait([0.5, 0.3], extreme=[0.0]), moves=MOVES, scale=SCALE, **NUMBERS)
+@vary(shape=STATES, gamma=Trait([0.4], extreme=[0.0]), scale=SCALE, kind=SIGNS, whole=WHOLE)
 def test_iteration_reaches_the_values(converges, rng, scale, **traits):
     """The result is within tol / (1 - gamma) of the true values."""
     draw, (size, tol) = Draw(rng, **traits), scale
