@@ -98,11 +98,13 @@ def from_corpus(
 
 def from_folder(folder: Path) -> Iterator[tuple[Job, list[Answer]]]:
     course = load_course(Path(__file__).parent.parent)
+    paths = sorted(folder.glob("*.py"))
     for problem_set in course.sets.values():
         splicer, answers = Splicer(course, problem_set), []
-        for path in sorted(folder.glob("*.py")):
+        for path in paths[:]:
             for name in problem_set.exercises.keys() & set(path.stem.split("__")):
                 code = path.read_text(encoding="utf-8")
+                paths.remove(path)  # A later set may use the name again.
                 answers.append(Answer(path.stem, splicer.submission({name: code}), code, name))
         yield Job(course, problem_set, explain=True), answers
 

@@ -48,7 +48,7 @@ Observed = tuple[Step, Answer, bool]
 
 
 @dataclass
-class Tally:
+class Resemblance:
     """How a student's answers compare with a mistake's, on the calls where it does harm."""
 
     same: list[tuple[Step, Answer]] = field(default_factory=list)
@@ -163,10 +163,10 @@ class KnownMistakes:
         return Mistake(best.name, best.advice)
 
     def refuted(self, exercise: str, mistake: Mistake, answers: list[Observed]) -> bool:
-        """Whether the code is right on inputs where each form of this mistake is plainly wrong."""
-        passed = [each for each in answers if each[2]]
+        """Whether the code is right on inputs where the forms that it matches are plainly wrong."""
         forms = (it for it in self.variants if (it.exercise, it.name) == (exercise, mistake.name))
-        return all(self._tally(form, passed).against > 1 for form in forms)
+        matched = [it for form in forms if (it := self._tally(form, answers)).same]
+        return bool(matched) and all(it.against > 1 for it in matched)
 
     def among(self, exercise: str, answers: list[Observed]) -> tuple[Mistake, bool] | None:
         """A mistake that shows on many of these calls, and whether it explains all that fail."""
@@ -186,8 +186,8 @@ class KnownMistakes:
         }
         return best.popitem()[1] if len(best) == 1 else None
 
-    def _tally(self, variant: Variant, answers: list[Observed]) -> Tally:
-        tally = Tally()
+    def _tally(self, variant: Variant, answers: list[Observed]) -> Resemblance:
+        tally = Resemblance()
         for step, got, passed in sorted(answers, key=lambda each: each[2]):
             right, seconds = self._timed(None, "", [step], [])
             if seconds > _QUICK_SECONDS:

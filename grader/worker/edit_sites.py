@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from grader.source.names import bound_names
 from grader.worker.edits import Change, Scope, call, changed, method, replacements, variable
-from grader.worker.slips import Slip
+from grader.worker.slips import SlipKind
 
 _LOOPS = (ast.For, ast.While)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -19,7 +19,7 @@ _ONE, _STEPS = ast.Constant(1), (ast.Add(), ast.Sub())
 class Edit(NamedTuple):
     """Give one field of a node another value."""
 
-    slip: Slip
+    slip: SlipKind
     line: int
     node: ast.AST
     field: str
@@ -92,7 +92,7 @@ def _renamings(function: Any, scope: Scope) -> Iterator[Edit]:
             for each in ast.walk(ast.Module(body, [])):
                 if isinstance(each, ast.Name) and each.id == old:
                     each.id = new
-            yield Edit(Slip.SPELLING, min(lines), function, "body", body)
+            yield Edit(SlipKind.SPELLING, min(lines), function, "body", body)
 
 
 def _beginnings(function: Any) -> Iterator[Edit]:
@@ -107,7 +107,7 @@ def _beginnings(function: Any) -> Iterator[Edit]:
         ):
             for value in ast.Constant(0), ast.Constant(1), ast.List([], ast.Load()):
                 body = [ast.Assign([target], value), *function.body]
-                yield Edit(Slip.NOT_STARTED, node.lineno, function, "body", body)
+                yield Edit(SlipKind.NOT_STARTED, node.lineno, function, "body", body)
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             met.add(node.id)
 
@@ -121,15 +121,15 @@ def _called(node: ast.AST) -> str:
     return getattr(function, "attr", None) or getattr(function, "id", "")
 
 
-def _refined(slip: Slip, parent: ast.AST, field: str) -> Slip:
+def _refined(slip: SlipKind, parent: ast.AST, field: str) -> SlipKind:
     """A number is better named by what it is for."""
-    if slip in (Slip.NUMBER, Slip.OFF_BY_ONE):
+    if slip in (SlipKind.NUMBER, SlipKind.OFF_BY_ONE):
         if _called(parent) == "range" or isinstance(parent, ast.Slice):
-            return Slip.BOUND
+            return SlipKind.BOUND
         if field == "slice":
-            return Slip.INDEX
+            return SlipKind.INDEX
         if getattr(parent, "arg", None) == "axis":
-            return Slip.AXES
+            return SlipKind.AXES
     return slip
 
 
@@ -147,52 +147,55 @@ def _in_role(parent: ast.AST, field: str, node: ast.AST, scope: Scope) -> Iterat
     is_bound |= field == "right" and isinstance(getattr(parent, "op", None), ast.Pow)
     is_operand = isinstance(parent, ast.BinOp)
     if counts and (is_bound or is_value or isinstance(parent, ast.Compare) or _is_size(node)):
-        slip = Slip.OFF_BY_ONE if is_bound or _is_size(node) else Slip.RESULT_OFF
+        slip = SlipKind.OFF_BY_ONE if is_bound or _is_size(node) else SlipKind.RESULT_OFF
         yield from ((slip, ast.BinOp(node, op, _ONE)) for op in _STEPS)
     if isinstance(node, ast.Attribute) and field != "value" or _is_bare_method(parent, node):
-        yield Slip.NOT_CALLED, call(node)
+        yield SlipKind.NOT_CALLED, call(node)
     if field == "test" and not isinstance(node, ast.Compare):
-        yield Slip.CONDITION, ast.UnaryOp(ast.Not(), node)
+        yield SlipKind.CONDITION, ast.UnaryOp(ast.Not(), node)
     if field == "iter":
-        yield Slip.DIRECTION, call("reversed", call("list", node))
+        yield SlipKind.DIRECTION, call("reversed", call("list", node))
         if _called(node) != "range":
-            yield Slip.CHANGED_IN_LOOP, call("list", node)
-            yield Slip.LOOPS_OVER, call("range", node)
-            yield Slip.LOOPS_OVER, call("range", call("len", node))
-            yield Slip.LOOPS_OVER, call("enumerate", node)
+            yield SlipKind.CHANGED_IN_LOOP, call("list", node)
+            yield SlipKind.LOOPS_OVER, call("range", node)
+            yield SlipKind.LOOPS_OVER, call("range", call("len", node))
+            yield SlipKind.LOOPS_OVER, call("enumerate", node)
     if counts and (is_operand or (is_value and _may_lack_brackets(parent, node))):
         if isinstance(getattr(parent, "op", ast.Add()), ast.Add):
-            yield Slip.CONTAINER, ast.List([node], ast.Load())
-            yield Slip.CONTAINER, ast.Tuple([node], ast.Load())
+            yield SlipKind.CONTAINER, ast.List([node], ast.Load())
+            yield SlipKind.CONTAINER, ast.Tuple([node], ast.Load())
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub) and not is_bound:
-        yield Slip.SIGN, call("abs", node)
+        yield SlipKind.SIGN, call("abs", node)
     if isinstance(parent, ast.Assign) and is_value:
         yield from _of_start(node, scope)
     if isinstance(parent, ast.Return):
-        yield Slip.CONTAINER, call("list", node)
-        yield Slip.CONTAINER, call("tuple", node)
-        yield Slip.DIRECTION, ast.Subscript(node, ast.Slice(step=ast.Constant(-1)), ast.Load())
+        yield SlipKind.CONTAINER, call("list", node)
+        yield SlipKind.CONTAINER, call("tuple", node)
+        yield SlipKind.DIRECTION, ast.Subscript(node, ast.Slice(step=ast.Constant(-1)), ast.Load())
         for name in scope.parameters:
-            yield Slip.INDEXING, ast.Subscript(node, ast.Slice(upper=variable(name)), ast.Load())
+            yield (
+                SlipKind.INDEXING,
+                ast.Subscript(node, ast.Slice(upper=variable(name)), ast.Load()),
+            )
         if not counts or isinstance(node, ast.Name):
-            yield from ((Slip.OTHER_VALUE, call("len", variable(n))) for n in scope.parameters)
+            yield from ((SlipKind.OTHER_VALUE, call("len", variable(n))) for n in scope.parameters)
         if isinstance(node, ast.Constant) and not isinstance(node.value, int):
-            yield from ((Slip.VALUE, value) for value in _results(scope))
+            yield from ((SlipKind.VALUE, value) for value in _results(scope))
     if isinstance(node, ast.Name) and _called(parent) == "append" and field == "args":
-        yield Slip.ALIAS, method(node, "copy")
+        yield SlipKind.ALIAS, method(node, "copy")
     if isinstance(node, ast.Name) and node.id in set(scope.variables) - set(scope.parameters):
         if is_value or field in ("args", "elts") or isinstance(parent, ast.Compare):
             for name in scope.parameters:
-                yield Slip.POSITION, ast.Subscript(variable(name), node, ast.Load())
+                yield SlipKind.POSITION, ast.Subscript(variable(name), node, ast.Load())
     if scope.arrays and counts and (is_operand or is_value or field == "args"):
         if isinstance(node, ast.Name) or is_value:
-            yield Slip.AXES, ast.Attribute(node, "T", ast.Load())
+            yield SlipKind.AXES, ast.Attribute(node, "T", ast.Load())
         if is_operand and isinstance(node, ast.Name):
             column = ast.Tuple([ast.Constant(...), ast.Constant(None)], ast.Load())
-            yield Slip.AXES, ast.Subscript(node, column, ast.Load())
+            yield SlipKind.AXES, ast.Subscript(node, column, ast.Load())
     if counts and (is_value or isinstance(getattr(parent, "op", None), ast.Add | ast.Sub)):
         for name in scope.parameters if not is_bound else ():
-            yield Slip.MISSING_FACTOR, ast.BinOp(variable(name), ast.Mult(), node)
+            yield SlipKind.MISSING_FACTOR, ast.BinOp(variable(name), ast.Mult(), node)
 
 
 def _may_lack_brackets(parent: ast.AST, node: ast.AST) -> bool:
@@ -211,13 +214,13 @@ def _is_bare_method(parent: ast.AST, node: ast.AST) -> bool:
 def _of_start(node: ast.expr, scope: Scope) -> Iterator[Change]:
     """The right-hand side of an assignment."""
     if isinstance(node, ast.Name):
-        yield Slip.ALIAS, method(node, "copy")
+        yield SlipKind.ALIAS, method(node, "copy")
     if isinstance(node, ast.Constant | ast.UnaryOp):
-        yield from ((Slip.START, ast.Constant(float(it))) for it in ("-inf", "inf"))
+        yield from ((SlipKind.START, ast.Constant(float(it))) for it in ("-inf", "inf"))
     if isinstance(node, ast.Name | ast.Subscript | ast.Constant | ast.Dict):
-        yield Slip.START, ast.List([], ast.Load())
+        yield SlipKind.START, ast.List([], ast.Load())
     if isinstance(node, ast.Name | ast.Subscript):
-        yield Slip.START, ast.Constant(0)
+        yield SlipKind.START, ast.Constant(0)
 
 
 def _results(scope: Scope) -> Iterator[ast.expr]:
@@ -233,51 +236,51 @@ def _stored(node: Any) -> Any:
 def _of_statement(node: ast.stmt, scope: Scope) -> Iterator[Change]:
     match node:
         case ast.Expr(ast.Call(ast.Name("print"), [*_, last] as args)):
-            yield Slip.PRINTS, ast.Return(last)
+            yield SlipKind.PRINTS, ast.Return(last)
             if args[1:]:
-                yield Slip.PRINTS, ast.Return(ast.Tuple(args, ast.Load()))
+                yield SlipKind.PRINTS, ast.Return(ast.Tuple(args, ast.Load()))
         case ast.Return(ast.Call(ast.Name("print"), [value])):
-            yield Slip.PRINTS, ast.Return(value)
+            yield SlipKind.PRINTS, ast.Return(value)
         case ast.Expr(value) if _called(value) not in _IN_PLACE:
-            yield Slip.DISCARDED, ast.Return(value)
+            yield SlipKind.DISCARDED, ast.Return(value)
             named = dict.fromkeys(it.id for it in ast.walk(value) if isinstance(it, ast.Name))
             for name in filter(scope.variables.__contains__, named):
-                yield Slip.DISCARDED, ast.Assign([_stored(variable(name))], value)
+                yield SlipKind.DISCARDED, ast.Assign([_stored(variable(name))], value)
             match value:
                 case ast.Compare(ast.Name() | ast.Subscript() as target, [ast.Eq()], [right]):
-                    yield Slip.DISCARDED, ast.Assign([_stored(target)], right)
+                    yield SlipKind.DISCARDED, ast.Assign([_stored(target)], right)
         case (
             ast.Assign(value=ast.Call(ast.Attribute(owner, name)) as value)
             | ast.Return(ast.Call(ast.Attribute(owner, name)) as value)
             | ast.AugAssign(value=ast.Call(ast.Attribute(owner, name)) as value)
         ) if name in _IN_PLACE:
-            yield Slip.GIVES_NONE, [ast.Expr(value), changed(node, value=owner)]
-            yield Slip.GIVES_NONE, ast.Expr(value)
+            yield SlipKind.GIVES_NONE, [ast.Expr(value), changed(node, value=owner)]
+            yield SlipKind.GIVES_NONE, ast.Expr(value)
         case ast.Assign([ast.Name() | ast.Subscript() | ast.Attribute() as target], value):
-            yield from ((Slip.ACCUMULATE, ast.AugAssign(target, op, value)) for op in _STEPS)
+            yield from ((SlipKind.ACCUMULATE, ast.AugAssign(target, op, value)) for op in _STEPS)
         case ast.AugAssign(target, _, value):
-            yield Slip.ACCUMULATE, ast.Assign([target], value)
+            yield SlipKind.ACCUMULATE, ast.Assign([target], value)
         case ast.Return(None):
-            yield from ((Slip.VALUE, ast.Return(value)) for value in _results(scope))
-            yield Slip.LOOP_CONTROL, ast.Break()
+            yield from ((SlipKind.VALUE, ast.Return(value)) for value in _results(scope))
+            yield SlipKind.LOOP_CONTROL, ast.Break()
         case ast.Break():
-            yield Slip.LOOP_CONTROL, ast.Continue()
+            yield SlipKind.LOOP_CONTROL, ast.Continue()
         case ast.Continue():
-            yield Slip.LOOP_CONTROL, ast.Break()
+            yield SlipKind.LOOP_CONTROL, ast.Break()
         case ast.If(test, [*_, ast.Assign() | ast.AugAssign() | ast.Expr()] as body, []):
-            yield Slip.REPEAT, ast.While(test, body, [])
+            yield SlipKind.REPEAT, ast.While(test, body, [])
         case ast.While(test, body, orelse):
-            yield Slip.REPEAT, ast.If(test, body, orelse)
+            yield SlipKind.REPEAT, ast.If(test, body, orelse)
             named = dict.fromkeys(it.id for it in ast.walk(test) if isinstance(it, ast.Name))
             for name in filter(scope.variables.__contains__, named):
                 for op in _STEPS:
                     step = ast.AugAssign(_stored(variable(name)), op, _ONE)
-                    yield Slip.NO_PROGRESS, changed(node, body=[*body, step])
+                    yield SlipKind.NO_PROGRESS, changed(node, body=[*body, step])
 
 
 def _of_block(
     owner: ast.AST, block: list[ast.stmt], scope: Scope, in_loop: bool
-) -> Iterator[tuple[Slip, int, list[ast.stmt]]]:
+) -> Iterator[tuple[SlipKind, int, list[ast.stmt]]]:
     """Edits that add, drop or move a statement: the slip, its line, and the new block."""
     if isinstance(owner, ast.Module | ast.ClassDef):
         return
@@ -285,28 +288,28 @@ def _of_block(
         before, after = block[:index], block[index + 1 :]
         if _is_inert(node) or isinstance(node, ast.Pass):
             continue
-        yield Slip.EXTRA_STATEMENT, node.lineno, before + after
+        yield SlipKind.EXTRA_STATEMENT, node.lineno, before + after
         if after:
-            yield Slip.STATEMENT_ORDER, node.lineno, [*before, after[0], node, *after[1:]]
+            yield SlipKind.STATEMENT_ORDER, node.lineno, [*before, after[0], node, *after[1:]]
         if not isinstance(node, ast.For | ast.While | ast.If):
             continue
         for rest, tail in _tails(node, 5):
             early = isinstance(tail[0], ast.Return) and isinstance(node, _LOOPS)
-            slip = Slip.RETURN_IN_LOOP if early else Slip.INDENT
+            slip = SlipKind.RETURN_IN_LOOP if early else SlipKind.INDENT
             yield slip, tail[0].lineno, [*before, rest, *tail, *after]
         if after:
             taken = changed(node, body=[*node.body, after[0]])
-            yield Slip.INDENT, after[0].lineno, [*before, taken, *after[1:]]
+            yield SlipKind.INDENT, after[0].lineno, [*before, taken, *after[1:]]
         if isinstance(node, _LOOPS):
             for place, inner in enumerate(node.body if node.body[1:] else ()):
                 if isinstance(inner, ast.Assign):
                     rest = changed(node, body=node.body[:place] + node.body[place + 1 :])
-                    yield Slip.INDENT, inner.lineno, [*before, inner, rest, *after]
+                    yield SlipKind.INDENT, inner.lineno, [*before, inner, rest, *after]
             for place, outer in enumerate(before):
                 if isinstance(outer, ast.Assign):
                     taken = changed(node, body=[outer, *node.body])
                     yield (
-                        Slip.INDENT,
+                        SlipKind.INDENT,
                         outer.lineno,
                         [*before[:place], *before[place + 1 :], taken, *after],
                     )
@@ -316,9 +319,9 @@ def _of_block(
     if isinstance(owner, _FUNCTIONS):
         sizes = (call("len", variable(name)) for name in scope.parameters)
         for value in (*_results(scope), *sizes):
-            yield Slip.NO_RETURN, last.end_lineno or last.lineno, [*block, ast.Return(value)]
+            yield SlipKind.NO_RETURN, last.end_lineno or last.lineno, [*block, ast.Return(value)]
     elif in_loop and isinstance(owner, ast.If) and not isinstance(last, ast.If):
-        yield Slip.LOOP_CONTROL, last.lineno, [*block, ast.Break()]
+        yield SlipKind.LOOP_CONTROL, last.lineno, [*block, ast.Break()]
 
 
 def _tails(node: Any, depth: int) -> Iterator[tuple[ast.stmt, list[ast.stmt]]]:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grader.worker.slips import Slip
+from grader.worker.slips import SlipKind
 
-Change = tuple[Slip, Any]
+Change = tuple[SlipKind, Any]
 """A kind of slip, and the node or statements to put in place of another."""
 
 _OPERATORS: dict[type[ast.AST], tuple[type[ast.AST], ...]] = {
@@ -99,29 +99,29 @@ def opposites(node: ast.AST) -> Iterator[Change]:
     """The plainest edits: one operator, number or name becomes its opposite or its neighbour."""
     match node:
         case ast.BinOp(op=op) | ast.AugAssign(op=op) | ast.BoolOp(op=op) | ast.UnaryOp(op=op):
-            slip = Slip.CONDITION if isinstance(node, ast.BoolOp) else Slip.OPERATOR
+            slip = SlipKind.CONDITION if isinstance(node, ast.BoolOp) else SlipKind.OPERATOR
             yield from ((slip, changed(node, op=new())) for new in _OPERATORS.get(type(op), ()))
             if isinstance(node, ast.UnaryOp) and isinstance(op, ast.Not):
-                yield Slip.CONDITION, node.operand
+                yield SlipKind.CONDITION, node.operand
         case ast.Compare(ops=ops):
             for index, relation in enumerate(ops):
                 for new in _OPERATORS[type(relation)]:
-                    yield Slip.COMPARISON, changed(node, ops=_with(ops, index, new()))
+                    yield SlipKind.COMPARISON, changed(node, ops=_with(ops, index, new()))
         case ast.Constant(value=bool() as value):
-            yield Slip.VALUE, changed(node, value=not value)
+            yield SlipKind.VALUE, changed(node, value=not value)
         case ast.Constant(value=int() | float() as value):
-            yield Slip.NUMBER, changed(node, value=value + 1)
+            yield SlipKind.NUMBER, changed(node, value=value + 1)
             if value == 1:
                 # With the above, this moves an axis either way.
-                yield Slip.NUMBER, changed(node, value=0)
+                yield SlipKind.NUMBER, changed(node, value=0)
         case ast.Attribute(attr="T", value=inner):
-            yield Slip.AXES, inner
+            yield SlipKind.AXES, inner
         case ast.Attribute(attr=name) if name in _OPPOSITES:
-            yield Slip.FUNCTION, changed(node, attr=_OPPOSITES[name])
+            yield SlipKind.FUNCTION, changed(node, attr=_OPPOSITES[name])
         case ast.Call(func=ast.Name(id="abs") | ast.Attribute(attr="abs"), args=[inner]):
-            yield Slip.SIGN, inner
+            yield SlipKind.SIGN, inner
         case ast.Call(func=ast.Name(id=name)) if name in ("max", "min", "all", "any"):
-            yield Slip.FUNCTION, changed(node, func=variable(_OPPOSITES[name]))
+            yield SlipKind.FUNCTION, changed(node, func=variable(_OPPOSITES[name]))
 
 
 def replacements(node: ast.AST, scope: Scope) -> Iterator[Change]:
@@ -131,60 +131,60 @@ def replacements(node: ast.AST, scope: Scope) -> Iterator[Change]:
         case ast.Compare(ops=ops):
             for index, relation in enumerate(ops):
                 for new in _confused_with(relation):
-                    yield Slip.COMPARISON, changed(node, ops=_with(ops, index, new))
+                    yield SlipKind.COMPARISON, changed(node, ops=_with(ops, index, new))
             other = node.comparators[0]
             if isinstance(ops[0], ast.Eq | ast.Is | ast.NotEq) and _is_nothing(other):
                 empty = ast.UnaryOp(ast.Not(), node.left)
-                yield Slip.EMPTY, node.left if isinstance(ops[0], ast.NotEq) else empty
+                yield SlipKind.EMPTY, node.left if isinstance(ops[0], ast.NotEq) else empty
             if len(ops) == 2:
                 first, (middle, last) = node.left, node.comparators
-                yield Slip.CONDITION, ast.Compare(first, ops[:1], [middle])
-                yield Slip.CONDITION, ast.Compare(middle, ops[1:], [last])
+                yield SlipKind.CONDITION, ast.Compare(first, ops[:1], [middle])
+                yield SlipKind.CONDITION, ast.Compare(middle, ops[1:], [last])
         case ast.BoolOp(op, values):
             for index in range(len(values)):
                 rest = values[:index] + values[index + 1 :]
-                yield Slip.CONDITION, ast.BoolOp(op, rest) if rest[1:] else rest[0]
-            yield Slip.TEST_ORDER, ast.BoolOp(op, [*values[1:], values[0]])
+                yield SlipKind.CONDITION, ast.BoolOp(op, rest) if rest[1:] else rest[0]
+            yield SlipKind.TEST_ORDER, ast.BoolOp(op, [*values[1:], values[0]])
         case ast.AugAssign(op=op):
-            yield from ((Slip.OPERATOR, changed(node, op=new)) for new in _confused_with(op))
+            yield from ((SlipKind.OPERATOR, changed(node, op=new)) for new in _confused_with(op))
             if isinstance(node.target, ast.Name) and isinstance(node.value, ast.Name):
                 target = ast.Name(node.value.id, ast.Store())
-                yield Slip.ORDER, changed(node, target=target, value=variable(node.target.id))
+                yield SlipKind.ORDER, changed(node, target=target, value=variable(node.target.id))
         case ast.BinOp():
             yield from _of_arithmetic(node)
         case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
             yield from _of_number(value, scope)
         case ast.Constant(value=str() as text) if 0 < len(text) < 3:
-            yield from ((Slip.VALUE, ast.Constant(it)) for it in ("", " ") if it != text)
+            yield from ((SlipKind.VALUE, ast.Constant(it)) for it in ("", " ") if it != text)
         case ast.Name(name, context):
             yield from _of_name(name, context, scope)
         case ast.Attribute(attr=name):
             near = [] if name in _METHODS else difflib.get_close_matches(name, _METHODS, 1, 0.75)
-            yield from ((Slip.SPELLING, changed(node, attr=new)) for new in near)
-            yield from ((Slip.FUNCTION, changed(node, attr=new)) for new in _named_like(name))
+            yield from ((SlipKind.SPELLING, changed(node, attr=new)) for new in near)
+            yield from ((SlipKind.FUNCTION, changed(node, attr=new)) for new in _named_like(name))
         case ast.Call():
             yield from _of_call(node, scope)
         case ast.Subscript(owner, index, ast.Load()):
             if isinstance(owner, ast.Attribute) or getattr(owner, "id", "") in scope.known:
-                yield Slip.BRACKETS, call(owner, index)
-            yield from ((Slip.INDEXING, variable(name)) for name in scope.variables)
+                yield SlipKind.BRACKETS, call(owner, index)
+            yield from ((SlipKind.INDEXING, variable(name)) for name in scope.variables)
             if isinstance(owner, ast.Subscript):
-                yield Slip.EXTRA_TERM, owner
+                yield SlipKind.EXTRA_TERM, owner
                 yield (
-                    Slip.ORDER,
+                    SlipKind.ORDER,
                     changed(node, value=changed(owner, slice=index), slice=owner.slice),
                 )
         case ast.Slice(lower, upper, step):
-            yield Slip.BOUND, ast.Slice(upper, lower, step)
-            yield Slip.BOUND, ast.Slice(None if lower else ast.Constant(1), upper, step)
-            yield Slip.BOUND, ast.Slice(lower, None if upper else ast.Constant(-1), step)
+            yield SlipKind.BOUND, ast.Slice(upper, lower, step)
+            yield SlipKind.BOUND, ast.Slice(None if lower else ast.Constant(1), upper, step)
+            yield SlipKind.BOUND, ast.Slice(lower, None if upper else ast.Constant(-1), step)
         case ast.Tuple(items, ast.Load()) | ast.List(items, ast.Load()):
             kind = ast.List if isinstance(node, ast.Tuple) else ast.Tuple
-            yield Slip.CONTAINER, kind(items, ast.Load())
-            yield from ((Slip.CONTAINER, item) for item in items if len(items) == 1)
-            yield from ((Slip.ORDER, changed(node, elts=it)) for it in _swaps(items))
+            yield SlipKind.CONTAINER, kind(items, ast.Load())
+            yield from ((SlipKind.CONTAINER, item) for item in items if len(items) == 1)
+            yield from ((SlipKind.ORDER, changed(node, elts=it)) for it in _swaps(items))
         case ast.IfExp(test, body, orelse):
-            yield Slip.CONDITION, ast.IfExp(test, orelse, body)
+            yield SlipKind.CONDITION, ast.IfExp(test, orelse, body)
 
 
 def _is_nothing(node: ast.expr) -> bool:
@@ -197,18 +197,18 @@ def _is_nothing(node: ast.expr) -> bool:
 def _of_arithmetic(node: ast.BinOp) -> Iterator[Change]:
     left, op, right = node.left, node.op, node.right
     if getattr(right, "value", None) != 1:
-        yield from ((Slip.OPERATOR, changed(node, op=new)) for new in _confused_with(op))
+        yield from ((SlipKind.OPERATOR, changed(node, op=new)) for new in _confused_with(op))
     if not isinstance(op, ast.Mult):
-        yield Slip.ORDER, ast.BinOp(right, op, left)
+        yield SlipKind.ORDER, ast.BinOp(right, op, left)
     for kept, dropped in (left, right), (right, left):
         by_one = isinstance(op, ast.Add | ast.Sub) and getattr(dropped, "value", None) == 1
-        yield Slip.OFF_BY_ONE if by_one else Slip.EXTRA_TERM, kept
+        yield SlipKind.OFF_BY_ONE if by_one else SlipKind.EXTRA_TERM, kept
     if isinstance(left, ast.BinOp):
-        yield Slip.GROUPING, ast.BinOp(left.left, left.op, ast.BinOp(left.right, op, right))
+        yield SlipKind.GROUPING, ast.BinOp(left.left, left.op, ast.BinOp(left.right, op, right))
     if isinstance(right, ast.BinOp):
-        yield Slip.GROUPING, ast.BinOp(ast.BinOp(left, op, right.left), right.op, right.right)
+        yield SlipKind.GROUPING, ast.BinOp(ast.BinOp(left, op, right.left), right.op, right.right)
         if isinstance(op, ast.Mult) and isinstance(right.op, ast.Add | ast.Sub):
-            yield Slip.GROUPING, changed(right, right=ast.BinOp(left, op, right.right))
+            yield SlipKind.GROUPING, changed(right, right=ast.BinOp(left, op, right.right))
 
 
 def _of_number(value: float, scope: Scope) -> Iterator[Change]:
@@ -219,22 +219,22 @@ def _of_number(value: float, scope: Scope) -> Iterator[Change]:
         others.append(1e-12)
     for new in dict.fromkeys(others):
         if new not in (value, value + 1) and (value, new) != (1, 0):
-            yield Slip.NUMBER, ast.Constant(new)
-    slip = Slip.FIXED_NUMBER if isinstance(value, float) and value % 1 else Slip.OTHER_VALUE
+            yield SlipKind.NUMBER, ast.Constant(new)
+    slip = SlipKind.FIXED_NUMBER if isinstance(value, float) and value % 1 else SlipKind.OTHER_VALUE
     yield from ((slip, variable(name)) for name in scope.parameters)
 
 
 def _of_name(name: str, context: ast.expr_context, scope: Scope) -> Iterator[Change]:
     if name in scope.variables:
-        slip = Slip.TARGET if isinstance(context, ast.Store) else Slip.VARIABLE
+        slip = SlipKind.TARGET if isinstance(context, ast.Store) else SlipKind.VARIABLE
         yield from ((slip, ast.Name(it, context)) for it in scope.variables if it != name)
     elif name in scope.known:
-        yield from ((Slip.FUNCTION, variable(new)) for new in _named_like(name))
+        yield from ((SlipKind.FUNCTION, variable(new)) for new in _named_like(name))
     else:
         near = difflib.get_close_matches(name, scope.known, 2)
-        yield from ((Slip.SPELLING, variable(new)) for new in (*scope.variables, *near))
+        yield from ((SlipKind.SPELLING, variable(new)) for new in (*scope.variables, *near))
         if "self" in scope.parameters:
-            yield Slip.SPELLING, ast.Attribute(variable("self"), name, context)
+            yield SlipKind.SPELLING, ast.Attribute(variable("self"), name, context)
 
 
 def _of_call(node: ast.Call, scope: Scope) -> Iterator[Change]:
@@ -246,33 +246,36 @@ def _of_call(node: ast.Call, scope: Scope) -> Iterator[Change]:
         kept = [keyword for keyword in node.keywords if keyword.arg != key]
         return changed(node, keywords=[*kept, ast.keyword(key, value)])
 
-    yield from ((Slip.ORDER, changed(node, args=it)) for it in _swaps(args))
+    yield from ((SlipKind.ORDER, changed(node, args=it)) for it in _swaps(args))
     if len(args) == 1:
         if isinstance(function, ast.Name) and name in scope.variables:
-            yield Slip.BRACKETS, ast.Subscript(function, args[0], ast.Load())
+            yield SlipKind.BRACKETS, ast.Subscript(function, args[0], ast.Load())
         elif name != "print":
-            yield Slip.EXTRA_CALL, args[0]
+            yield SlipKind.EXTRA_CALL, args[0]
     for keyword in node.keywords:
         rest = [other for other in node.keywords if other is not keyword]
-        yield Slip.OPTION, changed(node, keywords=rest)
+        yield SlipKind.OPTION, changed(node, keywords=rest)
     if name == "range" and args:
-        yield Slip.BOUND, changed(node, args=[ast.Constant(1), *args] if not args[1:] else args[1:])
-        yield Slip.BOUND, changed(node, args=_with(args, len(args) > 1, call("len", args[-1])))
+        yield (
+            SlipKind.BOUND,
+            changed(node, args=[ast.Constant(1), *args] if not args[1:] else args[1:]),
+        )
+        yield SlipKind.BOUND, changed(node, args=_with(args, len(args) > 1, call("len", args[-1])))
     if name == "pop" and not args:
-        yield Slip.INDEXING, changed(node, args=[ast.Constant(0)])
+        yield SlipKind.INDEXING, changed(node, args=[ast.Constant(0)])
     if name in ("sort", "sorted") and "reverse" not in given:
-        yield Slip.DIRECTION, also("reverse", ast.Constant(True))
+        yield SlipKind.DIRECTION, also("reverse", ast.Constant(True))
     if name in _MAKE_ARRAYS or "dtype" in given:
-        yield Slip.INTEGERS, also("dtype", variable("float"))
+        yield SlipKind.INTEGERS, also("dtype", variable("float"))
     if name == "copy" and scope.arrays:
-        yield Slip.INTEGERS, method(node, "astype", variable("float"))
+        yield SlipKind.INTEGERS, method(node, "astype", variable("float"))
     if name in ("std", "var"):
-        yield Slip.OPTION, also("ddof", ast.Constant(1))
+        yield SlipKind.OPTION, also("ddof", ast.Constant(1))
     if name in _REDUCE and isinstance(function, ast.Attribute):
         if "axis" in given:
-            yield Slip.AXES, also("keepdims", ast.Constant(True))
+            yield SlipKind.AXES, also("keepdims", ast.Constant(True))
         else:
-            yield from ((Slip.AXES, also("axis", ast.Constant(axis))) for axis in (0, 1, -1))
+            yield from ((SlipKind.AXES, also("axis", ast.Constant(axis))) for axis in (0, 1, -1))
 
 
 def _confused_with(op: ast.AST) -> list[ast.AST]:

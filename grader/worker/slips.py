@@ -3,7 +3,7 @@
 from enum import Enum
 
 
-class Slip(Enum):
+class SlipKind(Enum):
     """Where a student should look, never what to write. The cost is low for a likely slip."""
 
     COMPARISON = 1, "check the comparison"

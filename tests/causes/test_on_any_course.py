@@ -144,7 +144,7 @@ def test_two_slips_are_both_found(hidden):
 def test_a_needed_edit_is_not_left_out(hidden):
     cause = hidden("""
         def place(x, items):
-            if type(items) is tuple:
+            if items:
                 items = list(items)
                 items.append(x)
                 sorted(items)

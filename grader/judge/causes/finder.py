@@ -15,7 +15,7 @@ from grader.judge.causes.lab import CaseItem, GiveUp, Lab, Run
 from grader.judge.causes.model import ModelAnswers
 from grader.judge.causes.observations import INVENTED, Observations
 from grader.judge.causes.parts import right_items, right_part
-from grader.judge.causes.search import Search, Version
+from grader.judge.causes.search import Search, EditedCode
 from grader.judge.diagnosis import KnownMistakes, Mistake
 from grader.judge.feedback import Scorer, quote
 from grader.judge.suite import Suite
@@ -217,7 +217,7 @@ class CauseFinder:
                     return self._edit(mends, search.fresh, known)
         return other
 
-    def _edit(self, mends: list[Version], fresh: bool, part: str) -> Finding:
+    def _edit(self, mends: list[EditedCode], fresh: bool, part: str) -> Finding:
         submission, best = self._worker.submission, mends[0]
         checks = "every public check" if self._suite.job.public else "every check"
         words = (

@@ -24,14 +24,14 @@ Path = tuple[int, ...]
 _MOST_WORKERS, _SECONDS_A_REQUEST = 4, 2.0
 
 
-class Allowance(NamedTuple):
+class TryLimit(NamedTuple):
     """How many lines, and how many seconds, one try may run."""
 
     lines: int
     seconds: float
 
 
-BRIEF, AMPLE = Allowance(20_000, 0.04), Allowance(600_000, 0.4)
+BRIEF, AMPLE = TryLimit(20_000, 0.04), TryLimit(600_000, 0.4)
 
 
 class GiveUp(Exception):
@@ -132,7 +132,7 @@ class Lab:
         raise GiveUp
 
     def run(
-        self, case: CaseItem, again: Redraw | None = None, path: Path = (), most: Allowance = BRIEF
+        self, case: CaseItem, again: Redraw | None = None, path: Path = (), most: TryLimit = BRIEF
     ) -> Run:
         """Run a case on a version of the code."""
         if not self.ask("use", path, *most):
@@ -166,7 +166,7 @@ class Lab:
             redraw.reset(token)
 
     def replies(
-        self, paths: Sequence[Path], calls: Sequence[tuple[str, bytes]], most: Allowance
+        self, paths: Sequence[Path], calls: Sequence[tuple[str, bytes]], most: TryLimit
     ) -> list[list[tuple[bytes, int]]]:
         """For each version and call: the reply, empty if none came, and how many lines it met."""
         table = self.ask("screen", list(paths), list(calls), *most) if paths and calls else None

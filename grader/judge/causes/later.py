@@ -20,7 +20,7 @@ from grader.submission import Submission
 
 Key = TypeVar("Key")
 FORMAT = 1
-_FAILED = (Outcome.WRONG, Outcome.ERROR, Outcome.LIMIT)
+FAILED = (Outcome.WRONG, Outcome.ERROR, Outcome.LIMIT)
 
 
 class CauseStore(Protocol):
@@ -56,7 +56,8 @@ def with_causes(
     wanted: dict[Key, list[str]] = {}
     salt = f"{FORMAT}{course_key}{engine_digest()}"
     for student, result in results.items():
-        failed = [it for it in result.exercises if it.outcome in _FAILED and it.checks]
+        failed = [it for it in result.exercises if it.outcome in FAILED and it.checks]
+        failed = [it for it in failed if it.name in job.problem_set.exercises]
         submission = submission_of(student) if failed else Submission()
         answers[student] = {it.name: _identify(submission, it, salt) for it in failed}
         for name, answer in answers[student].items():
@@ -101,7 +102,7 @@ def _with_helpers(job: Job, wanted: dict[Key, list[str]]) -> Callable[[Key], lis
             names += [it for it in exercises[name].builds_on if it not in names]
         return None if any(exercises[name].tests for name in names) else names
 
-    return lambda student: only(student) if set(wanted[student]) <= set(exercises) else None
+    return only
 
 
 def _identify(submission: Submission, result: ExerciseResult, salt: str) -> _WrongAnswer:

@@ -10,7 +10,7 @@ from grader.checks.traits import Redraw, Row, Variety
 from grader.judge.answers import Step
 from grader.judge.causes.calls import Call, call_by_name, states_the_answer
 from grader.judge.causes.features import invent
-from grader.judge.causes.lab import AMPLE, BRIEF, Allowance, CaseItem, Lab, Run
+from grader.judge.causes.lab import AMPLE, BRIEF, TryLimit, CaseItem, Lab, Run
 from grader.judge.causes.model import ModelAnswers
 from grader.judge.causes.parts import difference
 from grader.judge.causes.plain import plainness
@@ -23,7 +23,7 @@ INVENTED = Redraw("invented")
 """Marks an example that no check made."""
 
 _MOST_INVENTED, _MOST_CASES, _MOST_CALLS_OF_A_RUN = 40, 60, 12
-_A_SMALL_CALL = Allowance(3000, 0.02)
+_A_SMALL_CALL = TryLimit(3000, 0.02)
 
 
 def variety(case: CaseItem) -> Variety | None:

@@ -9,29 +9,29 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from grader.judge.causes.calls import Call
-from grader.judge.causes.lab import AMPLE, BRIEF, Allowance, GiveUp, Path, Run
+from grader.judge.causes.lab import AMPLE, BRIEF, TryLimit, GiveUp, Path, Run
 from grader.judge.causes.observations import Observations
 from grader.judge.causes.plain import plainness
 from grader.protocol.messages import Place
 from grader.results import Outcome
-from grader.worker.slips import Slip
+from grader.worker.slips import SlipKind
 
 Test = Call | Run
 T = TypeVar("T")
 
 _PANEL, _BATCH, _MOST_EDITS, _MOST_CONFIRMATIONS = 10, 150, 1500, 12
-_A_SMALL_INPUT = Allowance(400, 0.01)
-_A_PLAIN_INPUT = Allowance(4000, 0.01)
+_A_SMALL_INPUT = TryLimit(400, 0.01)
+_A_PLAIN_INPUT = TryLimit(4000, 0.01)
 
 
 class Site(NamedTuple):
     """Where an edit was made, and the kind of slip that it mends."""
 
-    slip: Slip
+    slip: SlipKind
     place: Place
 
 
-class Version(NamedTuple):
+class EditedCode(NamedTuple):
     """The student's code with some edits, and its mark on each test of the panel."""
 
     path: Path
@@ -73,19 +73,19 @@ class Search:
         self._dearest = 3 if self.fresh or inputs >= 3 else 1
         self._confirmations = self.tried = 0
         self._met: set[tuple[float, ...]] = set()
-        self._queue: list[tuple[float, Path, Version]] = []
-        start = Version((), (), self._marks([()], range(len(self._tests)), BRIEF)[0])
+        self._queue: list[tuple[float, Path, EditedCode]] = []
+        start = EditedCode((), (), self._marks([()], range(len(self._tests)), BRIEF)[0])
         if start.marks and start.score < 1:
             self._queue.append((0, (), start))
 
-    def mends(self, most_tried: int, most_seconds: float) -> list[Version]:
+    def mends(self, most_tried: int, most_seconds: float) -> list[EditedCode]:
         """Those of the first version that has any, the likeliest first."""
         while self._queue and self.tried < most_tried and self._lab.seconds < most_seconds:
             if found := self._expand(heapq.heappop(self._queue)[2], most_seconds):
                 return found
         return []
 
-    def _expand(self, parent: Version, most_seconds: float) -> list[Version]:
+    def _expand(self, parent: EditedCode, most_seconds: float) -> list[EditedCode]:
         sites = self._sites(parent)
         failing = _spread([index for index, mark in parent.marks.items() if mark < 1], 3)
         paths, better = list(sites), []
@@ -102,12 +102,12 @@ class Search:
         most = self._quick._replace(lines=3 * self._quick.lines)
         table = self._marks(paths, range(len(self._tests)), most)
         versions = [
-            Version(path, (*parent.sites, sites[path]), marks)
+            EditedCode(path, (*parent.sites, sites[path]), marks)
             for path, marks in zip(paths, table, strict=True)
         ]
-        found: list[Version] = []
+        found: list[EditedCode] = []
         for version in sorted(
-            versions, key=lambda it: (it.cost, it.sites[-1].slip is Slip.OPERATOR)
+            versions, key=lambda it: (it.cost, it.sites[-1].slip is SlipKind.OPERATOR)
         ):
             # A mark of 0 may be only our short limit.
             if all(mark in (0, 1) for mark in version.marks.values()) and version.score >= 0.5:
@@ -121,17 +121,19 @@ class Search:
             self._enqueue(version, parent)
         return found
 
-    def _trimmed(self, version: Version) -> Version:
+    def _trimmed(self, version: EditedCode) -> EditedCode:
         """Without an edit that a later one has made needless."""
         for index in range(len(version.sites) - 1):
             sites = version.sites[:index] + version.sites[index + 1 :]
             path = (*version.path, ~index)
             (marks,) = self._marks([path], range(len(self._tests)), BRIEF)
-            if min(marks.values()) == 1 and self._confirm(shorter := Version(path, sites, marks)):
+            if min(marks.values()) == 1 and self._confirm(
+                shorter := EditedCode(path, sites, marks)
+            ):
                 return shorter
         return version
 
-    def _enqueue(self, version: Version, parent: Version) -> None:
+    def _enqueue(self, version: EditedCode, parent: EditedCode) -> None:
         marks = (*version.marks.values(), *sorted(site.place.line for site in version.sites))
         worthwhile = parent.score - 0.1 < version.score < 1 and marks not in self._met
         right = [index for index, mark in parent.marks.items() if mark == 1]
@@ -142,12 +144,12 @@ class Search:
             rank = 0.08 * version.cost + 0.1 * len(version.path) - version.score
             heapq.heappush(self._queue, (rank, version.path, version))
 
-    def _sites(self, parent: Version) -> dict[Path, Site]:
+    def _sites(self, parent: EditedCode) -> dict[Path, Site]:
         """The likeliest first."""
         dearest = self._most_cost - parent.cost if parent.path else self._dearest
         try:
             sites = [
-                Site(Slip[slip], Place(str(file), int(line)))
+                Site(SlipKind[slip], Place(str(file), int(line)))
                 for slip, file, line in self._lab.ask("edits", parent.path) or ()
             ]
         except (TypeError, ValueError, KeyError, OverflowError):
@@ -157,7 +159,7 @@ class Search:
         return {(*parent.path, number): sites[number] for number in numbers[:_MOST_EDITS]}
 
     def _marks(
-        self, paths: list[Path], indices: Sequence[int], most: Allowance
+        self, paths: list[Path], indices: Sequence[int], most: TryLimit
     ) -> list[dict[int, float]]:
         lab, tests = self._lab, {index: self._tests[index] for index in indices}
         calls = {index: test for index, test in tests.items() if isinstance(test, Call)}
@@ -172,7 +174,7 @@ class Search:
             table.append(marks)
         return table
 
-    def _confirm(self, version: Version) -> bool:
+    def _confirm(self, version: EditedCode) -> bool:
         """Run it on all the inputs. One that it fails joins the panel."""
         lab, seen, failed = self._lab, self._seen, list[Test]()
         calls = [call for call in seen.calls.values() if call.run is None]
