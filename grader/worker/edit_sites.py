@@ -113,7 +113,8 @@ def _beginnings(function: Any) -> Iterator[Edit]:
 
 
 def _is_inert(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return docstring or isinstance(node, ast.Pass)
 
 
 def _called(node: ast.AST) -> str:
@@ -286,7 +287,7 @@ def _of_block(
         return
     for index, node in enumerate(block):
         before, after = block[:index], block[index + 1 :]
-        if _is_inert(node) or isinstance(node, ast.Pass):
+        if _is_inert(node):
             continue
         yield SlipKind.EXTRA_STATEMENT, node.lineno, before + after
         if after:
@@ -313,7 +314,7 @@ def _of_block(
                         outer.lineno,
                         [*before[:place], *before[place + 1 :], taken, *after],
                     )
-    last = next((it for it in reversed(block) if not isinstance(it, ast.Pass)), block[-1])
+    last = next((it for it in reversed(block) if not _is_inert(it)), block[-1])
     if isinstance(last, ast.Return | ast.Break | ast.Continue | ast.Raise):
         return
     if isinstance(owner, _FUNCTIONS):

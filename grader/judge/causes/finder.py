@@ -15,7 +15,7 @@ from grader.judge.causes.lab import CaseItem, GiveUp, Lab, Run
 from grader.judge.causes.model import ModelAnswers
 from grader.judge.causes.observations import INVENTED, Observations
 from grader.judge.causes.parts import right_items, right_part
-from grader.judge.causes.search import Search, EditedCode
+from grader.judge.causes.search import EditedCode, Search
 from grader.judge.diagnosis import KnownMistakes, Mistake
 from grader.judge.feedback import Scorer, quote
 from grader.judge.suite import Suite

@@ -10,7 +10,7 @@ from grader.checks.traits import Redraw, Row, Variety
 from grader.judge.answers import Step
 from grader.judge.causes.calls import Call, call_by_name, states_the_answer
 from grader.judge.causes.features import invent
-from grader.judge.causes.lab import AMPLE, BRIEF, TryLimit, CaseItem, Lab, Run
+from grader.judge.causes.lab import AMPLE, BRIEF, CaseItem, Lab, Run, TryLimit
 from grader.judge.causes.model import ModelAnswers
 from grader.judge.causes.parts import difference
 from grader.judge.causes.plain import plainness

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from grader.judge.causes.calls import Call
-from grader.judge.causes.lab import AMPLE, BRIEF, TryLimit, GiveUp, Path, Run
+from grader.judge.causes.lab import AMPLE, BRIEF, GiveUp, Path, Run, TryLimit
 from grader.judge.causes.observations import Observations
 from grader.judge.causes.plain import plainness
 from grader.protocol.messages import Place
