@@ -52,7 +52,7 @@ def media_type(content: bytes) -> str:
 
 
 @dataclass(frozen=True)
-class Attachments:
+class AnswerFiles:
     """An answer's files by link target. Without a server's `address` for each, it is embedded."""
 
     files: Mapping[str, bytes]

@@ -15,7 +15,7 @@ from grader.course import Course, ProblemSet
 from grader.errors import UserError
 from grader.gradebook import Answer, Grade, Gradebook
 from grader.gradebook.times import show_time
-from grader.reports.attachments import Attachments, attached
+from grader.reports.attachments import AnswerFiles, attached
 from grader.reports.pages import render, save
 from grader.reports.troubles import crash, crash_place
 from grader.results import ExerciseResult, Outcome, tidy
@@ -108,7 +108,7 @@ def feedback_page(
         fixes=[] if grade.excused else _fixes(grade, results),
         repeats=_repeats(results),
         notes=list(dict.fromkeys(result.notes if result else ())),
-        files=Attachments(attached(book, grade) if book else {}),
+        files=AnswerFiles(attached(book, grade) if book else {}),
         date=date,
         when=partial(show_time, course=course),
     )

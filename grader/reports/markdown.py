@@ -14,7 +14,7 @@ from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from grader.reports.attachments import LINK, Attachments
+from grader.reports.attachments import LINK, AnswerFiles
 from grader.reports.maths import MAX_FORMULA, Formula, typeset
 from grader.text import printable
 
@@ -141,12 +141,12 @@ def _has_title(block: Sequence[Token]) -> bool:
     return any(it.type == "fence" and it.info.strip() not in _LANGUAGES for it in block)
 
 
-def markdown(text: str, files: Attachments | None = None, *, breaks: bool = False) -> Markup:
+def markdown(text: str, files: AnswerFiles | None = None, *, breaks: bool = False) -> Markup:
     """With `breaks`, each line is kept apart. Very long text is shown whole, but as typed."""
     html: dict[int, str] = {}
 
     def lift_file(found: re.Match[str]) -> str:
-        shown = (files or Attachments({})).html(found) if len(html) < _MAX_FORMULAS else None
+        shown = (files or AnswerFiles({})).html(found) if len(html) < _MAX_FORMULAS else None
         if shown is None:
             return found[0]
         place = _FIRST_PLACE + len(html)

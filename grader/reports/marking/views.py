@@ -18,7 +18,7 @@ from grader.gradebook.times import show_time
 from grader.reports.attachments import (
     OTHER,
     PDF,
-    Attachments,
+    AnswerFiles,
     attached,
     media_type,
     without_file_names,
@@ -214,7 +214,7 @@ class _Views:
             answer=answer,
             text=disguise(answer.text),
             authors=queued.authors,
-            files=Attachments(files, lambda it: _link("file", **here, number=numbers[it])),
+            files=AnswerFiles(files, lambda it: _link("file", **here, number=numbers[it])),
             rivals=rivals,
             pile=pile,
             sieve=sieve,

@@ -9,7 +9,7 @@ from grader.intake import Files, Intake
 from grader.reports.pages import render
 from grader.reports.similarity.groups import Ring
 from grader.reports.similarity.ranking import Index
-from grader.reports.similarity.shapes import Definition, Divider
+from grader.reports.similarity.shapes import Divider, ShapedDefinition
 from grader.submission import Submission
 from grader.text import shorten
 
@@ -100,11 +100,13 @@ class Comparison:
                 yield SideBySide(self._divider.names[index], *sides, "shared" in looks.values())
 
 
-def _shapes(part: list[Definition]) -> set[str]:
+def _shapes(part: list[ShapedDefinition]) -> set[str]:
     return {statement.shape for block in part for statement in block.statements}
 
 
-def _excerpts(work: Submission, part: list[Definition], looks: dict[str, str]) -> list[Excerpt]:
+def _excerpts(
+    work: Submission, part: list[ShapedDefinition], looks: dict[str, str]
+) -> list[Excerpt]:
     """Each definition's first line, and its body from below the docstring."""
     files = {file: work.sources[file].split("\n") for file in {block.file for block in part}}
     excerpts, room = [], _MAX_LINES

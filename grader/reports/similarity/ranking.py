@@ -9,11 +9,13 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, reduce
 from itertools import chain, combinations, compress, pairwise, starmap
+from operator import and_
 from typing import NamedTuple
 
 from grader.reports.similarity.groups import Link, Ring, rings
-from grader.reports.similarity.shapes import Definition
+from grader.reports.similarity.shapes import ShapedDefinition
 
 MIN_TOKENS = 40
 _SHARES_COPIED = (0.15, 0.5, 0.97)
@@ -51,7 +53,7 @@ class _Agreement(NamedTuple):
 class Index:
     """A class's code. Near copies count once, so that a ring cannot make itself common."""
 
-    def __init__(self, submissions: Iterable[tuple[str, list[list[Definition]]]]) -> None:
+    def __init__(self, submissions: Iterable[tuple[str, list[list[ShapedDefinition]]]]) -> None:
         self._numbers: dict[int, int] = {}
         self._sizes: list[int] = []
         self._known: dict[tuple[int, ...], tuple[int, ...]] = {}
@@ -91,7 +93,7 @@ class Index:
             for core, students in cores.items()
         }
 
-    def _number(self, index: int, part: list[Definition]) -> tuple[int, ...]:
+    def _number(self, index: int, part: list[ShapedDefinition]) -> tuple[int, ...]:
         numbers = set()
         for statement in (statement for block in part for statement in block.statements):
             number = self._numbers.setdefault(hash((index, statement.shape)), len(self._sizes))
@@ -174,14 +176,21 @@ class Index:
                 found.append(set(group))
                 yield self._link(group, min(whole, each))
 
-    def _ring_candidates(self) -> Iterator[list[int]]:
-        """Those who have one telltale statement, or two that go together oddly often."""
+    @cached_property
+    def _masks(self) -> dict[int, int]:
+        """For each statement that three or more have, a bit for each of them."""
         masks: dict[int, int] = defaultdict(int)
-        singles: set[int] = set()
-        pairs: set[tuple[tuple[int, ...], ...]] = set()
         for at, work in enumerate(self._works):
             for number in (it for it in chain(*work) if self._holders[it] > 2):
                 masks[number] |= 1 << at
+        return masks
+
+    def _ring_candidates(self) -> Iterator[list[int]]:
+        """Those who have one telltale statement, or two that go together oddly often."""
+        masks = self._masks
+        singles: set[int] = set()
+        pairs: set[tuple[tuple[int, ...], ...]] = set()
+        for work in self._works:
             telltales = sorted(filter(None, (self._telltale(part, 2) for part in work)))
             singles.update(number for _, number in telltales)
             pairs.update(combinations(telltales[:_TELLTALES], 2))
@@ -236,8 +245,13 @@ class Index:
                 continue
             size, sizes = self._size(shared), list(map(self._size, distinct))
             tokens += size
-            rarest = min(map(self._holders.__getitem__, shared))
-            others = (self._equal[parts[0]] if len(distinct) == 1 else rarest) - len(works)
+            if len(works) > 2:
+                holders = reduce(and_, map(self._masks.__getitem__, shared)).bit_count()
+            elif len(distinct) == 1:
+                holders = self._equal[parts[0]]
+            else:
+                holders = min(map(self._holders.__getitem__, shared))
+            others = holders - len(works)
             unique = self._size(it for it in shared if self._holders[it] == len(works))
             surprise = min(unique / _TOKENS_PER_NAT, 30)
             found.append(_Agreement(size**2 / (min(sizes) * max(sizes)), others, surprise, rest))

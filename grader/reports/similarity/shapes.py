@@ -30,7 +30,7 @@ class Shaped(NamedTuple):
     """Zero-based."""
 
 
-class Definition(NamedTuple):
+class ShapedDefinition(NamedTuple):
     """A top-level function or class."""
 
     file: str
@@ -62,7 +62,7 @@ def _shape(tokens: list[str]) -> list[str]:
     return shape
 
 
-def blocks(sources: Mapping[str, str]) -> dict[str, list[Definition]]:
+def blocks(sources: Mapping[str, str]) -> dict[str, list[ShapedDefinition]]:
     """The definitions of each name. Files are read in order, up to the limit."""
     found, room = defaultdict(list), MAX_CHARACTERS
     for file, text in sources.items():
@@ -74,7 +74,7 @@ def blocks(sources: Mapping[str, str]) -> dict[str, list[Definition]]:
                 words.update(tokens)
                 if tokens[0] not in _BOILERPLATE and (shape := _shape(tokens)):
                     statements.append(Shaped(" ".join(shape), len(shape), at))
-            found[span.name].append(Definition(file, span.lines, statements, words))
+            found[span.name].append(ShapedDefinition(file, span.lines, statements, words))
     return dict(found)
 
 
@@ -90,7 +90,7 @@ class Divider:
             for statement in block.statements
         }
 
-    def parts(self, sources: Mapping[str, str]) -> list[list[Definition]]:
+    def parts(self, sources: Mapping[str, str]) -> list[list[ShapedDefinition]]:
         """One for each of `names`, without the starter's statements."""
         rest = blocks(sources)
         parts = [rest.pop(name, []) for name in self.names]
