@@ -307,3 +307,6 @@ class _Undefined:
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise self._error
+
+    # Or two missing constants would pass a test that they differ.
+    __eq__ = __hash__ = __call__
