@@ -9,8 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grader.authoring import inspection
-from grader.authoring.handing_in import SHARE_OF_LIMIT as SHARE_OF_LIMIT
-from grader.authoring.handing_in import HandIns
+from grader.authoring.handing_in import SHARE_OF_LIMIT, HandIns
 from grader.authoring.splice import Splicer
 from grader.course import stubs
 from grader.course.variants import Variant, variants
