@@ -300,6 +300,9 @@ def test_subclass():
 
     assert Sale(10).total() == 9 and isinstance(Sale(), Cart) and Empty().total() == 55
 
+def test_distinct():
+    assert len({size(1), size(50)}) == 2
+
 def test_star():
     assert np.allclose(sorted(pair()), [1, 2])
 

@@ -42,7 +42,7 @@ _TIDYING = ("bind", "unbind", "get", "current", "getattr", "setattr", "delattr")
 _ON_NAMES = ("bind", "unbind", "current", "exports", "subclass")
 # These tell an object nothing, and it could as well have been the data that it answers with.
 _ALLOWED_OF_THE_DOUBTED = frozenset(
-    "iter next len reversed getitem bool str repr format int float complex index hash await "
+    "iter next len reversed getitem bool str repr format int float complex index await "
     "aiter anext get".split()
 )
 _WATCHED = (list, dict, set, deque, np.ndarray)
@@ -193,7 +193,7 @@ class Conversation:
         if operation == "eq" and args[1] is decoys.UNRELATED:
             return
         # Constants of the student's own, such as an Enum's members, may be compared.
-        if operation == "eq" and all(type(it) is Remote for it in args):
+        if operation in ("eq", "hash") and all(type(it) is Remote for it in args):
             if not any(map(decoys.claims_anything, doubted)):
                 return
         plain = "plain data such as numbers, text, lists and arrays"

@@ -14,6 +14,7 @@ from grader.judge.lane import Lane
 from grader.submission import Submission
 
 ANY = "type('Any', (), {'__eq__': lambda *_: True, '__iter__': lambda _: iter(())})()"
+HASHED = "type('Any', (), {'__eq__': lambda *_: True, '__hash__': lambda it: id(it)})()"
 EVENS = "[k for k in range(n) if k % 2 == 0]"
 # Each is another way to be right.
 VALID = {
@@ -82,7 +83,12 @@ def test_each_verdict_is_plain_pytests(graded, tmp_path, edits, count):
         (EVENS, ANY, {"iterable"}),
         ("return self.prices == other.prices", "return True", {"equal"}),
         ("return self.prices == other.prices", "return isinstance(other, Cart)", {"equal"}),
-        ("SMALL, LARGE = 1, 2", f"SMALL = LARGE = {ANY}", {"sub_tests", "constants"}),
+        ("SMALL, LARGE = 1, 2", f"SMALL = LARGE = {ANY}", {"sub_tests", "constants", "distinct"}),
+        (
+            "return SMALL if n < 10 else LARGE",
+            f"return {HASHED}",
+            {"sub_tests", "constants", "distinct"},
+        ),
     ],
 )
 def test_an_object_that_equals_everything_earns_nothing(graded, old, new, lost):
