@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _SERVICES = ("exchange", "nbgrader", "clones", "moodle", "blackboard", "brightspace", "canvas")
 
 
-class Site(NamedTuple):
+class Lms(NamedTuple):
     """How to know an LMS's download by the names of its entries."""
 
     name: str
@@ -42,7 +42,7 @@ class Service(NamedTuple):
     """Gives the rows of the file that it imports."""
     feedback: Callable[[Parcel], Iterable[tuple[str, bytes]]] | None = None
     """Gives the members of the zip in which it takes feedback, or else delivers that itself."""
-    site: Site | None = None
+    lms: Lms | None = None
 
 
 def service(name: str) -> Service:

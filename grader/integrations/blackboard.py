@@ -16,7 +16,7 @@ from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher
 from grader.gradebook.times import zone
 from grader.intake.entries import Entry
-from grader.integrations import Service, Site, lms
+from grader.integrations import Service, Lms, lms
 from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.sheets import cell, inert, read_sheet
 
@@ -145,4 +145,4 @@ def rows(ledger: Ledger) -> Iterator[list[object]]:
         yield [*(inert(row[at]) for at in kept), *cells]
 
 
-SERVICE = Service(download, grades=rows, site=Site("Blackboard", UPLOAD, r"_attempt_\d"))
+SERVICE = Service(download, grades=rows, lms=Lms("Blackboard", UPLOAD, r"_attempt_\d"))

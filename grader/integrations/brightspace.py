@@ -11,7 +11,7 @@ from grader.gradebook import Handin
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher
 from grader.gradebook.times import zone
-from grader.integrations import Service, Site, lms
+from grader.integrations import Service, Lms, lms
 from grader.integrations.dates import written_time
 from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet
@@ -101,4 +101,4 @@ def rows(ledger: Ledger) -> Iterator[list[object]]:
         yield [*(inert(row[at]) for at in keys), *cells, "#"]
 
 
-SERVICE = Service(download, roster, rows, site=Site("Brightspace", UPLOAD, r"^\d+-\d+ - "))
+SERVICE = Service(download, roster, rows, lms=Lms("Brightspace", UPLOAD, r"^\d+-\d+ - "))

@@ -9,7 +9,7 @@ from grader.gradebook import Grade, Handin
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher, squashed
 from grader.gradebook.people import senders_in
-from grader.integrations import Service, Site, lms
+from grader.integrations import Service, Lms, lms
 from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.returning import Parcel, feedback_text
 from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet
@@ -144,5 +144,5 @@ SERVICE = Service(
     roster,
     rows,
     feedback,
-    site=Site("Canvas", UPLOAD, r"_\d{3,}_(question_\d+_)?\d{4,}_"),
+    site=Lms("Canvas", UPLOAD, r"_\d{3,}_(question_\d+_)?\d{4,}_"),
 )

@@ -8,7 +8,7 @@ from pathlib import Path
 from grader import exchange
 from grader.errors import UserError
 from grader.intake.names import is_named, listed
-from grader.integrations import Site, services
+from grader.integrations import Lms, services
 from grader.integrations.folder import (
     Item,
     Source,
@@ -48,8 +48,8 @@ def open_source(where: str | Path | None, request: SourceRequest) -> Iterator[So
         )
 
 
-def _sites() -> list[Site]:
-    return [each.site for each in services() if each.site]
+def _sites() -> list[Lms]:
+    return [each.lms for each in services() if each.lms]
 
 
 def _from_course(request: SourceRequest) -> str | Path:

@@ -40,14 +40,23 @@ def _for_the_checks(course: Course, problem_set: ProblemSet) -> Files:
     if not course.public_checks(problem_set).exists():
         return {}
     workflow = course.read(Path(__file__).with_name("classroom.yml"))
-    files = {
+    return {
         ".github/workflows/classroom.yml": workflow.encode(),
         "pytest.ini": settings.pytest_ini(problem_set).encode(),
     }
-    if variants(course, problem_set, "mistakes"):
-        with closing(Lane(Job(course, problem_set, public=True, sandbox=False))) as lane:
-            files[f"checks/{course.public_mistakes(problem_set).name}"] = lane.tabulate_mistakes()
-    return files
+
+
+def _contents(course: Course, problem_set: ProblemSet) -> list[Files]:
+    if not (
+        course.public_checks(problem_set).exists() and variants(course, problem_set, "mistakes")
+    ):
+        return [make(course, problem_set) for make in CONTENTS]
+    # The judge gets ready while this process imports nbgrader. Threads would be no good here:
+    # on Python 3.11, two that parse code at once can raise a SystemError.
+    with closing(Lane(Job(course, problem_set, public=True, sandbox=False))) as lane:
+        parts = [make(course, problem_set) for make in CONTENTS]
+        table = f"checks/{course.public_mistakes(problem_set).name}"
+        return [*parts, {table: lane.tabulate_mistakes()}]
 
 
 def _set_up(course: Course, problem_set: ProblemSet) -> Files:
@@ -71,8 +80,7 @@ def student_files(course: Course, problem_set: ProblemSet) -> Files:
     """The whole folder, by relative path. Raises UserError rather than give a secret away."""
     editable = list(stubs.generate(course, problem_set))  # A slip in the markers shows at once.
     editable += [problem_set.notebook_file] if problem_set.gets_notebook else []
-    # The known mistakes run in another process while this one imports nbgrader.
-    parts = list(parallel_map(lambda make: make(course, problem_set), CONTENTS, 2))
+    parts = _contents(course, problem_set)
     name, wheel = engine_wheel()
     engine = f".release/{name}"
     requirements = settings.requirements(course, problem_set, engine, parts[0])
