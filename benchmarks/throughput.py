@@ -17,7 +17,7 @@ from grader.judge.pool import cores
 PEERS = {"pytest": peers.with_pytest, "nbgrader": peers.with_nbgrader, "otter": peers.with_otter}
 
 
-def cold(name: str, folder: Path, runs: int = 5) -> float:
+def cold(name: str, folder: Path, runs: int) -> float:
     state, times = folder.with_name("state"), []
     for _ in range(runs):
         times.append(run(grade(state, "autograde", name, folder))[0])
@@ -30,8 +30,18 @@ def cold(name: str, folder: Path, runs: int = 5) -> float:
 @click.option("--size", default=200, help="Submissions in the class.")
 @click.option("--seed", default=1)
 @click.option("--peer", "chosen", multiple=True, type=click.Choice(list(PEERS)))
-@click.option("--sample", default=200, help="Submissions given to nbgrader and Otter.")
-def main(name: str, size: int, seed: int, chosen: tuple[str, ...], sample: int) -> None:
+@click.option("--sample", default=200, help="Submissions given to pytest.")
+@click.option("--slow-sample", default=40, help="Submissions given to nbgrader and Otter.")
+@click.option("--runs", default=5, help="Of ours. The median is taken.")
+def main(
+    name: str,
+    size: int,
+    seed: int,
+    chosen: tuple[str, ...],
+    sample: int,
+    slow_sample: int,
+    runs: int,
+) -> None:
     problem_set = COURSE.problem_set(name)
     module = problem_set.modules[0]
     texts, results = map(list, zip(*synthetic_class(COURSE, name, size, seed), strict=True))
@@ -42,7 +52,7 @@ def main(name: str, size: int, seed: int, chosen: tuple[str, ...], sample: int) 
         write_class(home / "modules", module, texts)
         notebooks = [peers.notebook(text, lesson) for text in texts]
         write_class(home / "notebooks", problem_set.notebook_file, notebooks)
-        ours = {kind: cold(name, home / kind) for kind in ("modules", "notebooks")}
+        ours = {kind: cold(name, home / kind, runs) for kind in ("modules", "notebooks")}
         for kind, seconds in ours.items():
             click.echo(f"grade, {kind}: {seconds:.2f} s, {1000 * seconds / size:.1f} ms each")
         _, megabytes = weigh(grade(home / "weighed", "autograde", name, home / "modules"))
@@ -52,7 +62,7 @@ def main(name: str, size: int, seed: int, chosen: tuple[str, ...], sample: int) 
             user, kernel = (1000 * seconds / size for seconds in times)
             click.echo(f"CPU time of the {role}: {user:.1f} + {kernel:.1f} ms each (user + kernel)")
         for peer in chosen or ["pytest"]:
-            count = size if peer == "pytest" else min(sample, size)
+            count = min(sample if peer == "pytest" else slow_sample, size)
             seconds, scores = PEERS[peer](name, texts[:count], home / peer)
             same = sum(abs(s - r.score) < 0.05 for s, r in zip(scores, results, strict=False))
             ratios = [f"{seconds / count * size / t:.1f}x on {kind}" for kind, t in ours.items()]

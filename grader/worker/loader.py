@@ -343,7 +343,7 @@ def _may_end_the_worker(statement: Statement) -> bool:
         # From a package, the names may be modules that are yet to be loaded.
         module = sys.modules.get(imported[1] or imported[2])
         names = next((it for it in code.co_consts if type(it) is tuple), ())
-        return not module or not all(name in vars(module) for name in names)
+        return module is None or not all(name in vars(module) for name in names)
     return not (text.startswith("def ") or (statement.line == 1 and code.co_names == ("__doc__",)))
 
 
