@@ -144,5 +144,5 @@ SERVICE = Service(
     roster,
     rows,
     feedback,
-    site=Lms("Canvas", UPLOAD, r"_\d{3,}_(question_\d+_)?\d{4,}_"),
+    lms=Lms("Canvas", UPLOAD, r"_\d{3,}_(question_\d+_)?\d{4,}_"),
 )
