@@ -16,7 +16,7 @@ from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher
 from grader.gradebook.times import zone
 from grader.intake.entries import Entry
-from grader.integrations import Service, Lms, lms
+from grader.integrations import Lms, Service, lms
 from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.sheets import cell, inert, read_sheet
 

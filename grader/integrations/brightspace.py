@@ -11,7 +11,7 @@ from grader.gradebook import Handin
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher
 from grader.gradebook.times import zone
-from grader.integrations import Service, Lms, lms
+from grader.integrations import Lms, Service, lms
 from grader.integrations.dates import written_time
 from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet

@@ -9,7 +9,7 @@ from grader.gradebook import Grade, Handin
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher, squashed
 from grader.gradebook.people import senders_in
-from grader.integrations import Service, Lms, lms
+from grader.integrations import Lms, Service, lms
 from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.returning import Parcel, feedback_text
 from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet

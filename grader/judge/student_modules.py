@@ -166,6 +166,8 @@ class StudentImporter:
             self._exports[prefix] = self.channel.ask("exports", (prefix,), {})
             self.learnt = not self.job.public
         origins = self._exports[prefix]
+        if self.job.public:  # The student has answered, and may not choose what the judge imports.
+            origins = {n: it * (it.partition(":")[0] in sys.modules) for n, it in origins.items()}
         into.update({name: resolve_name(path) for name, path in origins.items() if path})
         return [name for name, path in origins.items() if not path]
 

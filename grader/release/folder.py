@@ -8,7 +8,6 @@ from grader.course import Course, ProblemSet, stubs
 from grader.course.variants import variants
 from grader.judge.job import Job
 from grader.judge.lane import Lane
-from grader.parallel import parallel_map
 from grader.release import readme, settings
 from grader.release.leaks import refuse_leaks
 from grader.release.lesson import lesson_files

@@ -30,3 +30,18 @@ def test_the_checks_pass_under_plain_pytest(folder):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", folder]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_checks_of_the_benchmarked_set_can_be_replayed():
+    """One name that the judge takes for a clock or a file would make grading ten times slower."""
+    script = """if True:
+        from pathlib import Path
+        from grader.course import load_course
+        from grader.judge.job import Job
+        from grader.judge.suite import Suite
+        course = load_course(Path.cwd())
+        suite = Suite(Job(course, course.problem_set("ps2")))
+        print({case.replayable for all in suite.checks.values() for it in all for case in it.cases})
+    """
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout == "{True}\n", done.stderr

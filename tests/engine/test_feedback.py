@@ -1,13 +1,15 @@
 """Diagnosis, the smallest case, stand-ins and rules."""
 
 import importlib
+import json
 import sys
+import textwrap
 from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from stats_course import by_name, submission
+from stats_course import FILES, by_name, make_job, submission
 
 from grader.judge.guard import computing_only
 from grader.judge.lane import Lane
@@ -180,3 +182,16 @@ def test_a_ban_on_loops_covers_comprehensions_but_not_the_exercises_built_on(job
             "centre"
         ]
     assert "a Python loop" in centre.feedback
+
+
+def test_a_releases_table_of_mistakes_keeps_the_keys_of_format_1(tmp_path):
+    """The key is the one that 0.1.0 wrote, when numpy's scalars crossed as Python's."""
+    name, numbers = "exercises/checks/test_one.py", "mean([np.float64(1), np.int64(2), 6])"
+    checks = "import numpy as np\n" + textwrap.dedent(FILES[name]).replace(
+        "mean([1, 2, 6])", numbers
+    )
+    with closing(
+        Lane(make_job(tmp_path, FILES | {name: checks}, public=True, sandbox=False))
+    ) as lane:
+        table = json.loads(lane.tabulate_mistakes())
+    assert (table["format"], table["mistakes"]["mean"][0]["answers"]) == (1, ["d535370f30d2932a"])

@@ -8,7 +8,7 @@ import pytest
 from stats_course import FILES, by_name, make_job, submission
 
 from grader.judge.lane import Lane
-from grader.judge.pool import grade_all
+from grader.judge.pool import grade_all, grade_one
 
 SUITE = "grader/suites/one/test_stats.py"
 NAMES = "timed timed_by_helper timed_by_fixture listed counted cached drawn case mixin".split()
@@ -195,3 +195,33 @@ def helped(tmp_path_factory):
 def test_a_stand_in_runs_under_the_students_own_limits(helped, call, words):
     work = submission(mean="raise NotImplementedError", centre=f"{call}\nreturn xs - np.mean(xs)")
     assert words in by_name(helped.grade(work))["centre"].feedback
+
+
+@pytest.mark.parametrize("folder", ["RL [2027]", "week::1", "$HOME and 50%"])
+def test_a_course_may_lie_in_a_folder_of_any_name(tmp_path, folder):
+    job = make_job(tmp_path / folder)
+    results = [grade_one(replace(job, public=it), submission()) for it in (False, True)]
+    assert [result.score for result in results] == [6, 6], results[0].attention
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "(lambda mean: 0)\nreturn xs - mean(xs)",
+        "return xs - globals()['me' + 'an'](xs)",
+        "def inner(mean=mean): return mean(xs)\nreturn xs - inner()",
+    ],
+)
+def test_no_stand_in_answers_for_a_forbidden_exercise(forbidding, body):
+    result = forbidding.grade(submission(mean="raise NotImplementedError", centre=body))
+    assert by_name(result)["centre"].score == 0
+
+
+@pytest.fixture(scope="module")
+def forbidding(job):
+    exercises = job.problem_set.exercises
+    exercises = exercises | {"centre": replace(exercises["centre"], forbid=("mean",))}
+    with closing(
+        Lane(replace(job, problem_set=replace(job.problem_set, exercises=exercises)))
+    ) as it:
+        yield it

@@ -15,7 +15,7 @@ from grader.gradebook.people import identify, roster_matcher, senders_in
 from grader.gradebook.records import Doubt
 from grader.gradebook.teams import Authority, place
 from grader.gradebook.times import zone
-from grader.integrations import Service, Lms, lms
+from grader.integrations import Lms, Service, lms
 from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.moodle.worksheet import Participant, Worksheet, columns, is_worksheet
 from grader.integrations.returning import Parcel
