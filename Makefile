@@ -9,8 +9,9 @@ demo: .venv/has-base
 learn:
 	$(PYTHON) learn.py
 
+# One process more than there are cores, since many tests wait for a worker or a browser.
 test: .venv/has-dev
-	$(BIN)/pytest -q -n auto --dist loadscope
+	$(BIN)/pytest -q -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist loadscope
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -16,6 +16,8 @@ from grader.worker.edits import opposites
 
 @dataclass(frozen=True)
 class Mutant:
+    """A solution's definition with one small fault in it."""
+
     definition: str
     place: str
     before: str

@@ -27,6 +27,8 @@ def _rename(text: str, old: str, new: str) -> str:
 
 
 class Splicer:
+    """Puts other answers into a set's solution."""
+
     def __init__(self, course: Course, problem_set: ProblemSet) -> None:
         self._course, self._set = course, problem_set
         self._sources = {

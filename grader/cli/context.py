@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class Context:
+    """The course and the state folder that a command works on."""
+
     def __init__(self, course_dir: Path | None, state_dir: Path | None) -> None:
         self._course_dir, self._state_dir = course_dir, state_dir
 

@@ -12,6 +12,8 @@ from grader.errors import UserError, did_you_mean
 
 @dataclass(frozen=True)
 class Variant:
+    """One known mistake, or one valid alternative."""
+
     path: Path
     identifier: str
     exercise: str
