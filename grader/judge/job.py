@@ -31,6 +31,8 @@ class Job:
     """Besides the course, what workers must not read: stored data, other submissions."""
     explain: bool = False
     """Look for the cause of each failure. That changes no score."""
+    patience: float = 1
+    """Multiplies the time that this search may take."""
     shortcuts: bool = True
     """Replay checks, and skip second tries that cannot help. That changes no result."""
 

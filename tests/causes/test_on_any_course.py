@@ -88,7 +88,7 @@ def job(tmp_path_factory):
     }
     course = load_course(write_files(tmp_path_factory.mktemp("course"), files))
     stubs.write(course, course.sets["ps1"])
-    return Job(course, course.sets["ps1"], explain=True)
+    return Job(course, course.sets["ps1"], explain=True, patience=5)
 
 
 def judging(job):

@@ -25,7 +25,9 @@ def graded():
 
         @cache
         def lane(name, **options):
-            return stack.enter_context(closing(Lane(Job(COURSE, COURSE.sets[name], **options))))
+            # With patience, what is found does not depend on how busy the machine is.
+            job = Job(COURSE, COURSE.sets[name], patience=5, **options)
+            return stack.enter_context(closing(Lane(job)))
 
         def grade(code, explain=True, **options):
             code = textwrap.dedent(code).strip()

@@ -128,7 +128,8 @@ class CauseFinder:
     ) -> tuple[Finding | None, Run | None]:
         trials, trial = [self._trials[name] for name in group], self._trials[exercise.name]
         named = trial.mistake and Finding("mistake", trial.mistake.advice, mistake=trial.mistake)
-        if self._seconds > (_WHILE_A_STUDENT_WAITS if self._suite.job.public else _A_SUBMISSION):
+        job = self._suite.job
+        if self._seconds > job.patience * (_WHILE_A_STUDENT_WAITS if job.public else _A_SUBMISSION):
             return named, None
         sound = [name for name, it in self._trials.items() if not it.failures and name not in group]
         names = [word for name in group for word in self._names(name)]
@@ -213,7 +214,8 @@ class CauseFinder:
             if passages:
                 most, cost = _BESIDE_A_CAUSE if other else _WITH_NO_CAUSE
                 search = Search(seen, 2 if special else cost)
-                if mends := search.mends(most, seen.lab.seconds + _AN_EXERCISE):
+                seconds = _AN_EXERCISE * self._suite.job.patience
+                if mends := search.mends(most, seen.lab.seconds + seconds):
                     return self._edit(mends, search.fresh, known)
         return other
 
