@@ -180,7 +180,7 @@ class Copy:
             self._made[id(cell)].cell_contents = self.of(cell.cell_contents)
         copy.__defaults__, copy.__dict__ = self.of(real.__defaults__), self.of(vars(real))
         copy.__kwdefaults__ = real.__kwdefaults__ and self.of(real.__kwdefaults__)
-        self.namespace(real.__globals__, real.__builtins__, names)  # type: ignore[attr-defined]
+        self.namespace(real.__globals__, real.__builtins__, names)  # type: ignore[attr-defined, unused-ignore]
         return copy
 
     def fingerprint(self, values: Iterable[Any]) -> list[Any]:
