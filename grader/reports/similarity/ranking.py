@@ -9,12 +9,12 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import chain, combinations, compress, pairwise, starmap
 from operator import and_
 from typing import NamedTuple
 
-from grader.reports.similarity.groups import Link, Ring, rings
 from grader.reports.similarity.shapes import ShapedDefinition
 
 MIN_TOKENS = 40
@@ -28,9 +28,42 @@ _CORE = 0.8
 _RING_MARGIN = 3
 _TELLTALES, _ODDLY_OFTEN = 5, 5
 _MOST_NATS = 700  # More would overflow.
+_SAME_CODE = 0.6
+_MODERATE, _STRONG = 3, 7
 
 Work = tuple[tuple[int, ...], ...]
 """For each part of a submission, the numbers of its statements' shapes, sorted."""
+
+
+class Ring(NamedTuple):
+    """Two or more students who share the same code. Its figures are its weakest member's."""
+
+    students: list[str]
+    evidence: float
+    share: float
+    """Of a member's own code, how much most of the ring has too."""
+
+    @property
+    def strength(self) -> str:
+        if self.evidence > _STRONG:
+            return "strong"
+        return "moderate" if self.evidence > _MODERATE else "weak"
+
+
+@dataclass(eq=False)
+class _Group:
+    """Students who agree more than chance explains."""
+
+    students: set[str]
+    evidence: float
+    """Beyond the bar, in nats."""
+    shared: dict[int, float]
+    """The statements that they all have. A long or rare one weighs more."""
+
+    def part_of(self, other: "_Group") -> float:
+        """How much of what this group shares the other shares too."""
+        common = sum(weight for it, weight in self.shared.items() if it in other.shared)
+        return common / sum(self.shared.values())
 
 
 class _Agreement(NamedTuple):
@@ -114,16 +147,17 @@ class Index:
 
     def rings(self) -> list[Ring]:
         """Strongest first."""
-        links = chain(self._copies(), self._alike_pairs(), self._larger_rings())
-        return rings(links, self._share)
+        groups = _joined(chain(self._copies(), self._alike_pairs(), self._larger_rings()))
+        found = (Ring(sorted(it.students), it.evidence, self._share(it.students)) for it in groups)
+        return sorted(found, key=lambda ring: (-ring.evidence, ring.students))
 
-    def _link(self, works: Sequence[int], evidence: float) -> Link:
+    def _group(self, works: Sequence[int], evidence: float) -> _Group:
         shared = set.intersection(*(set(chain(*self._works[at])) for at in works))
         rarity = {it: math.log((len(self._works) + 1) / self._holders[it]) for it in shared}
-        students = frozenset(student for at in works for student in self._authors[at])
-        return Link(students, evidence, {it: self._sizes[it] * rarity[it] for it in shared})
+        students = {student for at in works for student in self._authors[at]}
+        return _Group(students, evidence, {it: self._sizes[it] * rarity[it] for it in shared})
 
-    def _share(self, students: Sequence[str]) -> float:
+    def _share(self, students: set[str]) -> float:
         code = [set(chain(*self._by_student[student])) for student in students]
         holders = Counter(chain(*code))
         core = {it for it, count in holders.items() if count > len(students) / 2}
@@ -134,7 +168,7 @@ class Index:
         rest = self.students - size
         return math.lgamma(self.students + 1) - math.lgamma(size + 1) - math.lgamma(rest + 1)
 
-    def _copies(self) -> Iterator[Link]:
+    def _copies(self) -> Iterator[_Group]:
         # For each part, the log of the chance that two students give the same answer.
         ties = [
             math.log(sum(self._equal[part] for part in parts if part) / self._answered[index] ** 2)
@@ -153,9 +187,9 @@ class Index:
                 math.log(_CHANCE_PAIRS) - expected,
             )
             if evidence > 0:
-                yield self._link([at], evidence)
+                yield self._group([at], evidence)
 
-    def _alike_pairs(self) -> Iterator[Link]:
+    def _alike_pairs(self) -> Iterator[_Group]:
         if len(self._works) < 2:
             return
         bar, found = self._bar(2), set()
@@ -164,9 +198,9 @@ class Index:
             evidence = self._evidence([self._works[left], self._works[right]])
             if evidence > bar and (left, right) not in found:
                 found.add((left, right))
-                yield self._link([left, right], evidence - bar)
+                yield self._group([left, right], evidence - bar)
 
-    def _larger_rings(self) -> Iterator[Link]:
+    def _larger_rings(self) -> Iterator[_Group]:
         """Three or more who share some exercises. As pairs, each would hide the others."""
         weighed = ((self._ring_evidence(group), group) for group in self._ring_candidates())
         found: list[set[int]] = []
@@ -174,7 +208,7 @@ class Index:
             # A ring and a bystander who has one or two of its answers are still unlikely together.
             if min(whole, each) > 0 and all(len(it.intersection(group)) < 3 for it in found):
                 found.append(set(group))
-                yield self._link(group, min(whole, each))
+                yield self._group(group, min(whole, each))
 
     @cached_property
     def _masks(self) -> dict[int, int]:
@@ -276,6 +310,30 @@ class Index:
             ratios.append(math.exp(min(nats, _MOST_NATS)))
             each += math.log(max(it.overlap / it.chance, 1))
         return _copied_some(ratios) - self._bar(size) - _RING_MARGIN, each
+
+
+def _joined(findings: Iterable[_Group]) -> set[_Group]:
+    """What is said of a ring must hold for each student in it.
+
+    So a student who shares other code, or less of it, is in a ring apart.
+    """
+    groups_of: dict[str, list[_Group]] = defaultdict(list)
+    for found in sorted(findings, key=lambda it: (-it.evidence, sorted(it.students))):
+        near = dict.fromkeys(it for student in sorted(found.students) for it in groups_of[student])
+        if any(it.students >= found.students for it in near):
+            continue
+        new = replace(found, students=set(found.students))
+        # It takes in each group that shares the same code, unless that would weaken it much.
+        for group in (it for it in near if found.evidence >= min(it.evidence / 2, _STRONG)):
+            if group.part_of(found) >= _SAME_CODE and (
+                group.students < found.students or found.part_of(group) >= _SAME_CODE
+            ):
+                new.students |= group.students
+                for student in group.students:
+                    groups_of[student].remove(group)
+        for student in new.students:
+            groups_of[student].append(new)
+    return {it for groups in groups_of.values() for it in groups}
 
 
 def _copied_some(ratios: list[float]) -> float:
