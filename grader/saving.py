@@ -1,4 +1,4 @@
-"""Put files on disk whole or not at all, and into zips."""
+"""Put files on disk, whole or not at all where that matters, and into zips."""
 
 import io
 import os
@@ -36,6 +36,13 @@ def write_atomically(path: Path, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
             draft.chmod(path.stat().st_mode)
+
+
+def write_files(root: Path, files: Mapping[str, bytes]) -> None:
+    """By path from `root`. They can be made again, so none is written atomically."""
+    for path, data in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(data)
 
 
 def zip_bytes(

@@ -1,13 +1,5 @@
-"""The names by which Python imports files."""
+"""Moved to `names`."""
 
-from collections.abc import Iterable
-from pathlib import PurePosixPath
+from grader.source.names import module_name, packages_of
 
-
-def module_name(file: str) -> str:
-    return file.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
-
-
-def packages_of(files: Iterable[str]) -> set[str]:
-    folders = {parent for file in files for parent in PurePosixPath(file).parents[:-1]}
-    return {".".join(folder.parts) for folder in folders}
+__all__ = ["module_name", "packages_of"]

@@ -1,7 +1,8 @@
-"""The names that a piece of Python binds and uses."""
+"""The names that a piece of Python binds and uses, and those by which it imports files."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
 
 
 def bound_names(node: ast.AST, *, nested: bool = False) -> list[str]:
@@ -39,3 +40,12 @@ def used_names(tree: ast.Module) -> set[str]:
                 read -= set(bound_names(part))
         used |= read
     return used
+
+
+def module_name(file: str) -> str:
+    return file.rpartition(".")[0].removesuffix("/__init__").replace("/", ".")
+
+
+def packages_of(files: Iterable[str]) -> set[str]:
+    folders = {parent for file in files for parent in PurePosixPath(file).parents[:-1]}
+    return {".".join(folder.parts) for folder in folders}

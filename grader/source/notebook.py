@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -93,6 +93,12 @@ def read_notebook(data: bytes) -> Notebook:
     if len(cells) > MAX_CELLS:
         raise BadNotebook(f"it has over {MAX_CELLS:,} cells. Delete those that are not needed.")
     return Notebook([_cell(cell) for cell in cells], notebook)
+
+
+def notebook_of(kind: str, sources: Iterable[str]) -> bytes:
+    """A notebook whose cells are all of one kind."""
+    cells = [{"cell_type": kind, "metadata": {}, "source": source} for source in sources]
+    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()
 
 
 def _too_many_values(data: bytes) -> bool:

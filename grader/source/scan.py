@@ -34,6 +34,7 @@ _MASKED = re.compile(_STRING_OR_COMMENT, re.DOTALL)
 _END = "\n."  # Put after a text, it is masked only if a string is still open there.
 _CODING = re.compile(rb"(?:[ \t]*(?:#.*)?\r?\n)??[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
 _DEFINES = re.compile(r"(?:async[ \t]+)?(?:def|class)[ \t]+(\w+)|(\w+) ?= ?(?=lambda\b)")
+_ASSIGNS = re.compile(r"(\w+)[ \t]*(?::[^=\n]{0,200})?=(?!=)")
 _NEVER_IN_BRACKETS = re.compile(r"(?:async def|def|class|import) ")
 # These start with a newline, and not `^`, because a search for a literal is many times faster.
 _BEFORE_CELL = re.compile(r"\n(?=# %% cell \d)")
@@ -59,6 +60,11 @@ class Span(NamedTuple):
     """Those lines, masked."""
 
     @property
+    def binds(self) -> str:
+        """The name that it defines, or else the variable that it assigns to, if any."""
+        return self.name or (found[1] if (found := _ASSIGNS.match(self.code)) else "")
+
+    @property
     def body(self) -> list[str]:
         """A definition's lines after its signature, without indentation."""
         is_function = self.code.startswith(("def", "async"))
@@ -73,6 +79,11 @@ def decode(data: bytes) -> str:
     Raises LookupError if that line names no encoding of text.
     """
     return clean(data.decode(_encoding(data) or "utf-8-sig", errors="replace"))
+
+
+def as_text(data: bytes) -> str:
+    """Any file, read as UTF-8. A stray byte costs only itself."""
+    return clean(data.decode("utf-8-sig", errors="replace"))
 
 
 def encode(text: str) -> bytes:
