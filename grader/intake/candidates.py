@@ -7,8 +7,7 @@ from functools import cached_property
 
 from grader.course import ProblemSet
 from grader.intake.cells import cell_code, numbered
-from grader.intake.entries import MB, Unreadable
-from grader.intake.files import ALLOWANCES
+from grader.intake.files import ALLOWANCES, MB, Unreadable
 from grader.intake.names import is_named, parse_name, shown
 from grader.intake.starter import Progress, Starter
 from grader.source import scan

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grader.intake.entries import MB, Unreadable, path_parts
+from grader.intake.files import MB, Unreadable, path_parts
 from grader.intake.starter import Progress, Starter
 from grader.source.notebook import Cell, plain_python, written_file
 from grader.source.scan import (

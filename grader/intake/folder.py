@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from grader.intake.candidates import decode, from_course
 from grader.intake.cells import cell_code, numbered
-from grader.intake.entries import Unreadable
+from grader.intake.files import Unreadable
 from grader.intake.names import listed, parse_name, shown, without_copy_number
 from grader.intake.starter import Starter
 from grader.source.notebook import BadNotebook, read_notebook, scripts_run

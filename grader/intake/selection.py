@@ -9,8 +9,7 @@ from grader.intake.answers import AnswerReader
 from grader.intake.candidates import Candidate, Survey, survey
 from grader.intake.cells import aligned, cell_code
 from grader.intake.choice import Choice, choose, choose_notebooks, code_remarks, find_problem
-from grader.intake.entries import Unreadable
-from grader.intake.files import MAX_NOTES, Files, read_files
+from grader.intake.files import MAX_NOTES, Files, Unreadable, read_files
 from grader.intake.folder import with_own_files
 from grader.intake.names import in_package, parse_name, shown
 from grader.intake.starter import Starter

@@ -3,7 +3,7 @@ from intake.samples import COURSE, STARTERS, encoded
 from support import from_contents, write_files
 
 from grader.course import load_course
-from grader.intake import Intake
+from grader.intake.selection import Intake
 
 
 @pytest.fixture(scope="session")

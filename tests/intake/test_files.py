@@ -7,7 +7,7 @@ import pytest
 from intake.samples import encoded, zipped
 from support import from_contents, write_files
 
-from grader.intake import Files, entries, read_files
+from grader.intake import Files, read_files
 
 MB = 2**20
 WORK = {"shapes.py": b"x = 1\n", "文档 🙂/proof.pdf": b"%PDF"}
@@ -88,7 +88,7 @@ def test_deep_folders_are_refused(read):
 
 
 def test_crowded_folder_is_left_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(entries, "MAX_ENTRIES", 5)
+    monkeypatch.setattr("grader.intake.files.MAX_ENTRIES", 5)
     files = read_files(write_files(tmp_path, WORK | {f"data/{n}": b"" for n in range(6)}))
     assert files.contents == WORK and "`data/`: it holds over 5 files" in files.notes[0]
 

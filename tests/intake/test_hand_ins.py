@@ -9,7 +9,7 @@ from intake.samples import encoded, notebook
 from stats_course import FILES, HEADER, make_job, module
 from support import from_contents, grade, json_lines, write_files
 
-from grader.intake import Intake
+from grader.intake.selection import Intake
 from grader.judge.lane import Lane
 
 RIGHT = module()

@@ -11,7 +11,7 @@ from stats_course import FILES, make_job
 from support import ROOT, from_contents
 
 from grader.course import load_course
-from grader.intake import Intake
+from grader.intake.selection import Intake
 from grader.release.folder import student_files
 from grader.release.notebook import source_notebook, student_notebook
 

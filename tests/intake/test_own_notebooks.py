@@ -9,7 +9,7 @@ from intake.samples import cell, encoded, markdown, notebook
 from support import from_contents, write_files
 
 from grader.course import load_course
-from grader.intake import Intake
+from grader.intake.selection import Intake
 from grader.judge.job import Job
 from grader.judge.worker_client import WorkerClient
 from grader.protocol.handles import HandleCodec, Remote

@@ -22,7 +22,8 @@ from intake.samples import (
 from support import write_files
 
 from grader.course import load_course
-from grader.intake import Files, Intake
+from grader.intake import Files
+from grader.intake.selection import Intake
 from grader.submission import Submission
 
 BLANK_NOTEBOOK = notebook(function("area"), function("perimeter"))

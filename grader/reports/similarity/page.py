@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from grader.course import ProblemSet
 from grader.gradebook import Gradebook, Student
-from grader.intake import Files, Intake
+from grader.intake import Files
+from grader.intake.selection import Intake
 from grader.reports.pages import render
-from grader.reports.similarity.groups import Ring
-from grader.reports.similarity.ranking import Index
+from grader.reports.similarity.ranking import Index, Ring
 from grader.reports.similarity.shapes import Divider, ShapedDefinition
 from grader.submission import Submission
 from grader.text import shorten
