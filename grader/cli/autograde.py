@@ -111,7 +111,7 @@ def _print_run(run: Autograder, problem_set: ProblemSet, as_json: bool) -> int:
     rows, scores, faults = [], [], 0
     attention, changes = Notices(), Notices()
     for report in run.reports():
-        _note_changes(report, problem_set.name, changes)
+        _note_changes(report, changes)
         faults += report.score is None
         if as_json:
             sys.stdout.write(
@@ -140,12 +140,9 @@ def _print_run(run: Autograder, problem_set: ProblemSet, as_json: bool) -> int:
     return faults
 
 
-def _note_changes(report: StudentScore, name: str, notices: Notices) -> None:
-    from grader.gradebook.holds import library_hold
-
-    for library in report.lacking:
-        hold = library_hold(library, name)
-        notices.add(f"Held back: {hold.cause} ({hold.mend})", report.student)
+def _note_changes(report: StudentScore, notices: Notices) -> None:
+    for hold in report.holds:
+        notices.add(f"Held back: {hold.in_words}", report.student)
     if None not in (report.before, report.score) and report.before != report.score:
         notices.add("Scores that moved", f"{report.student} {report.before} -> {report.score}")
     if report.superseded:

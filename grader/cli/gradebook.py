@@ -173,7 +173,7 @@ def history(context: Context, student: str, name: str | None) -> None:
                 click.echo("  " + one_line(f"{grade.team.name}: {', '.join(grade.team.members)}"))
             for hold in grade.holds:
                 if hold.conflict:
-                    click.secho(f"  Held back: {one_line(hold.cause)} ({hold.mend}).", fg="yellow")
+                    click.secho(f"  Held back: {one_line(hold.in_words)}.", fg="yellow")
             if grade.lateness.doubt:
                 click.secho(f"  Note: {grade.lateness.doubt}.", fg="yellow")
 

@@ -8,17 +8,6 @@ with Gradebook(course, state) as book:
 from grader.gradebook.book import Gradebook
 from grader.gradebook.grades import Grade
 from grader.gradebook.marks import Answer, Mark, MarkConflict
-from grader.gradebook.records import Attempt, Change, Handin, Student, Team
+from grader.gradebook.records import Handin, Student
 
-__all__ = [
-    "Answer",
-    "Attempt",
-    "Change",
-    "Grade",
-    "Gradebook",
-    "Handin",
-    "Mark",
-    "MarkConflict",
-    "Student",
-    "Team",
-]
+__all__ = ["Answer", "Grade", "Gradebook", "Handin", "Mark", "MarkConflict", "Student"]

@@ -23,13 +23,7 @@ class Contents(Protocol):
 
 def in_order(attempts: Iterable[Attempt]) -> list[Attempt]:
     """Oldest first, by the best evidence that each has, and else by when it was collected."""
-
-    def moment(it: Attempt) -> tuple[float, int]:
-        if it.time is None:
-            return it.collected, it.id
-        return it.time if it.trusted else min(it.time, it.collected), it.id
-
-    ordered = sorted(attempts, key=moment)
+    ordered = sorted(attempts, key=lambda it: (it.moment, it.id))
     places = [at for at, it in enumerate(ordered) if it.time is None and it.sequence is not None]
     numbered = sorted((ordered[at] for at in places), key=lambda it: it.sequence or 0)
     for at, attempt in zip(places, numbered, strict=True):

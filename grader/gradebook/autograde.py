@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from grader.course import ProblemSet
 from grader.gradebook.book import Gradebook
 from grader.gradebook.collect import collecting
+from grader.gradebook.grades import Hold, library_hold
 from grader.gradebook.records import Attempt, Handin, StoredResult
 from grader.judge.job import Job
-from grader.results import Result, tidy
+from grader.results import Result
 from grader.submission import Submission
 
 Engine = Callable[[Job, Iterable[tuple[Any, Submission]], int | None], Iterator[tuple[Any, Result]]]
@@ -31,10 +32,10 @@ class StudentScore(NamedTuple):
     """None after a fault of the grader: then `stored` says why, and was not really stored."""
     before: float | None
     """The score that the last run reported."""
-    superseded: bool
+    superseded: bool = False
     """It is not the attempt that counts."""
-    lacking: tuple[str, ...] = ()
-    """The libraries for which the grade is held back."""
+    holds: tuple[Hold, ...] = ()
+    """For the libraries that the work imports and this machine lacks."""
 
 
 class Autograder:
@@ -52,7 +53,7 @@ class Autograder:
         self._job = Job(book.course, problem_set, sandbox=sandbox, private=(book.state, *private))
         self._handed: dict[str, list[Attempt]] = {}
         self._started: set[str] = set()
-        self._faults: dict[str, str] = {}
+        self._faults: dict[str, StoredResult] = {}
         self.older: set[str] = set()
         """The files whose results stand, though another engine gave them."""
 
@@ -70,7 +71,7 @@ class Autograder:
     ) -> None:
         """Take in `handins` and grade their senders; with None, everyone who was collected."""
         # Taken before any judge starts, so that a suite edited meanwhile makes results stale.
-        self._book.cache_key(self._set.name)
+        self._book.results.cache_key(self._set.name)
         self._book.record_names(self._set)
         work = self._work(handins, advance)
         first = list(islice(work, 1))
@@ -84,7 +85,7 @@ class Autograder:
         try:
             for (attempt, written), result in results:
                 if result.faulty:
-                    self._faults[attempt.files] = sys.intern(json.dumps(result.to_json()))
+                    self._faults[attempt.files] = _unstored(result)
                 else:
                     unsaved.append((attempt, written, result))
                 if time.monotonic() - saved > _SAVE_SECONDS:
@@ -157,19 +158,19 @@ class Autograder:
         contenders = book.contenders(self._set, student)
         for attempt in (*handed, *contenders):
             if fault := self._faults.get(attempt.files):
-                return StudentScore(
-                    student, StoredResult(False, {}, {}, fault), None, before, False
-                )
+                return StudentScore(student, fault, None, before)
         counted = contenders[0] if len(contenders) == 1 else book.grade(self._set, student).attempt
         shown = handed[-1] if len(handed) == 1 or not counted else counted
         shown = next((it for it in contenders if it.id == shown.id), shown)
         stored = book.results.find(shown, self._job.sandbox)
         if stored is None:
-            fault = json.dumps(
-                self._job.fault("new work came in while grading. Grade again.").to_json()
-            )
-            return StudentScore(student, StoredResult(False, {}, {}, fault), None, before, False)
+            fault = _unstored(self._job.fault("new work came in while grading. Grade again."))
+            return StudentScore(student, fault, None, before)
         superseded = not counted or counted.files != shown.files
         lacking = stored.missing_libraries and book.grade(self._set, student).missing_libraries
-        score = tidy(sum(stored.scores.values()))
-        return StudentScore(student, stored, score, before, superseded, lacking)
+        holds = tuple(library_hold(it, self._set.name) for it in lacking)
+        return StudentScore(student, stored, stored.score, before, superseded, holds)
+
+
+def _unstored(fault: Result) -> StoredResult:
+    return StoredResult(False, {}, {}, sys.intern(json.dumps(fault.to_json())))

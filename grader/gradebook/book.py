@@ -2,9 +2,10 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Self
 
@@ -12,18 +13,100 @@ from grader import intake
 from grader.course import Course, ProblemSet
 from grader.errors import UserError, did_you_mean
 from grader.gradebook.attempts import in_order, joined_files, versions
-from grader.gradebook.cache_key import cache_key
 from grader.gradebook.database import Database
-from grader.gradebook.grades import TOTAL, Grade, best, in_force
-from grader.gradebook.holds import CODE_ELSEWHERE, TORN
+from grader.gradebook.grades import (
+    CODE_ELSEWHERE,
+    TORN,
+    TOTAL,
+    Decisions,
+    Grade,
+    Hold,
+    best,
+    in_force,
+)
 from grader.gradebook.lateness import contenders, deadline, lateness
 from grader.gradebook.marks import MARK_COLUMNS, Answer, Mark, login_name, marked_answer
-from grader.gradebook.records import Attempt, Change, Kind, StoredResult, Student
+from grader.gradebook.records import ABOUT_AN_ATTEMPT, Attempt, Change, Kind, StoredResult, Student
 from grader.gradebook.renames import SETS, Names, with_new_exercises, with_new_questions
 from grader.gradebook.results import Results
-from grader.gradebook.situation import Situation
+from grader.gradebook.teams import Teams
 from grader.submission import Submission
 from grader.text import printable
+
+
+class Situation:
+    """What all the grades of one set share, kept until the gradebook is next written to."""
+
+    def __init__(self, db: Database, course: Course, problem_set: ProblemSet) -> None:
+        self._db, self._course, self._set = db, course, problem_set
+
+    @cached_property
+    def teams(self) -> Teams:
+        return Teams(self._db, self._set.name)
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self._db, self._course, self._set.name)
+
+    @cached_property
+    def conflicts(self) -> tuple[Hold, ...]:
+        sets = Names(self._db, self._course, SETS)
+        return (
+            *(sets.holds() if self._set.name in sets.new else ()),
+            *(self.names.holds() if self.names.new else ()),
+        )
+
+    @cached_property
+    def changes(self) -> dict[str | int, list[Change]]:
+        """By student, or by its id if they are about an attempt. Oldest first."""
+        rows = self._db.run(
+            "SELECT student, kind, item, value, reason, author, time, out_of FROM changes "
+            "WHERE assignment = ? ORDER BY id",
+            self._set.name,
+        )
+        found = defaultdict(list)
+        for student, *fields in rows:
+            change = Change(*fields)
+            found[int(change.item) if change.kind in ABOUT_AN_ATTEMPT else student].append(change)
+        return dict(found)
+
+    @cached_property
+    def has_unclaimed_work(self) -> bool:
+        """Some work matches nobody on the roster, and staff have not said whose it is."""
+        rows = self._db.run(
+            "SELECT attempts.id, student FROM students JOIN senders ON student = students.id "
+            "JOIN attempts ON sender = senders.name WHERE NOT enrolled AND NOT assigned "
+            "AND assignment = ? AND EXISTS (SELECT 1 FROM students WHERE enrolled)",
+            self._set.name,
+        )
+        return any(
+            student not in self.teams.of and not self.decisions(student, [attempt]).discarded
+            for attempt, student in rows
+        )
+
+    def attempts(self, student: str) -> list[Attempt]:
+        whose, value = "SELECT name FROM senders WHERE student = ?", student
+        if team := self.teams.of.get(student):
+            whose, value = "SELECT key FROM json_each(?)", json.dumps(self.teams.senders[team])
+        query = f"SELECT * FROM attempts WHERE sender IN ({whose}) AND assignment = ?"
+        return in_order(Attempt(*row) for row in self._db.run(query, value, self._set.name))
+
+    def about(self, student: str, attempts: Iterable[int]) -> list[Change]:
+        """The changes about a student or these attempts, with those that were withdrawn."""
+        keys: list[str | int] = [student, *attempts]
+        return [it for key in keys for it in self.changes.get(key, ())]
+
+    def decisions(self, student: str, attempts: Iterable[int] = ()) -> Decisions:
+        """A team hands in once, so it has one deadline: the latest of its members'."""
+        own = in_force(self.about(student, attempts))
+        if team := self.teams.of.get(student):
+            everyone = sorted(
+                {*team.members, *self.teams.senders[team].values()} & self.changes.keys()
+            )
+            extensions = [own.extension, *(in_force(self.changes[it]).extension for it in everyone)]
+            latest = max(extensions, key=lambda it: deadline(self._set, it) or 0)
+            return replace(own, extension=latest)
+        return own
 
 
 class Gradebook:
@@ -35,8 +118,8 @@ class Gradebook:
     def __init__(self, course: Course, state: Path) -> None:
         self.course, self.state = course, state
         self.db = Database(state)
-        self.cache_key = cache(lambda name: cache_key(course, course.sets[name]))
-        self.results = Results(self.db, course, self.cache_key)
+        self.results = Results(self.db, course)
+        self.cache_key = self.results.cache_key
         self._intake = cache(lambda name: intake.Intake(course, course.sets[name]))
         self._situations: dict[str, Situation] = {}
         self._edition = self.db.edition
@@ -56,6 +139,9 @@ class Gradebook:
         if problem_set.name not in self._situations:
             self._situations[problem_set.name] = Situation(self.db, self.course, problem_set)
         return self._situations[problem_set.name]
+
+    def set_names(self) -> Names:
+        return Names(self.db, self.course, SETS)
 
     def record_names(self, problem_set: ProblemSet) -> None:
         """Before storing anything about a set, so that a later rename is noticed."""
@@ -87,7 +173,8 @@ class Gradebook:
 
     def the_class(self) -> list[Student]:
         """Those whom an export lists: the roster, or everyone if there is none."""
-        return [it for it in self.people() if it.enrolled] or self.people()
+        people = self.people()
+        return [it for it in people if it.enrolled] or people
 
     def submitters(self, problem_set: ProblemSet) -> list[str]:
         """Those with any work, their teammates included."""
@@ -113,7 +200,7 @@ class Gradebook:
         situation = self.situation(problem_set)
 
         def set_apart(student: str) -> tuple[bool, int]:
-            decided = in_force(situation.changes.get(student, ()))
+            decided = situation.decisions(student)
             return bool(decided.excusal) or TOTAL in decided.overrides, len(decided.overrides)
 
         teams = {self.teammates(problem_set, it) for it in self.submitters(problem_set)}
@@ -123,25 +210,14 @@ class Gradebook:
 
     def attempts(self, problem_set: ProblemSet, student: str) -> list[Attempt]:
         """The student's or their team's, as they were handed in, oldest first."""
-        return self._attempts(self.situation(problem_set), problem_set, student)
-
-    def _attempts(self, situation: Situation, ours: ProblemSet, student: str) -> list[Attempt]:
-        whose, value = "SELECT name FROM senders WHERE student = ?", student
-        if team := situation.teams.of.get(student):
-            whose, value = "SELECT key FROM json_each(?)", json.dumps(situation.teams.senders[team])
-        rows = self.db.run(
-            f"SELECT * FROM attempts WHERE sender IN ({whose}) AND assignment = ?", value, ours.name
-        )
-        return in_order(Attempt(*row) for row in rows)
+        return self.situation(problem_set).attempts(student)
 
     def files(self, attempt: Attempt) -> intake.Files:
         return joined_files(attempt.files, self.course.sets[attempt.assignment], self.db.load_files)
 
     def submission(self, attempt: Attempt) -> Submission:
-        problem_set, select = (
-            self.course.sets[attempt.assignment],
-            self._intake(attempt.assignment).select,
-        )
+        problem_set = self.course.sets[attempt.assignment]
+        select = self._intake(attempt.assignment).select
         if not (former := self.situation(problem_set).names.former):
             return select(self.files(attempt))
         work = select(with_new_questions(self.files(attempt), problem_set, former))
@@ -192,7 +268,7 @@ class Gradebook:
     def _ungraded(self, problem_set: ProblemSet, student: Student) -> list[Grade]:
         """One for each contender, or one with no attempt."""
         situation, late = self.situation(problem_set), self.course.late
-        handed = self._attempts(situation, problem_set, student.id)
+        handed = situation.attempts(student.id)
         decisions = situation.decisions(student.id, [it.id for it in handed])
         kept = in_order(
             it._replace(time=decisions.times[it.id], trusted=True, doubt="")
@@ -255,9 +331,8 @@ class Gradebook:
 
     def changes(self, problem_set: ProblemSet, student: str) -> list[Change]:
         """About the student or their attempts, oldest first, with those that were withdrawn."""
-        keys: list[str | int] = [student, *(it.id for it in self.attempts(problem_set, student))]
-        changes = self.situation(problem_set).changes
-        return sorted((it for key in keys for it in changes.get(key, ())), key=lambda it: it.time)
+        attempts = [it.id for it in self.attempts(problem_set, student)]
+        return sorted(self.situation(problem_set).about(student, attempts), key=lambda it: it.time)
 
     def record_change(
         self,

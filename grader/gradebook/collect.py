@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from grader.course import ProblemSet
 from grader.gradebook.book import Gradebook
+from grader.gradebook.lateness import deadline
 from grader.gradebook.people import identify, roster_matcher
 from grader.gradebook.records import Attempt, Doubt, Handin
 from grader.text import printable
@@ -30,6 +31,7 @@ def collecting(
 ) -> Iterator[Taken]:
     """Each submission once it is safely stored."""
     matcher, now = roster_matcher(book), time.time()
+    due = deadline(problem_set, None)
     for batch in _batches(handins):
         taken = []
         with book.db.transaction():
@@ -38,7 +40,6 @@ def collecting(
                 sender = printable(handin.student)
                 clues = {field: printable(text) for field, text in handin.clues.items() if text}
                 student = identify(book, matcher, sender, clues)
-                flagged = handin.flagged_late is not None
                 attempt = Attempt(
                     id=0,
                     assignment=problem_set.name,
@@ -48,9 +49,7 @@ def collecting(
                     time=handin.time.timestamp() if handin.time else None,
                     trusted=handin.trusted and handin.time is not None,
                     flagged_late=handin.flagged_late,
-                    flagged_against=problem_set.due.timestamp()
-                    if flagged and problem_set.due
-                    else None,
+                    flagged_against=None if handin.flagged_late is None else due,
                     reference=printable(handin.reference),
                     sequence=handin.sequence,
                     doubt=handin.doubt,
@@ -114,11 +113,8 @@ def _mismatch(new: Attempt, earlier: list[Attempt]) -> Doubt:
         timed = any(it.time and it.doubt != "worksheet" for it in own if it not in others)
         return "repeated" if timed else ""
     # Other files were in the LMS after this time, yet these are said to be the newest.
-    return (
-        "worksheet"
-        if any(it.time is None and (new.time or 0) < it.collected for it in others)
-        else ""
-    )
+    overtaken = any(it.time is None and (new.time or 0) < it.collected for it in others)
+    return "worksheet" if overtaken else ""
 
 
 def _certainty(attempt: Attempt) -> tuple[bool, bool, bool]:

@@ -9,7 +9,7 @@ from grader.gradebook.grades import TOTAL, Grade, in_force, maximums
 from grader.gradebook.lateness import FLAGGED_BEFORE, deadline
 from grader.gradebook.people import find_student
 from grader.gradebook.records import Kind
-from grader.gradebook.times import parse_time, show_time
+from grader.gradebook.times import show_time, typed_time
 from grader.results import tidy
 
 MAX_DAYS = 3650
@@ -36,7 +36,7 @@ class StudentFile:
             if not days or not 0 < days <= MAX_DAYS:
                 raise UserError(f"An extension is of more than 0 days, and at most {MAX_DAYS}.")
             return self._record("extension", "days", days)
-        time = parse_time(until, course).timestamp()
+        time = typed_time(until, course).timestamp()
         if time <= due.timestamp():
             raise UserError(
                 f"{until} is not after the deadline, {show_time(due.timestamp(), course)}."
@@ -81,7 +81,7 @@ class StudentFile:
         ]
         timed = [it for it in numbers if it in grade.decisions.times] if when is None else []
         attempt = attempt or (timed or doubtful or numbers)[-1]
-        time = None if when is None else parse_time(when, self._book.course).timestamp()
+        time = None if when is None else typed_time(when, self._book.course).timestamp()
         self._record("time", str(attempt), time, grade.decisions.times.get(attempt))
 
     def accept(self, accepted: bool) -> None:

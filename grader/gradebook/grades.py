@@ -1,18 +1,62 @@
-"""A grade, derived afresh from attempts, results, marks and staff changes."""
+"""A grade, derived afresh from attempts, results, marks and staff changes.
 
-from collections.abc import Iterable
+One rule says what leaves the gradebook: a grade is final only while nothing holds it back.
+A hold is work that is not done yet, or evidence that conflicts. Each names what settles it.
+"""
+
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from grader.course import ProblemSet
-from grader.gradebook.holds import Hold, holds
-from grader.gradebook.lateness import Lateness
+from grader.gradebook.lateness import FLAGGED_BEFORE, Lateness
 from grader.gradebook.marks import Answer
 from grader.gradebook.records import Attempt, Change, StoredResult, Student, Team
 from grader.results import Result, tidy
 
 TOTAL = ""
 """The item of an override of the whole grade."""
+
+NO_SUBMISSION = "no submission"
+NOT_GRADED = "not graded"
+
+_SAY_WHEN = "`grade handed-in {set} STUDENT TIME`"
+_CHOOSE = (
+    "see `grade history STUDENT {set}`, and run `grade discard {set} ATTEMPT` on the wrong one"
+)
+_DOUBTS = {
+    "worksheet": (
+        "the files and the worksheet are from different downloads",
+        f"download both again for `grade collect {{set}} ZIP --worksheet FILE`, or run {_SAY_WHEN}",
+    ),
+    "repeated": ("worksheets give the same files two times, and one is late", _CHOOSE),
+    "zone": ("its time is in a zone that is not the course's", f"run {_SAY_WHEN}"),
+    "rival": ("teammates handed in different code, with no times", _CHOOSE),
+}
+
+
+class Hold(NamedTuple):
+    """Why a grade is not final. `cause` is fit for the student, and `mend` is for staff."""
+
+    cause: str
+    mend: str
+    waiting: bool = False
+    """Only work is outstanding, so the points so far mean something."""
+
+    @property
+    def conflict(self) -> bool:
+        """It takes a decision by staff, and will not go away as the term's work is done."""
+        return not self.waiting and self.cause not in (NO_SUBMISSION, NOT_GRADED)
+
+    @property
+    def in_words(self) -> str:
+        return f"{self.cause} ({self.mend})"
+
+
+TORN = Hold("in more than one team", "run `grade teams {set} FILE` with the right teams")
+SAY_WHOSE = "run `grade assign`, `grade teams` or `grade discard` on the work that matches nobody"
+CODE_ELSEWHERE = Hold("it holds no code, and some other work has no owner yet", SAY_WHOSE)
 
 
 @dataclass(frozen=True)
@@ -157,7 +201,8 @@ class Grade:
 
     @cached_property
     def holds(self) -> tuple[Hold, ...]:
-        return tuple(holds(self))
+        name, found = self.problem_set.name, () if self.excused else _holds(self)
+        return tuple(it._replace(mend=it.mend.replace("{set}", name)) for it in found)
 
     @property
     def missing(self) -> tuple[str, ...]:
@@ -193,3 +238,58 @@ def best(grades: list[Grade]) -> Grade:
         return round((grade.autograded + grade.written + hoped) * kept, 6), not hoped, kept
 
     return grades[0] if len(grades) == 1 else max(reversed(grades), key=promise)
+
+
+def _holds(grade: Grade) -> Iterator[Hold]:
+    if grade.total_is_set:
+        yield from _changed_maximums(grade)
+        return
+    if grade.conflicts:
+        # Until these are settled, any other advice could be wrong.
+        yield from grade.conflicts
+        return
+    if not grade.attempt:
+        yield Hold(NO_SUBMISSION, "--missing-zero gives 0")
+        return
+    yield from _changed_maximums(grade)
+    yield from _doubtful_times(grade)
+    for library in sorted({name for it in grade.candidates for name in it.missing_libraries}):
+        yield library_hold(library, grade.problem_set.name)
+    if grade.ungraded:
+        yield Hold(NOT_GRADED, "run `grade autograde {set}`")
+    if grade.stale:
+        yield Hold("graded before the checks changed", "run `grade autograde {set}`", True)
+    if grade.unmarked:
+        yield Hold("written answers not marked", "run `grade mark {set}`", True)
+
+
+def _changed_maximums(grade: Grade) -> Iterator[Hold]:
+    for item, change in grade.overrides.items():
+        if (most := grade.most(item)) is None or not change.value or (item and grade.total_is_set):
+            continue
+        if change.value > most or change.out_of not in (None, most):
+            part, option = (f"`{item}`", f" --exercise {item}") if item else ("the set", "")
+            yield Hold(
+                f"the maximum of {part} has changed since staff set its points",
+                f"run `grade override {{set}} STUDENT POINTS{option} --reason TEXT` again",
+            )
+
+
+def _doubtful_times(grade: Grade) -> Iterator[Hold]:
+    rivals = [(it.attempt, it.lateness) for it in grade.candidates if it.attempt]
+    # Even one that loses now would, if it was on time, replace the work before it.
+    if any(late.doubt == FLAGGED_BEFORE for _, late in rivals):
+        yield Hold(FLAGGED_BEFORE, f"run {_SAY_WHEN}")
+    doubts = {attempt.doubt for attempt, _ in rivals}
+    counted = grade.attempt and grade.attempt.files
+    if len({late.percent for it, late in rivals if it.files == counted}) < 2:
+        doubts.discard("repeated")
+    yield from (Hold(*words) for doubt, words in _DOUBTS.items() if doubt in doubts)
+
+
+def library_hold(library: str, set_name: str) -> Hold:
+    return Hold(
+        f"it imports `{library}`, which was not installed",
+        f"install that and run `grade autograde {set_name}`, "
+        f"or run `grade accept {set_name} STUDENT...`",
+    )

@@ -43,29 +43,32 @@ def lateness(
 ) -> Lateness:
     if own_deadline is None or problem_set.due is None:
         return Lateness(doubt=NO_DEADLINE if attempt.flagged_late else "")
-    last_moment = own_deadline + 60 * policy.grace_minutes
-    if attempt.time is None:
-        if attempt.collected <= last_moment or attempt.flagged_late == 0:
-            return Lateness()
-        if not attempt.flagged_late:
-            return Lateness(doubt=UNKNOWN)
-        if own_deadline > (attempt.flagged_against or problem_set.due.timestamp()):
-            costs = policy.percent_per_day or policy.cutoff_days is not None
-            return Lateness(doubt=FLAGGED_BEFORE if costs else "")
-        return _late_by(1, policy, FLAGGED)
+    in_time = not lateness_at(attempt.collected, own_deadline, policy).days
+    if attempt.time is not None:
+        late = lateness_at(attempt.moment, own_deadline, policy)
+        return late if attempt.trusted or in_time else late._replace(doubt=CLAIMED)
+    if in_time or attempt.flagged_late == 0:
+        return Lateness()
+    if not attempt.flagged_late:
+        return Lateness(doubt=UNKNOWN)
+    if own_deadline > (attempt.flagged_against or problem_set.due.timestamp()):
+        costs = policy.percent_per_day or policy.cutoff_days is not None
+        return Lateness(doubt=FLAGGED_BEFORE if costs else "")
+    return _late_by(1, policy)._replace(doubt=FLAGGED)
+
+
+def lateness_at(time: float, own_deadline: float | None, policy: LatePolicy) -> Lateness:
     # Whole seconds, as people read a clock: 23:59:59.5 meets a deadline of 23:59:59.
-    time = math.floor(attempt.time if attempt.trusted else min(attempt.time, attempt.collected))
-    doubt = "" if attempt.trusted or attempt.collected <= last_moment else CLAIMED
-    if time <= last_moment:
-        return Lateness(doubt=doubt)
-    return _late_by(time - own_deadline, policy, doubt)
+    if own_deadline is None or math.floor(time) <= own_deadline + 60 * policy.grace_minutes:
+        return Lateness()
+    return _late_by(math.floor(time) - own_deadline, policy)
 
 
-def _late_by(seconds: float, policy: LatePolicy, doubt: str) -> Lateness:
+def _late_by(seconds: float, policy: LatePolicy) -> Lateness:
     days = math.ceil(seconds / DAY)
     if policy.cutoff_days is not None and seconds > policy.cutoff_days * DAY:
-        return Lateness(days, 100, doubt)
-    return Lateness(days, min(100, days * policy.percent_per_day), doubt)
+        return Lateness(days, 100)
+    return Lateness(days, min(100, days * policy.percent_per_day))
 
 
 def contenders(

@@ -8,17 +8,16 @@ from pathlib import Path
 from grader.course import ProblemSet
 from grader.errors import UserError
 from grader.gradebook.book import Gradebook
-from grader.gradebook.grades import Grade
-from grader.gradebook.holds import DRAFT, NO_SUBMISSION, SAY_WHOSE, renamed
+from grader.gradebook.grades import NO_SUBMISSION, SAY_WHOSE, Grade
 from grader.gradebook.lateness import FLAGGED_BEFORE
 from grader.gradebook.matching import share_a_name
 from grader.gradebook.people import unmatched
-from grader.gradebook.renames import SETS, Names
 from grader.results import tidy
 from grader.text import counted
 
 EXCUSED = "EX"
 NOT_ON_ROSTER = "Not on the roster (mend with `grade assign NAME STUDENT`)"
+_DRAFT = "the LMS calls the work a draft that was not submitted; it is graded all the same"
 
 
 class Notices:
@@ -37,22 +36,13 @@ class Notices:
 
     def add_timing(self, grade: Grade) -> None:
         """Doubts that hold nothing back."""
-        doubts = [
-            grade.lateness.doubt,
-            DRAFT if grade.attempt and grade.attempt.doubt == "draft" else "",
-        ]
-        for doubt in doubts:
+        is_draft = grade.attempt and grade.attempt.doubt == "draft"
+        for doubt in (grade.lateness.doubt, _DRAFT if is_draft else ""):
             if doubt not in ("", FLAGGED_BEFORE) and not grade.excused:
                 self.add(f"{grade.problem_set.name}, {doubt}", grade.student.id)
 
-    def add_conflicts(self, grade: Grade) -> None:
-        for hold in grade.holds:
-            if hold.conflict:
-                name = grade.problem_set.name
-                self.add(f"{name}, held back: {hold.cause} ({hold.mend})", grade.student.id)
-
     def add_lost_sets(self, book: Gradebook) -> None:
-        for hold in renamed(Names(book.db, book.course, SETS)):
+        for hold in book.set_names().holds():
             self.add(f"The set {hold.cause}. Its work is kept: {hold.mend}.")
 
 
@@ -65,7 +55,9 @@ def roll_call(book: Gradebook, problem_set: ProblemSet) -> Notices:
         notices.add(f"The work bears names that are not its students'. {_load_teams(problem_set)}.")
     for student in book.people():
         standing = book.standing(problem_set, student)
-        notices.add_conflicts(standing)
+        for hold in standing.holds:
+            if hold.conflict:
+                notices.add(f"{problem_set.name}, held back: {hold.in_words}", student.id)
         if not standing.attempt:
             if student.enrolled and not standing.excused:
                 notices.add("No submission", student.id)

@@ -52,7 +52,7 @@ def merge(db: Database, course: Course) -> bool:
 def _agree_on_the_term(db: Database, course: Course) -> None:
     """Two terms are never mixed. The side that is behind puts its own away."""
     ours, theirs = (
-        [name for (name,) in db.run(f"SELECT name FROM {schema}.past_terms ORDER BY ended")]
+        db.column(f"SELECT name FROM {schema}.past_terms ORDER BY ended")
         for schema in ("main", "theirs")
     )
     if ours[: len(theirs)] != theirs[: len(ours)]:

@@ -54,10 +54,8 @@ def assign(book: Gradebook, sender: str, name: str) -> Student:
         student = find_student(book, name)
         rows = book.db.run("SELECT student, clues FROM senders WHERE name = ?", printable(sender))
         if not rows:
-            senders = [known for (known,) in book.db.run("SELECT name FROM senders")]
-            raise UserError(
-                f"No work came under the name `{sender}`.{did_you_mean(sender, senders)}"
-            )
+            advice = did_you_mean(sender, book.db.column("SELECT name FROM senders"))
+            raise UserError(f"No work came under the name `{sender}`.{advice}")
         before, clues = rows[0]
         _link(book, printable(sender), json.loads(clues), before, student.id, True)
     return student
@@ -78,7 +76,7 @@ def enrol(
     new = {student.id: student for student in roster}
     dropped, stayed = [], set()
     with db.transaction():
-        bare = {name for (name,) in db.run("SELECT name FROM senders WHERE NOT assigned")}
+        bare = set(db.column("SELECT name FROM senders WHERE NOT assigned"))
         known = [it for it in book.students() if it.enrolled or it.id not in bare]
         _refuse_reused_ids(known, {k: it for k, it in new.items() if k not in same_people})
         for old in known:
@@ -159,9 +157,7 @@ def _differ(old: Student, new: Student, holders: dict[str, set[str]]) -> bool:
         return False
     # One of the two is known under another id.
     moved = any(holders[mark] != {old.id} for mark in _marks(old) ^ _marks(new))
-    if not (old.name and new.name):
-        return bool(accounts) and moved
-    if spellings(old) & spellings(new):
+    if not (old.name and new.name) or spellings(old) & spellings(new):
         return bool(accounts) and moved
     return bool(accounts) or moved or not share_a_name(old.name, new.name)
 

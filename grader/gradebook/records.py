@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from grader.intake import Files
-from grader.results import Result
+from grader.results import Result, tidy
 
 Doubt = Literal["", "worksheet", "repeated", "zone", "rival", "draft"]
-"""Why an attempt's record may mislead. `holds.py` has the words for each."""
+"""Why an attempt's record may mislead. `grades.py` has the words for each."""
 
 
 class Student(NamedTuple):
@@ -72,6 +72,13 @@ class Attempt(NamedTuple):
     """None until it matters, which is once the student has another attempt."""
     reply_to: str = ""
 
+    @property
+    def moment(self) -> float:
+        """When it came in, by the best evidence. No claim is later than its collection."""
+        if self.time is None:
+            return self.collected
+        return self.time if self.trusted else min(self.time, self.collected)
+
 
 class Team(NamedTuple):
     """Students who hand in one set together."""
@@ -92,6 +99,10 @@ class StoredResult:
     """The `Result` as JSON. It is large, so it is parsed only on demand."""
     missing_libraries: tuple[str, ...] = ()
     """What the work imports and the grading machine lacked, if it lost any points."""
+
+    @property
+    def score(self) -> float:
+        return tidy(sum(self.scores.values()))
 
     @cached_property
     def result(self) -> Result:

@@ -2,12 +2,13 @@
 
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Iterator
 from dataclasses import replace
 
 from grader.course import Course, ProblemSet
 from grader.errors import UserError, did_you_mean
 from grader.gradebook.database import Database
+from grader.gradebook.grades import Hold
 from grader.intake import Files
 from grader.intake.names import parse_name
 from grader.source.scan import mask, statements
@@ -25,7 +26,8 @@ class Names:
         self._db, self._within = db, within
         rows = db.run("SELECT name, now FROM names WHERE assignment = ? ORDER BY name", within)
         known = [name for name, now in rows if now is None]
-        self.current = _current(course, within)
+        ours = None if within == SETS else course.sets[within]
+        self.current = [*ours.exercises, *ours.written] if ours else list(course.sets)
         self.former = {name: now for name, now in rows if now and name not in self.current}
         """Each old name, with what it is now."""
         self.new = [name for name in self.current if name not in known]
@@ -44,11 +46,15 @@ class Names:
         for name in () if self.gone else self.new:
             self._db.insert("names", self._within, name, None, on_conflict="REPLACE")
 
-
-def _current(course: Course, within: str) -> Collection[str]:
-    if within == SETS:
-        return course.sets
-    return [*course.sets[within].exercises, *course.sets[within].written]
+    def holds(self) -> Iterator[Hold]:
+        """For each name that has gone."""
+        new = self.new[0] if len(self.new) == 1 else "NEW"
+        for old in self.gone:
+            command = "grade rename " + (f"{self._within}.{old}" if self._within else old)
+            yield Hold(
+                f"`{old}` has left course.toml and may have a new name",
+                f"run `{command} {new}`, or `{command} --removed`",
+            )
 
 
 def rename(db: Database, course: Course, within: str, old: str, new: str) -> None:

@@ -1,13 +1,17 @@
 """Stored results. One serves every attempt with the same files, until the course changes."""
 
 import json
-from collections.abc import Callable
+import sys
+from dataclasses import fields
 from functools import cache, cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
-from grader.course import Course
-from grader.gradebook.cache_key import engine_key, is_installed
+from grader.course import Course, ProblemSet
 from grader.gradebook.database import Database
 from grader.gradebook.records import Attempt, StoredResult
+from grader.judge.sources import digest, engine_digest
 from grader.results import Result
 
 _OF_FILES = "FROM results WHERE files = ?1 AND assignment = ?2"
@@ -15,16 +19,23 @@ _CURRENT = "(cache_key = ?3 OR cache_key IN (SELECT old_key FROM upgraded WHERE 
 
 
 class Results:
-    """The results in one gradebook. `cache_key` gives a set's, by its name."""
+    """The results in one gradebook."""
 
-    def __init__(self, db: Database, course: Course, cache_key: Callable[[str], str]) -> None:
-        self._db, self._course, self._cache_key = db, course, cache_key
-        self._is_installed = cache(is_installed)
+    def __init__(self, db: Database, course: Course) -> None:
+        self._db, self._course = db, course
+        self.cache_key = cache(lambda name: _cache_key(course, course.sets[name]))
+        """A set's, by its name: a digest of all in the course that decides a result."""
+        self._is_installed = cache(_is_installed)
         self.adopt_upgraded()
 
     @cached_property
     def engine(self) -> str:
-        return engine_key()
+        """The key of `grade`, Python and numpy. A result with another stands until a regrade."""
+        # Importing numpy to ask would take longer than a whole regrade.
+        numpy = find_spec("numpy")
+        path = Path(numpy.origin).with_name("version.py") if numpy and numpy.origin else None
+        versions = repr((sys.version_info[:2], engine_digest())).encode()
+        return digest([("", versions), ("numpy", path.read_bytes() if path else b"")])
 
     def adopt_upgraded(self) -> None:
         """Results of format 1 stand for the course as it is now, unless its exercises differ."""
@@ -35,11 +46,11 @@ class Results:
                 record = self._db.value("SELECT record FROM results WHERE cache_key = ?", old)
                 then = {it["name"]: it["max_score"] for it in json.loads(record)["exercises"]}
                 same = then == {it.name: it.points for it in problem_set.exercises.values()}
-                key = self._cache_key(name) if same else ""
+                key = self.cache_key(name) if same else ""
                 self._db.insert("upgraded", name, old, key, on_conflict="REPLACE")
 
     def _key(self, attempt: Attempt, sandbox: bool) -> tuple[str, str, str, bool]:
-        return attempt.files, attempt.assignment, self._cache_key(attempt.assignment), sandbox
+        return attempt.files, attempt.assignment, self.cache_key(attempt.assignment), sandbox
 
     def find(self, attempt: Attempt, sandbox: bool = True) -> StoredResult | None:
         """The one that is up to date (of two, by `sandbox`), or else the newest."""
@@ -49,10 +60,8 @@ class Results:
             *self._key(attempt, sandbox),
         )
         for stale, scores, written, record, missing in rows:
-            load = json.loads
-            return StoredResult(
-                bool(stale), load(scores), load(written), record, (*missing.split(),)
-            )
+            scores, written = json.loads(scores), json.loads(written)
+            return StoredResult(bool(stale), scores, written, record, tuple(missing.split()))
         return None
 
     def graded_by(self, attempt: Attempt, sandbox: bool) -> str | None:
@@ -82,3 +91,32 @@ class Results:
             self._db.insert(
                 "results", None, name, files, cache_key, sandbox, *texts, self.engine, missing
             )
+
+
+def _cache_key(course: Course, problem_set: ProblemSet) -> str:
+    """A result with another key is stale. Renaming the set changes nothing."""
+    settings = (
+        course.seed,
+        _chosen(course.limits),
+        problem_set.modules,
+        problem_set.preload,
+        [_chosen(it, "hints") for it in problem_set.exercises.values()],
+        [(it.name, it.file, it.cell) for it in problem_set.written.values()],
+    )
+    own = {problem_set.name: "SET", problem_set.written_file: "SET_written.md"}
+    files = sorted(
+        ("/".join(own.get(part, part) for part in path.split("/")), data)
+        for path, data in course.grading_files(problem_set).items()
+    )
+    return digest([("", repr(settings).encode()), *files])
+
+
+def _chosen(settings: Any, *ignored: str) -> list[tuple[str, object]]:
+    """Without the defaults, so that a key which a later version adds makes nothing stale."""
+    values = ((it, getattr(settings, it.name)) for it in fields(settings) if it.name not in ignored)
+    return sorted((field.name, value) for field, value in values if value != field.default)
+
+
+def _is_installed(library: str) -> bool:
+    """Finding a top-level name imports nothing."""
+    return library.isidentifier() and (library in sys.modules or find_spec(library) is not None)

@@ -47,11 +47,8 @@ class Watcher:
     def _since(self, table: str) -> set[str]:
         last = self._newest[table]
         if source := _WHOSE[table]:
-            return {
-                row[0]
-                for row in self._db.run(f"SELECT student FROM {source} WHERE new.id > ?", last)
-            }
-        graded = self._db.run("SELECT files FROM results WHERE id > ?", last)
-        parts = {part for (files,) in graded for part in digests(files)}
+            return set(self._db.column(f"SELECT student FROM {source} WHERE new.id > ?", last))
+        graded = self._db.column("SELECT files FROM results WHERE id > ?", last)
+        parts = {part for files in graded for part in digests(files)}
         rows = self._db.run(f"SELECT files, student FROM attempts {_SENT}")
         return {student for files, student in rows if files in parts}

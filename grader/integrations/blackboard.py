@@ -3,8 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 from functools import partial
 from io import BytesIO
 from os.path import commonprefix
@@ -14,7 +13,7 @@ from grader.errors import UserError
 from grader.gradebook import Handin
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher
-from grader.gradebook.times import zone
+from grader.gradebook.times import in_zone, zone
 from grader.intake.entries import Entry
 from grader.integrations import Lms, Service, lms
 from grader.integrations.folder import Item, Source, SourceRequest
@@ -26,9 +25,6 @@ UPLOAD = re.compile(
 )
 _COLUMN = re.compile(r"(.+?) *(?:\[[^\]\d]*(\d[\d.,]*)([^\]]*)\])? *\|\d+")
 _NOTHING_TYPED = ("There is no student submission text data", "There are no student comments")
-# Hours from UTC. `CST`, `IST` and `BST` each name several zones.
-_OFFSETS = {"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EDT": -4, "EST": -5, "CDT": -5}
-_OFFSETS |= {"MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
 
 
 def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
@@ -90,19 +86,16 @@ def _title(names: set[str], receipts: dict[tuple[str, ...], str]) -> str:
 
 def _time(key: tuple[str, str], receipt: str, request: SourceRequest) -> tuple[datetime, bool]:
     """The time, and whether its zone is sure. Only the receipt names the zone."""
-    with suppress(ValueError):
-        time = datetime.strptime(key[1], "%Y-%m-%d-%H-%M-%S").replace(
-            tzinfo=zone(request.book.course)
-        )
-        named = re.search(
-            r"\d:\d\d:\d\d.*? ([A-Z]{3,5}) *$", receipt.partition("\n\n")[0], re.MULTILINE
-        )
-        if not named or named[1] == time.tzname() or not request.problem_set.due:
-            return time, True
-        if named[1] in _OFFSETS:
-            return time.replace(tzinfo=timezone(timedelta(hours=_OFFSETS[named[1]]))), True
-        return time, False
-    raise UserError(f"`{key[0]}_attempt_{key[1]}` is named as by Blackboard, but that is no time.")
+    try:
+        time = datetime.strptime(key[1], "%Y-%m-%d-%H-%M-%S")
+    except ValueError:
+        name = f"{key[0]}_attempt_{key[1]}"
+        raise UserError(f"`{name}` is named as by Blackboard, but that is no time.") from None
+    course, head = request.book.course, receipt.partition("\n\n")[0]
+    named = request.problem_set.due and re.search(r"\d:\d\d:\d\d.*? ([A-Z]{3,5}) *$", head, re.M)
+    if named and (sure := in_zone(time, named[1], course)):
+        return sure, True
+    return time.replace(tzinfo=zone(course)), not named
 
 
 def rows(ledger: Ledger) -> Iterator[list[object]]:

@@ -10,9 +10,8 @@ from grader.errors import UserError
 from grader.gradebook import Handin
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher
-from grader.gradebook.times import zone
+from grader.gradebook.times import written_time, zone
 from grader.integrations import Lms, Service, lms
-from grader.integrations.dates import written_time
 from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet
 

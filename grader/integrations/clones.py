@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from os.path import commonprefix
 from pathlib import Path
 from urllib.parse import quote
 
 from grader.course import ProblemSet
+from grader.course.model import LatePolicy
 from grader.errors import UserError
 from grader.gradebook import Gradebook
-from grader.gradebook.lateness import deadline
+from grader.gradebook.lateness import deadline, lateness_at
 from grader.gradebook.people import roster_matcher
 from grader.gradebook.records import Handin, Student
 from grader.intake import Files
@@ -31,8 +32,7 @@ def download(folder: Path | None, items: list[Item], request: SourceRequest) -> 
     repositories = [it for it in items if it.is_folder and git_folder(folder / it.name)]
     names = {it.name for it in repositories}
     rest = plain_folder([it for it in items if it.name not in names], request)
-    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
-    shared = "".join(letters[0] for letters in alike) if len(names) > 1 else ""
+    shared = commonprefix(list(names)) if len(names) > 1 else ""
     slugs = request.problem_set.name, folder.resolve().name.removesuffix("-submissions")
     known_prefix = re.compile(rf"^(.*?-)??({'|'.join(map(re.escape, slugs))})-(?=.)")
     matcher = roster_matcher(request.book)
@@ -42,10 +42,10 @@ def download(folder: Path | None, items: list[Item], request: SourceRequest) -> 
             sender = known_prefix.sub("", item.name.removesuffix(".git"))
             # A prefix that all share is dropped only where the roster bears that out.
             clues = {"github": item.name[shared.rfind("-") + 1 :]} if "-" in shared else {}
-            due = _last_moment(matcher.match(sender, clues) or sender, request)
+            due = _deadline(matcher.match(sender, clues) or sender, request)
             try:
                 with open_repository(folder / item.name) as repository:
-                    found = _commits(repository, sender, clues, due)
+                    found = _commits(repository, sender, clues, due, request.book.course.late)
             except Unreadable as cause:
                 note = f"The files on disk were taken, as the repository was not read: {cause}"
                 request.tell(f"`{item.name}`: {note}")
@@ -86,12 +86,12 @@ def by_pattern(pattern: str, request: SourceRequest) -> Source:
         student, due = visit
         try:
             with fetch(repository_url(pattern, student, request.problem_set.name)) as repository:
-                return _commits(repository, student.id, {}, due)
+                return _commits(repository, student.id, {}, due, request.book.course.late)
         except Unreadable as cause:
             return f"The repository of `{student.id}` was not read: {cause}"
 
     def handins() -> Iterator[Handin]:
-        visits = ((student, _last_moment(student.id, request)) for student in students)
+        visits = ((student, _deadline(student.id, request)) for student in students)
         for found in parallel_map(read, visits, AT_ONCE):
             if isinstance(found, str):
                 request.tell(found)
@@ -127,21 +127,20 @@ def repository_url(pattern: str, student: Student, set_name: str) -> str:
     return FIELD.sub(fill, pattern)
 
 
-def _last_moment(student: str, request: SourceRequest) -> float | None:
-    book, problem_set = request.book, request.problem_set
-    due = deadline(problem_set, book.situation(problem_set).decisions(student, []).extension)
-    return None if due is None else due + 60 * book.course.late.grace_minutes
+def _deadline(student: str, request: SourceRequest) -> float | None:
+    ours = request.problem_set
+    return deadline(ours, request.book.situation(ours).decisions(student).extension)
 
 
 def _commits(
-    repository: Repository, sender: str, clues: dict[str, str], due: float | None
+    repository: Repository, sender: str, clues: dict[str, str], due: float | None, late: LatePolicy
 ) -> list[Handin]:
     """The newest commit, and before it the last that claims to be on time."""
     history = repository.history()
-    on_time = next((it for it in history if due is None or it.time.timestamp() <= due), history[0])
+    on_time = (it for it in history if not lateness_at(it.time.timestamp(), due, late).days)
     return [
         Handin(sender, repository.files(it.id), it.time, reference=it.id, clues=clues)
-        for it in dict.fromkeys([on_time, history[0]])
+        for it in dict.fromkeys([next(on_time, history[0]), history[0]])
     ]
 
 

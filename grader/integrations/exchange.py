@@ -7,7 +7,6 @@ from pathlib import Path
 from grader import exchange
 from grader.gradebook import Handin
 from grader.gradebook.people import roster_matcher
-from grader.gradebook.renames import SETS, Names
 from grader.gradebook.terms import term_start
 from grader.intake.names import listed
 from grader.integrations import Service
@@ -32,8 +31,7 @@ def download(folder: Path | None, items: list[Item], request: SourceRequest) -> 
 
 def names_of(request: SourceRequest) -> list[str]:
     """A release from before a rename still hands in under the set's old name."""
-    book, name = request.book, request.problem_set.name
-    former = Names(book.db, book.course, SETS).former
+    name, former = request.problem_set.name, request.book.set_names().former
     return [name, *(old for old, now in former.items() if now == name)]
 
 

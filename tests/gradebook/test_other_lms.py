@@ -8,7 +8,7 @@ from gradebook.term import HALF, RIGHT, table, zipped
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.integrations.dates import written_time
+from grader.gradebook.times import written_time
 
 RECEIPT = """Name: {name}
 Assignment: PS_1

@@ -204,6 +204,7 @@ def test_nobody_hands_in_for_a_classmate(term, deposit):
         ("2020-03-01 09:01:00.000001 America/Los_Angeles", 9),
         ("2020-03-01 23:00:00 Etc/GMT-8", 10),
         ("2020-03-01 13:00:00-05:00", 9),
+        ("2020-03-01 12:01:00.000001 EST", 9),
     ],
 )
 def test_nbgraders_timestamp_may_name_its_zone(term, stamp, total):

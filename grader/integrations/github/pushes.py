@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
-from grader.gradebook import Attempt, Grade, Gradebook, Handin, Student
+from grader.gradebook import Grade, Gradebook, Handin, Student
 from grader.gradebook.collect import collecting
-from grader.gradebook.lateness import lateness
+from grader.gradebook.lateness import lateness_at
 from grader.gradebook.ledger import Notices
 from grader.intake.entries import Unreadable
 from grader.integrations.clones import AT_ONCE, FIELD, repository_url, with_teams
@@ -155,9 +155,7 @@ class _Visit:
         return wanted
 
     def _price(self, time: datetime) -> int | None:
-        problem_set, moment = self.standing.problem_set, time.timestamp()
-        attempt = Attempt(0, problem_set.name, "", "", moment, moment, True, None, None, "")
-        late = lateness(attempt, self.standing.deadline, problem_set, self.course.late)
+        late = lateness_at(time.timestamp(), self.standing.deadline, self.course.late)
         return late.days if late.percent < 100 else None
 
     def _take(self, mirror: Mirror, version: Version) -> None:

@@ -9,7 +9,6 @@ from pathlib import Path
 from grader.course import ProblemSet
 from grader.gradebook import Grade, Gradebook, Student
 from grader.gradebook.autograde import Autograder
-from grader.gradebook.holds import library_hold
 from grader.gradebook.ledger import Ledger, Options, roll_call
 from grader.gradebook.people import enrol
 from grader.integrations.clones import AT_ONCE
@@ -74,10 +73,8 @@ def grade_sets(
             students += 1
             if report.score is None:
                 findings.failures.add(f"{name}, the grader failed, so no grade", report.student)
-            for hold in (library_hold(it, name) for it in report.lacking):
-                findings.notices.add(
-                    f"{name}, held back: {hold.cause} ({hold.mend})", report.student
-                )
+            for hold in report.holds:
+                findings.notices.add(f"{name}, held back: {hold.in_words}", report.student)
             for reason in json.loads(report.stored.record)["attention"]:
                 findings.notices.add(f"{name}, {reason}", report.student)
         for cause, whose in roll_call(book, problem_set).groups.items():

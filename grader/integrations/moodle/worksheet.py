@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from grader.errors import UserError
 from grader.gradebook.matching import squashed
-from grader.integrations.dates import written_time
+from grader.gradebook.times import written_time
 from grader.integrations.sheets import Columns, Sheet, cell, maximum_points, read_sheet
 
 _IDENTIFIER = re.compile(r"\D+(\d+)")

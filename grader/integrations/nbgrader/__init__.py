@@ -7,13 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from grader.errors import UserError
 from grader.exchange import login
 from grader.gradebook.records import Handin
 from grader.gradebook.terms import term_start
-from grader.gradebook.times import zone
+from grader.gradebook.times import in_zone, iso_time
 from grader.intake import Files, read_files
 from grader.intake.entries import folder_entries
 from grader.intake.names import listed
@@ -123,16 +122,10 @@ def _timestamp(text: str, request: SourceRequest) -> datetime | None:
     found = re.fullmatch(
         r"(.*?\d:\d\d[\d:.+-]*|[\d-]+)(?: ?([A-Za-z][\w/+-]*))?", text.strip()[:100]
     )
-    with suppress(ValueError, KeyError, OSError):
-        time = datetime.fromisoformat(found[1] if found else "")
-        if found and 1970 < time.year < 9000:
-            if found[2] in (None, "UTC", "GMT", "Z"):
-                return time if time.tzinfo else time.replace(tzinfo=UTC)
-            if (local := time.replace(tzinfo=zone(request.book.course))).tzname() == found[2]:
-                return local
-            # nbgrader writes its `timezone` setting as it is given.
-            if "/" in found[2]:
-                return time.replace(tzinfo=ZoneInfo(found[2]))
+    if found and (time := iso_time(found[1])):
+        # nbgrader writes its `timezone` setting as it is given.
+        if time := time if time.tzinfo else in_zone(time, found[2] or "UTC", request.book.course):
+            return time
     if text.strip():
         request.tell(
             f"The timestamp `{text.strip()[:60]}` cannot be read, so that time is unknown."
