@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from grader import intake
 from grader.course import Course, ProblemSet
 from grader.errors import UserError, did_you_mean
 from grader.gradebook.attempts import in_order, joined_files, versions
@@ -30,8 +29,12 @@ from grader.gradebook.records import ABOUT_AN_ATTEMPT, Attempt, Change, Kind, St
 from grader.gradebook.renames import SETS, Names, with_new_exercises, with_new_questions
 from grader.gradebook.results import Results
 from grader.gradebook.teams import Teams
+from grader.intake import Files
 from grader.submission import Submission
 from grader.text import printable
+
+if TYPE_CHECKING:
+    from grader.intake.selection import Intake
 
 
 class Situation:
@@ -120,7 +123,7 @@ class Gradebook:
         self.db = Database(state)
         self.results = Results(self.db, course)
         self.cache_key = self.results.cache_key
-        self._intake = cache(lambda name: intake.Intake(course, course.sets[name]))
+        self._intake = cache(partial(_intake, course))
         self._situations: dict[str, Situation] = {}
         self._edition = self.db.edition
 
@@ -212,7 +215,7 @@ class Gradebook:
         """The student's or their team's, as they were handed in, oldest first."""
         return self.situation(problem_set).attempts(student)
 
-    def files(self, attempt: Attempt) -> intake.Files:
+    def files(self, attempt: Attempt) -> Files:
         return joined_files(attempt.files, self.course.sets[attempt.assignment], self.db.load_files)
 
     def submission(self, attempt: Attempt) -> Submission:
@@ -349,6 +352,12 @@ class Gradebook:
         with self.db.transaction():
             self.record_names(problem_set)
             self.db.insert("changes", None, student, problem_set.name, *change)
+
+
+def _intake(course: Course, name: str) -> "Intake":
+    from grader.intake.selection import Intake  # Slow, and an export only reads what is stored.
+
+    return Intake(course, course.sets[name])
 
 
 def _student(id: str, name: str, enrolled: int, details: str) -> Student:

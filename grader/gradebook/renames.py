@@ -153,11 +153,7 @@ def with_new_exercises(
     for old, new in former.items():
         if new in problem_set.exercises and new.isidentifier():
             for path in sources.keys() & set(problem_set.modules):
-                if _binds(sources[path], old) and not _binds(sources[path], new):
+                bound = {it.binds for it in statements(mask(sources[path]))}
+                if old in bound and new not in bound:
                     sources[path] += f"\n{new} = {old}\n"
     return replace(work, sources=sources)
-
-
-def _binds(text: str, name: str) -> bool:
-    found = statements(mask(text))
-    return any(it.name == name or re.match(rf"{name} *[:=]", it.code) for it in found)

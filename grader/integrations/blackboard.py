@@ -14,7 +14,7 @@ from grader.gradebook import Handin
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher
 from grader.gradebook.times import in_zone, zone
-from grader.intake.entries import Entry
+from grader.intake.files import Entry
 from grader.integrations import Lms, Service, lms
 from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.sheets import cell, inert, read_sheet

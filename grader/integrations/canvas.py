@@ -1,6 +1,5 @@
 """Canvas: its download of submissions, its gradebook both ways, and its re-upload of files."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -14,6 +13,7 @@ from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.returning import Parcel, feedback_text
 from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet
 from grader.saving import zip_bytes
+from grader.source.notebook import notebook_of
 
 UPLOAD = re.compile(
     r"(?:(?P<early>LATE_)?(?P<anonymous>anon_[A-Za-z0-9]{5})"
@@ -133,10 +133,7 @@ def _in_kind(suffix: str, parcel: Parcel, grade: Grade) -> bytes:
     lines = feedback_text(grade).splitlines(keepends=True)
     lead = {".py": "# ", ".txt": ""}.get(suffix, "    ")
     text = "".join(lead + line for line in lines)
-    if suffix != ".ipynb":
-        return text.encode()
-    cells = [{"cell_type": "markdown", "metadata": {}, "source": text}]
-    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()
+    return notebook_of("markdown", [text]) if suffix == ".ipynb" else text.encode()
 
 
 SERVICE = Service(

@@ -13,6 +13,7 @@ from grader.errors import UserError
 from grader.integrations import template
 from grader.integrations.github.actions import public_summary
 from grader.results import Outcome, Result
+from grader.saving import write_files
 
 MAX_BYTES = 10 * 2**20
 _FROM_THE_RUNNER = {
@@ -64,9 +65,7 @@ def write_bundle(course: Course, problem_set: ProblemSet, out: Path) -> None:
     files = bundle_files(course, problem_set)
     if is_bundle:
         shutil.rmtree(out / "course")
-    for path, data in files.items():
-        (out / path).parent.mkdir(parents=True, exist_ok=True)
-        (out / path).write_bytes(data)
+    write_files(out, files)
 
 
 def result_record(result: Result, environment: Mapping[str, str]) -> dict[str, Any]:

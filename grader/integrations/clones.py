@@ -14,7 +14,7 @@ from grader.gradebook.lateness import deadline, lateness_at
 from grader.gradebook.people import roster_matcher
 from grader.gradebook.records import Handin, Student
 from grader.intake import Files
-from grader.intake.entries import Unreadable
+from grader.intake.files import Unreadable
 from grader.intake.names import parse_name
 from grader.integrations import Service
 from grader.integrations.folder import Item, Source, SourceRequest, mostly, noted, plain_folder

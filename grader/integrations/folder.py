@@ -13,7 +13,7 @@ from grader.errors import UserError
 from grader.gradebook import Gradebook
 from grader.gradebook.records import Handin
 from grader.intake import Files, from_entries, read_files
-from grader.intake.entries import (
+from grader.intake.files import (
     READ_ERRORS,
     Entry,
     Unreadable,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.course import Course, ProblemSet
-from grader.intake import Intake
+from grader.intake.selection import Intake
 from grader.integrations import template
 from grader.integrations.github.actions import with_output
 from grader.judge.job import Job

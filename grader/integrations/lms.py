@@ -13,7 +13,7 @@ from grader.gradebook.grades import max_score
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import squashed
 from grader.intake import Files, from_entries
-from grader.intake.entries import Entry
+from grader.intake.files import Entry
 from grader.integrations.folder import Item, Source, SourceRequest, plain_folder
 from grader.integrations.sheets import Sheet, inert, maximum_points
 

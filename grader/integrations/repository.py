@@ -19,7 +19,7 @@ from typing import IO, NamedTuple
 
 from grader.git import run, started
 from grader.intake import Files, from_entries
-from grader.intake.entries import MAX_ZIP_INDEX, Entry, Unreadable, disk_entry, refused
+from grader.intake.files import MAX_ZIP_INDEX, Entry, Unreadable, disk_entry, refused
 
 MAX_COMMITS = 10_000
 _READ_SECONDS = 60

@@ -37,7 +37,7 @@ def test_a_class_is_graded_once_and_then_reported_from_the_gradebook(term, monke
     assert stat.S_IMODE(term.state.stat().st_mode) == 0o700
 
     monkeypatch.setattr(pool, "grade_all", None)
-    monkeypatch.setattr("grader.intake.Intake.select", None)
+    monkeypatch.setattr("grader.intake.selection.Intake.select", None)
     assert term.records(folder) == term.records() == first
     shown = term.run("autograde", "hw1", folder).stdout
     assert "square: doubles" in shown and "nothing had changed" in shown

@@ -11,7 +11,7 @@ import pytest
 from gradebook.term import DAY, DUE, HALF, RIGHT
 from support import write_files
 
-from grader.intake.entries import Unreadable
+from grader.intake.files import Unreadable
 from grader.integrations.repository import open_repository
 
 

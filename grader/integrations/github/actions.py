@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader.course import Course, ProblemSet
-from grader.intake import Intake
+from grader.intake.selection import Intake
 from grader.judge.job import Job
 from grader.judge.pool import grade_one
 from grader.results import Outcome, Result, tidy

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from grader.git import run
 from grader.intake import Files
-from grader.intake.entries import Unreadable
+from grader.intake.files import Unreadable
 from grader.integrations.github.api import GitHub, Unavailable
 from grader.integrations.repository import open_repository
 from grader.text import one_line, shorten

@@ -12,7 +12,7 @@ from grader.gradebook import Grade, Gradebook, Handin, Student
 from grader.gradebook.collect import collecting
 from grader.gradebook.lateness import lateness_at
 from grader.gradebook.ledger import Notices
-from grader.intake.entries import Unreadable
+from grader.intake.files import Unreadable
 from grader.integrations.clones import AT_ONCE, FIELD, repository_url, with_teams
 from grader.integrations.github.api import NOT_FOUND, GitHub, Missing, Push, Unavailable
 from grader.integrations.github.mirror import Mirror, scratch_mirror

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from grader.integrations import template
 from grader.release.wheel import engine_wheel
+from grader.saving import write_files
 
 WORKFLOW = ".github/workflows/grade.yml"
 ENGINE = ".github/engine"
@@ -25,7 +26,5 @@ def write_staff_files(root: Path) -> list[str]:
     files = staff_files((root / "grader" / "cli" / "main.py").is_file())
     for old in (root / ENGINE).glob("*.whl"):
         old.unlink()
-    for path, data in files.items():
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        (root / path).write_bytes(data)
+    write_files(root, files)
     return list(files)

@@ -14,7 +14,7 @@ from grader.gradebook.records import Handin
 from grader.gradebook.terms import term_start
 from grader.gradebook.times import in_zone, iso_time
 from grader.intake import Files, read_files
-from grader.intake.entries import folder_entries
+from grader.intake.files import folder_entries
 from grader.intake.names import listed
 from grader.integrations import Service
 from grader.integrations.exchange import names_of, senders_of
