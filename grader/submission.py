@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from grader.source.scan import CELL_PATTERN
+from grader.source.scan import cell_place
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,6 @@ class Submission:
         """A line of one of the sources, as the student would look for it."""
         origin = self.origins.get(file, file)
         if origin.lower().endswith(".ipynb"):
-            above = self.sources.get(file, "").split("\n")[: max(line, 0)]
-            for back, text in enumerate(reversed(above)):
-                if cell := CELL_PATTERN.match(text):
-                    return f"{origin}, cell {cell[1]}, line {back}"
+            cell, line = cell_place(self.sources.get(file, ""), line)
+            origin += f", cell {cell}" if cell else ""
         return f"{origin}, line {line}"

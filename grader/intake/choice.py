@@ -8,7 +8,7 @@ from grader.intake.files import Files
 from grader.intake.names import in_package, is_named, listed, name_rank, shown
 from grader.intake.starter import Progress, Starter
 from grader.source.notebook import Cell
-from grader.source.scan import CELL_PATTERN, conflict_line
+from grader.source.scan import cell_place, conflict_line
 
 RULE = (
     "the proper name if that file has an answer, then most exercises answered, a module before "
@@ -218,9 +218,9 @@ def _conflict(candidate: Candidate) -> Iterator[str]:
     line = conflict_line(candidate.text)
     if line is None:
         return
-    where = f"line {line}"
-    if candidate.is_notebook:
-        where = "cell " + CELL_PATTERN.findall("\n".join(candidate.text.split("\n")[:line]))[-1]
+    where = (
+        f"cell {cell_place(candidate.text, line)[0]}" if candidate.is_notebook else f"line {line}"
+    )
     yield (
         f"{shown(candidate.path)} has merge-conflict markers, the first at {where}, and code with "
         "them in it cannot run. Keep one side of each conflict, and delete the markers."

@@ -214,6 +214,15 @@ def imported(masked: str) -> set[str]:
     }
 
 
+def cell_place(text: str, line: int) -> tuple[str, int]:
+    """The number of the cell that holds a line, or "" if none does, and the line within it."""
+    above = text.split("\n")[: max(line, 0)]
+    for back, header in enumerate(map(CELL_PATTERN.match, reversed(above))):
+        if header:
+            return header[1], back
+    return "", line
+
+
 def conflict_line(text: str) -> int | None:
     """The number of the first line that is a merge-conflict marker."""
     found = _CONFLICT.search(f"\n{text}")
