@@ -38,7 +38,7 @@ def add(
         raise UserError(f"--points takes a number from 0 to a million, not {points:g}.")
     vet_set_name(course, set_name)
     problem_set = course.sets.get(set_name) or ProblemSet(set_name)
-    if name in problem_set.exercises or name in problem_set.written:
+    if name in problem_set.parts:
         raise UserError(f"{set_name} already has `{name}`. Choose another name.")
     settings, solutions = course.root / "course.toml", course.solution_dir(problem_set)
     text, entry = course.read(settings), dict[str, Any]()

@@ -8,7 +8,8 @@ from dataclasses import replace
 from grader.course import stubs
 from grader.course.model import read_tree
 from grader.errors import UserError
-from grader.intake import Files, Intake
+from grader.intake import Files
+from grader.intake.selection import Intake
 from grader.judge.job import Job
 from grader.release.blocks import blocks
 from grader.sandbox.launch import launcher
@@ -42,10 +43,8 @@ class HandIns:
         return self._intake.select(Files(contents))
 
     def solution_files(self) -> dict[str, bytes]:
-        """A set's own folder may hold helpers too, as a student's may."""
-        folder = self._course.solution_dir(self._set)
-        names = [""] if self._set.folder else self._set.modules
-        return read_tree(folder, (folder / name for name in names))
+        paths = self._course.solution_paths(self._set)
+        return read_tree(self._course.solution_dir(self._set), paths)
 
     def solution(self) -> Submission:
         return self.of(self.solution_files())

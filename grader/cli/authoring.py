@@ -129,7 +129,7 @@ def import_(
     made = load_course(context.course_root).sets[set_name]
     said = f"{counted(len(made.exercises), 'exercise')}, worth {made.code_points:g}"
     if made.written:
-        points = sum(it.points for it in made.written.values())
+        points = made.written_points
         said += f", and {counted(len(made.written), 'question')} to mark by hand, worth {points:g}"
     click.echo(f"Imported {set_name}: {said}. The points are in course.toml.")
     for heading, lines in (("", draft.choices), ("Not carried over:\n", draft.losses)):

@@ -30,9 +30,9 @@ class Context:
     @property
     def course_root(self) -> Path:
         """Where the course is, or where a new one would go."""
-        here = Path.cwd()
-        above = (it for it in (here, *here.parents) if (it / "course.toml").is_file())
-        return self._course_dir or next(above, here)
+        from grader.course.load import find_root
+
+        return self._course_dir or find_root(Path.cwd()) or Path.cwd()
 
     @property
     def staff_course(self) -> Course:

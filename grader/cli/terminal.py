@@ -1,9 +1,11 @@
 """Results and tables, for a terminal."""
 
 import json
+import sys
 import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -18,6 +20,15 @@ def print_json(record: dict[str, Any]) -> None:
 
 def warn(text: str) -> None:
     click.secho(printable(text), fg="yellow", err=True)
+
+
+@contextmanager
+def progress(label: str, count: int) -> Iterator[Callable[[int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda steps: None
+        return
+    with click.progressbar(length=count, label=label, show_pos=True, file=sys.stderr) as bar:
+        yield lambda steps: bar.update(min(steps, count - bar.pos))
 
 
 def _width(text: str) -> int:

@@ -23,12 +23,15 @@ _EXPECTED: dict[Any, str] = {
 }
 
 
+def find_root(start: Path) -> Path | None:
+    """`start` if it holds a course, or else the nearest folder above it that does."""
+    return next((it for it in (start, *start.parents) if (it / "course.toml").is_file()), None)
+
+
 def find_course(start: Path) -> Course:
-    """The course in `start`, or in the nearest folder above it."""
     start = start.absolute()
-    for folder in (start, *start.parents):
-        if (folder / "course.toml").is_file():
-            return load_course(folder)
+    if root := find_root(start):
+        return load_course(root)
     raise UserError(
         f"No course.toml in {start} or above it. Change to the course's folder, "
         "or name it: grade --course DIR ..."
@@ -167,7 +170,7 @@ def _set_faults(problem_set: ProblemSet) -> Iterator[str]:
     for name in (problem_set.name, *problem_set.written):
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name):
             yield f"`{path}`: the name `{name}` may hold only letters, digits, `_` and `-`."
-    if not (problem_set.exercises or problem_set.written):
+    if not problem_set.parts:
         yield f"`{path}` needs at least one exercise or written question."
     if problem_set.exercises and not problem_set.modules:
         yield f"`{path}` needs the key `modules`: the files that students complete."
@@ -189,7 +192,7 @@ def _set_faults(problem_set: ProblemSet) -> Iterator[str]:
         if not question.points and any(item.points for item in question.rubric):
             yield f"`{path}.written.{name}` only deducts. Give its full marks, as in `start = 5`."
     for name in problem_set.core:
-        if name not in (parts := [*problem_set.exercises, *problem_set.written]):
+        if name not in (parts := problem_set.parts):
             yield f"`{path}.core` names `{name}`, which the set lacks.{did_you_mean(name, parts)}"
     earlier: list[str] = []
     owners: dict[str, str] = {}

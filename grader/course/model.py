@@ -10,6 +10,8 @@ from typing import Annotated, Literal
 from grader.errors import UserError, did_you_mean
 
 FORMAT = 1
+STARTER = ".release/starter/"
+"""In a release: pristine copies of the files that students edit or are given."""
 Signed = Annotated[float, "may be negative"]
 
 
@@ -151,6 +153,19 @@ class ProblemSet:
         return tuple(dict.fromkeys(files))
 
     @property
+    def python_modules(self) -> tuple[str, ...]:
+        return tuple(name for name in self.modules if name not in self.notebooks)
+
+    @property
+    def loaded_modules(self) -> tuple[str, ...]:
+        """Those that loading a submission imports: neither scripts nor notebooks."""
+        return tuple(name for name in self.python_modules if name not in self.scripts)
+
+    @property
+    def parts(self) -> dict[str, Exercise | Question]:
+        return {**self.exercises, **self.written}
+
+    @property
     def test_files(self) -> tuple[str, ...]:
         """The files that the exercises' `tests` name."""
         ids = (test for exercise in self.exercises.values() for test in exercise.tests)
@@ -171,6 +186,10 @@ class ProblemSet:
     def code_points(self) -> float:
         """The most that the checks give, without bonus exercises."""
         return sum(it.points for it in self.exercises.values() if not it.bonus)
+
+    @property
+    def written_points(self) -> float:
+        return sum(it.points for it in self.written.values())
 
     @property
     def written_file(self) -> str:
@@ -228,6 +247,11 @@ class Course:
     def solution_dir(self, problem_set: ProblemSet) -> Path:
         return self.solutions_dir / problem_set.folder
 
+    def solution_paths(self, problem_set: ProblemSet) -> list[Path]:
+        """A set's own folder may hold helpers too, as a student's may."""
+        folder = self.solution_dir(problem_set)
+        return [folder] if problem_set.folder else [folder / it for it in problem_set.modules]
+
     def provided_libraries(self, problem_set: ProblemSet) -> set[str]:
         """The import names, besides Python's own, that an answer can count on."""
         names = ("numpy", *self.libraries, *problem_set.preload)
@@ -264,7 +288,7 @@ class Course:
         """The helpers and data that a set gives, by relative path. A folder gives all it holds."""
         folder = self.starter_dir(problem_set)
         # Grading never uses a student's edits to these, and so neither do the student's checks.
-        pristine = self.root / ".release" / "starter"
+        pristine = self.root / STARTER
         if self.student_copy and all((pristine / name).exists() for name in problem_set.given):
             folder = pristine
         for path in (folder / name for name in problem_set.given):
@@ -281,12 +305,11 @@ class Course:
 
     def grading_files(self, problem_set: ProblemSet) -> dict[str, bytes]:
         """All that a set's hidden checks need besides course.toml, by path in the course."""
-        starter, solution = self.starter_dir(problem_set), self.solution_dir(problem_set)
-        others = self.sets.keys() - {problem_set.name}
+        starter, others = self.starter_dir(problem_set), self.sets.keys() - {problem_set.name}
         paths = [
             *(starter / name for name in self.given_files(problem_set)),
             *(it for it in sorted(self.suites_dir.glob("*")) if it.name not in others),
-            *(solution / name for name in ([""] if problem_set.folder else problem_set.modules)),
+            *self.solution_paths(problem_set),
             *(starter / name for name in (*problem_set.modules, problem_set.written_file)),
         ]
         return read_tree(self.root, paths)

@@ -164,6 +164,6 @@ def _for_modules(course: Course, problem_set: ProblemSet, text: str) -> str:
     for part in reversed(lesson_parts(text, course.lesson(problem_set))):
         if part.kind == "picture":
             lines.insert(part.lines.stop, "\n*`grade pictures` draws this with your functions.*\n")
-        elif part.kind != "text" and part.name in (*problem_set.exercises, *problem_set.written):
+        elif part.kind != "text" and part.name in problem_set.parts:
             lines[part.lines.start : part.lines.stop] = [readme.direction(problem_set, part.name)]
     return "\n".join(lines)

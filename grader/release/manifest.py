@@ -9,11 +9,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from grader.course.model import STARTER
 from grader.errors import UserError
 
 FORMAT = 1
 MANIFEST = ".release/manifest.json"
-STARTER = ".release/starter/"
 MAX_BYTES = 256 * 2**20
 MAX_FILES = 10_000
 _LEAVES_FOLDER = re.compile(r"[\\:\0]|(^|/)(\.{0,2}|\.git|\.venv)(/|$)", re.IGNORECASE)

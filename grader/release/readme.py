@@ -92,7 +92,7 @@ def with_points(questions: str, problem_set: ProblemSet) -> str:
 
 def worth(problem_set: ProblemSet, name: str) -> str:
     """The points of an exercise or question, and whether it is core where the set says."""
-    part = problem_set.exercises.get(name) or problem_set.written[name]
+    part = problem_set.parts[name]
     rank = ", core" if name in problem_set.core else ", extra" if problem_set.core else ""
     return points(part.points) + (", bonus" if getattr(part, "bonus", False) else rank)
 
@@ -113,8 +113,7 @@ def _facts(course: Course, problem_set: ProblemSet) -> str:
     facts = f"{course.name.rstrip('.')}. "
     facts += f"{points(problem_set.code_points)} for code"
     if problem_set.written:
-        written = sum(it.points for it in problem_set.written.values())
-        facts += f", and {points(written)} for written answers"
+        facts += f", and {points(problem_set.written_points)} for written answers"
     if problem_set.due:
         due = problem_set.due.astimezone(ZoneInfo(course.timezone))
         facts += f". Due {due:%Y-%m-%d at %H:%M} ({course.timezone})"
@@ -132,7 +131,7 @@ def readme_text(course: Course, problem_set: ProblemSet) -> str:
     lesson = course.lesson(problem_set)
     pictures = lesson.is_file() and re.search(r"python +picture", course.read(lesson), re.I)
     hints = any(it.hints for it in problem_set.exercises.values())
-    scripts = tuple(it for it in problem_set.modules if it not in problem_set.notebooks)
+    scripts = problem_set.python_modules
     debug = checks and not problem_set.notebooks
     files = [
         (lesson.is_file(), (LESSON,), "Read it first."),

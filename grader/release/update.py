@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
+from grader.course.model import STARTER
 from grader.errors import UserError
 from grader.release.manifest import (
     MANIFEST,
-    STARTER,
     Manifest,
     read_if_there,
     read_manifest,

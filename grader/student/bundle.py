@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
-from grader.intake import Files, Intake, read_files
+from grader.intake import Files, read_files
 from grader.intake.candidates import named_for
 from grader.intake.names import (
     DOCUMENTS,
@@ -19,6 +19,7 @@ from grader.intake.names import (
     parse_name,
     without_copy_number,
 )
+from grader.intake.selection import Intake
 from grader.intake.starter import Starter
 from grader.source.notebook import BadNotebook, read_notebook
 from grader.source.scan import mask

@@ -69,7 +69,7 @@ def _checked(course: Course, problem_set: ProblemSet, judge: "Judge", work: Subm
 def _versions(course: Course, problem_set: ProblemSet) -> Iterator[Submission]:
     """The work as it is now, and then after each change."""
     # Imported only now, so that the workers' parent has a head start.
-    from grader.intake import Intake
+    from grader.intake.selection import Intake
     from grader.student.folder import read_work
 
     intake = Intake(course, problem_set)

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from grader.course import Course, ProblemSet
-from grader.intake import Files, Intake
-from grader.release.manifest import STARTER
+from grader.course.model import STARTER
+from grader.intake import Files
+from grader.intake.selection import Intake
 from grader.release.update import lost_update_warnings
 from grader.source.scan import CELL_PATTERN, imported, mask
 from grader.student.bundle import gather

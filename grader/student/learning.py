@@ -123,7 +123,7 @@ def model_answer(course: Course, name: str) -> str:
 
     staff = _staff_course(course)
     ours = staff.problem_set(course.problem_set(None).name)
-    if name not in (parts := [*ours.exercises, *ours.written]):
+    if name not in (parts := ours.parts):
         advice = did_you_mean(name, parts) or f" It has {', '.join(parts)}."
         raise UserError(f"{ours.name} has no exercise or question `{name}`.{advice}")
     if not state.load(course.root / _VERDICT):

@@ -11,7 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from grader.course import Course, ProblemSet, find_course
+from grader.course import Course, ProblemSet
+from grader.course.load import find_root, load_course
 from grader.errors import UserError
 from grader.judge.lane import Lane
 from grader.release import installer
@@ -117,8 +118,8 @@ class _Magics:
     def course(self) -> Course:
         """A cell may have changed directory, into the set's folder or out of it."""
         for start in (Path.cwd(), *self._homes):
-            if any((folder / "course.toml").is_file() for folder in (start, *start.parents)):
-                return find_course(start)
+            if root := find_root(start):
+                return load_course(root)
         raise UserError(
             f"There is no course.toml in {Path.cwd()} or above it. "
             "Keep this notebook in the problem set's folder, and open it there."

@@ -10,7 +10,8 @@ from typing import Any
 
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
-from grader.intake import Files, Intake
+from grader.intake import Files
+from grader.intake.selection import Intake
 from grader.source.notebook import Cell, read_notebook
 from grader.student.folder import allow_run_magic, read_work, starter
 from grader.student.history import History

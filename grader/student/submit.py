@@ -9,7 +9,8 @@ from pathlib import Path
 from grader import exchange
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
-from grader.intake import Files, Intake
+from grader.intake import Files
+from grader.intake.selection import Intake
 from grader.results import Outcome, Result
 from grader.saving import write_atomically, zip_bytes
 from grader.student import git

@@ -13,7 +13,7 @@ from grader.authoring.importing import import_set
 from grader.authoring.verify import Verifier
 from grader.course import load_course, stubs
 from grader.errors import UserError
-from grader.intake import Intake
+from grader.intake.selection import Intake
 from grader.judge.job import Job
 from grader.judge.pool import grade_all
 from grader.release.folder import student_files

@@ -8,7 +8,7 @@ from stats_course import FILES, make_job
 from grader.authoring import handing_in, inspection
 from grader.authoring.verify import Verifier
 from grader.errors import UserError
-from grader.intake import Intake
+from grader.intake.selection import Intake
 from grader.judge.pool import grade_one
 
 SUITE, PUBLIC = "grader/suites/one/test_stats.py", "exercises/checks/test_one.py"

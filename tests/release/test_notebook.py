@@ -11,7 +11,7 @@ from support import ROOT, from_contents, grade, json_lines, write_files
 
 from grader.course import load_course, stubs
 from grader.errors import UserError
-from grader.intake import Intake
+from grader.intake.selection import Intake
 from grader.release.notebook import notebook_bytes, source_notebook, student_notebook
 from grader.release.publish import publish
 

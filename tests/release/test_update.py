@@ -8,7 +8,7 @@ from support import write_files
 
 from grader.course import load_course, stubs
 from grader.errors import UserError
-from grader.intake import Intake
+from grader.intake.selection import Intake
 from grader.release import update as updating
 from grader.release.manifest import MANIFEST, read_release, sealed
 from grader.release.update import lost_update_warnings, update, update_from

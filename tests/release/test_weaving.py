@@ -11,7 +11,7 @@ from support import from_contents, grade, write_files
 
 from grader.course import load_course, stubs
 from grader.errors import UserError
-from grader.intake import Intake
+from grader.intake.selection import Intake
 from grader.release.notebook import notebook_bytes, source_notebook
 from grader.release.update import update
 from grader.saving import zip_bytes

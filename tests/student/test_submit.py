@@ -8,7 +8,8 @@ from support_student import AREA, GIT_ENV, SOLVED, WRITTEN, git, notebook, put_u
 
 from grader.course import load_course
 from grader.errors import UserError
-from grader.intake import Intake, read_files
+from grader.intake import read_files
+from grader.intake.selection import Intake
 from grader.student.bundle import bundle
 from grader.student.git import commit_and_push
 from grader.student.submit import submit
