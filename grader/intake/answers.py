@@ -2,11 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable
-from typing import NamedTuple
 
 from grader.intake.attachments import Attachments
-from grader.intake.cells import aligned
 from grader.intake.files import Files
 from grader.intake.names import (
     DOCUMENTS,
@@ -18,10 +15,10 @@ from grader.intake.names import (
     parse_name,
     shown,
 )
-from grader.intake.starter import Starter
+from grader.intake.starter import Starter, aligned
 from grader.intake.written import Loose, Questions, Writing, from_own_notebook
 from grader.source.notebook import Cell
-from grader.source.scan import clean
+from grader.source.scan import as_text
 
 MAX_DOCUMENTS = 50
 _TARGET = re.compile(r"attachment:[0-9a-f]{12}/[\w.-]*")
@@ -29,57 +26,49 @@ _MADE_BY_A_TOOL = {"timestamp.txt", "requirements.txt", "readme.md", "license.tx
 _NAMED_AS_ANSWER = re.compile("written|answer")
 
 
-class WrittenAnswers(NamedTuple):
-    """What the marker sees, and how it was put together."""
+class AnswerSheet:
+    """One hand-in's answers as the marker will see them, and how they were put together."""
 
-    answers: dict[str, str] = {}
-    attachments: dict[str, bytes] = {}
-    remarks: list[str] = []
-    paths: set[str] = set()
-    """The handed-in files that it came from."""
+    def __init__(self, starter: Starter, questions: Questions, files: Files) -> None:
+        self._starter, self._set, self._questions = starter, starter.set, questions
+        self._files, self._attachments = files, Attachments(files.contents)
+        self.answers: dict[str, str] = {}
+        self.linked: dict[str, bytes] = {}
+        """The pictures and documents in `answers`, by link target."""
+        self.remarks: list[str] = []
+        self.paths: set[str] = set()
+        """The handed-in files that it came from."""
+        self._origins: dict[str, str] = {}
+        self._loose: dict[str, Loose] = {}
+        self._untold: set[str] = set()
 
-
-class AnswerReader:
-    """Reads the written answers to one set."""
-
-    def __init__(self, starter: Starter) -> None:
-        self._starter, self._set = starter, starter.set
-        in_file = [it for it in self._set.written.values() if not it.file]
-        prompts = starter.text(self._set.written_file) if in_file else ""
-        code = [it.name for it in in_file if it.kind != "text"]
-        self._questions = Questions([it.name for it in in_file], prompts, code)
-
-    def read(
-        self,
-        files: Files,
-        notebooks: dict[str, list[Cell]],
-        graded: dict[str, str],
-        code: str,
-        root: str,
-    ) -> WrittenAnswers:
+    def fill(
+        self, notebooks: dict[str, list[Cell]], graded: dict[str, str], code: str, root: str
+    ) -> None:
         """`graded` has the file that is graded under each name, and `code` names data files."""
-        if not self._set.written:
-            return WrittenAnswers()
-        sheet, by_file = _Sheet(Attachments(files.contents)), dict[str, Writing]()
-        for path in self._answer_files(files.contents) if self._questions.names else ():
-            by_file[path] = self._from_file(path, files.contents[path], sheet.remarks)
+        by_file = {path: self._from_file(path) for path in self._answer_files()}
         for path, cells in notebooks.items():
             names = [name for name, it in graded.items() if it == path]
-            by_file[path] = self._from_notebook(cells, names, sheet.attachments)
+            by_file[path] = self._from_notebook(cells, names)
         for path in dict.fromkeys([*(it for it in graded.values() if it in by_file), *by_file]):
             # A notebook of the student's own making has no question to write under.
             released = path not in notebooks or any(it.grade_id for it in notebooks[path])
-            sheet.add_writing(path, by_file[path], tell=released)
-        unread = (it for it in files.contents if it not in by_file and it not in graded.values())
-        documents = [it for it in unread if self._is_document(it, files, root, code)]
-        sheet.add_documents(documents, files.notes, self._set.written)
-        return sheet.finished()
+            self._add_writing(path, by_file[path], tell=released)
+        read = {*by_file, *graded.values()}
+        unread = (it for it in self._files.contents if it not in read)
+        self._add_documents([it for it in unread if self._is_document(it, root, code)])
+        self._place_loose()
+        if absent := list(dict.fromkeys(self._attachments.absent)):
+            self.remarks.append(f"An answer links to {listed(absent)}, which was not handed in.")
+        targets = set(_TARGET.findall(" ".join(self.answers.values())))
+        self.linked = {it: data for it, data in self._attachments.found.items() if it in targets}
+        self.paths |= self._attachments.linked.keys()
 
-    def _answer_files(self, contents: dict[str, bytes]) -> list[str]:
+    def _answer_files(self) -> list[str]:
         """Best first. They go by name alone, as a lesson may have a question's heading too."""
         paths = [
             path
-            for path in contents
+            for path in (self._files.contents if self._questions.names else ())
             if (name := parse_name(path)).kind == "md"
             and _NAMED_AS_ANSWER.search(name.stem.lower())
             and not self._is_another_sets(path)
@@ -89,19 +78,19 @@ class AnswerReader:
     def _is_another_sets(self, path: str) -> bool:
         return any(is_named(path, other.written_file) for other in self._starter.others)
 
-    def _from_file(self, path: str, data: bytes, remarks: list[str]) -> Writing:
+    def _from_file(self, path: str) -> Writing:
         # A stray byte should not hide a whole proof from the marker.
-        text, questions = clean(data.decode("utf-8-sig", errors="replace")), self._questions
+        text, questions = as_text(self._files.contents[path]), self._questions
         writing = Writing(questions.from_markdown(text), questions.loose_in_markdown(text))
         if "\ufffd" in text:
-            remarks.append(f"{shown(path)} has bytes that are not UTF-8. Save it as UTF-8.")
+            self.remarks.append(f"{shown(path)} has bytes that are not UTF-8. Save it as UTF-8.")
         elif text.strip() and not writing.answers and not questions.sections(text):
             headings = listed([f"## {name}" for name in questions.names])
-            remarks.append(f"{shown(path)} has no question's heading. Put back {headings}.")
+            self.remarks.append(f"{shown(path)} has no question's heading. Put back {headings}.")
         return writing
 
-    def _from_notebook(self, cells: list[Cell], names: list[str], found: Attachments) -> Writing:
-        starter, ids = self._starter, {cell.grade_id for cell in cells}
+    def _from_notebook(self, cells: list[Cell], names: list[str]) -> Writing:
+        starter, found, ids = self._starter, self._attachments, {cell.grade_id for cell in cells}
         if not starter.notebooks:
             return self._questions.from_cells(cells, starter.lesson_lines, found)
         for name, release in starter.notebooks.items():
@@ -112,20 +101,20 @@ class AnswerReader:
         text = "\n\n".join(own).strip()
         return Writing({}, [Loose("the text cells", text, self._set.written)] if text else [])
 
-    def _is_document(self, path: str, files: Files, root: str, code: str) -> bool:
+    def _is_document(self, path: str, root: str, code: str) -> bool:
         """Whether a file may be an answer, and is neither the course's nor the code's data."""
         inside, name, starter = path.removeprefix(root), posixpath.basename(path), self._starter
         if not name.lower().endswith(TEXTS + PICTURES + DOCUMENTS):
             return False
         if name.lower() in _MADE_BY_A_TOOL or parse_name(path).kind == "py":
             return False
-        if inside in starter.given or starter.is_released(inside, files.contents[path]):
+        if inside in starter.given or starter.is_released(inside, self._files.contents[path]):
             return False
         if name.endswith(".md") and name[:-3] in (
             self._set.name,
             *(it.name for it in starter.others),
         ):
-            first = files.contents[path].decode(errors="replace").partition("\n")[0].strip()
+            first = self._files.contents[path].decode(errors="replace").partition("\n")[0].strip()
             return bool(starter.lesson_lines) and first not in starter.lesson_lines
         top = inside.partition("/")[0]
         is_data = name in code or (
@@ -133,57 +122,46 @@ class AnswerReader:
         )
         return not is_data and not self._is_another_sets(path)
 
-
-class _Sheet:
-    """The answers as the marker will see them, while they are put together."""
-
-    def __init__(self, attachments: Attachments) -> None:
-        self.attachments, self.remarks = attachments, list[str]()
-        self._answers: dict[str, str] = {}
-        self._origins: dict[str, str] = {}
-        self._loose: dict[str, Loose] = {}
-        self._untold: set[str] = set()
-        self._paths: set[str] = set()
-
-    def add_writing(self, path: str, writing: Writing, tell: bool) -> None:
+    def _add_writing(self, path: str, writing: Writing, tell: bool) -> None:
         """The first answer to a question is its answer. One that differs is shown below it."""
         for name, text in writing.answers.items():
-            text = self.attachments.with_files(text, path)
+            text = self._attachments.with_files(text, path)
             if self._origins.setdefault(name, path) == path:
-                self._answers[name] = text
-            elif " ".join(text.split()) in " ".join(self._answers[name].split()):
+                self.answers[name] = text
+            elif " ".join(text.split()) in " ".join(self.answers[name].split()):
                 continue
             else:
                 self._append(name, f"Another answer, in {shown(path)}", text)
                 both = f"{shown(self._origins[name])} and {shown(path)}"
                 self.remarks.append(f"`{name}` is answered in both {both}. The marker sees both.")
-            self._paths.add(path)
+            self.paths.add(path)
         for loose in writing.loose:
-            text = self.attachments.with_files(loose.text, path)
+            text = self._attachments.with_files(loose.text, path)
             self._keep(path, loose._replace(label=f"{loose.label} of {shown(path)}", text=text))
             self._untold.update(() if tell else [text])
 
-    def add_documents(self, paths: list[str], notes: Iterable[str], names: Collection[str]) -> None:
+    def _add_documents(self, paths: list[str]) -> None:
+        names, notes = self._set.written, list(self._files.notes)
         # Markdown goes first, so that a picture which it shows is not shown again by itself.
         paths = sorted(paths, key=lambda it: not it.endswith(".md"))
         for path in paths[:MAX_DOCUMENTS]:
-            if path not in self.attachments.linked and (text := self.attachments.document(path)):
+            if path not in self._attachments.linked and (text := self._attachments.document(path)):
                 self._keep(path, Loose(shown(path), text, names))
-        if more := [it for it in paths[MAX_DOCUMENTS:] if it not in self.attachments.linked]:
-            notes = [*notes, f"Left out {listed(more)}: only {MAX_DOCUMENTS} documents are shown."]
+        if more := [it for it in paths[MAX_DOCUMENTS:] if it not in self._attachments.linked]:
+            notes.append(f"Left out {listed(more)}: only {MAX_DOCUMENTS} documents are shown.")
         for note in notes:
             if any(f"{ending}`" in note.lower() for ending in DOCUMENTS + PICTURES + TEXTS):
                 self._loose[note] = Loose("a file that is left out", note, names)
 
     def _keep(self, path: str, loose: Loose) -> None:
         if self._loose.setdefault(loose.text, loose) is loose:
-            self._paths.add(path)
+            self.paths.add(path)
 
     def _append(self, name: str, title: str, text: str) -> None:
-        above = f"{self._answers[name]}\n\n---\n\n" if name in self._answers else ""
-        self._answers[name] = f"{above}**{title}:**\n\n{text}"
+        above = f"{self.answers[name]}\n\n---\n\n" if name in self.answers else ""
+        self.answers[name] = f"{above}**{title}:**\n\n{text}"
 
-    def finished(self) -> WrittenAnswers:
+    def _place_loose(self) -> None:
         """Each loose piece goes under the questions that it might answer."""
         added: dict[str, list[str]] = {}
         instead: dict[str, str] = {}
@@ -198,9 +176,3 @@ class _Sheet:
         if instead:
             names, label = listed(list(instead)), next(iter(instead.values()))
             self.remarks.append(f"Nothing is written under {names}. The marker sees {label} there.")
-        if absent := list(dict.fromkeys(self.attachments.absent)):
-            self.remarks.append(f"An answer links to {listed(absent)}, which was not handed in.")
-        targets = set(_TARGET.findall(" ".join(self._answers.values())))
-        kept = {target: it for target, it in self.attachments.found.items() if target in targets}
-        paths = self._paths | self.attachments.linked.keys()
-        return WrittenAnswers(self._answers, kept, self.remarks, paths)

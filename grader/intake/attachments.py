@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from grader.intake.names import DOCUMENTS, PICTURES, TEXTS, shown, without_copy_number
 from grader.source.notebook import Cell
-from grader.source.scan import clean
+from grader.source.scan import as_text, clean
 
 MAX_TEXT = 100_000
 MAX_OUTPUT = 5000
@@ -53,7 +53,7 @@ class Attachments:
 
     def code(self, cell: Cell) -> str:
         """A code cell as code, with what it printed and drew when the student last ran it."""
-        parts, outputs = [fenced(cell.source, "python")], cell.raw.get("outputs")
+        parts, outputs = [_fenced(cell.source, "python")], cell.raw.get("outputs")
         for output in outputs if isinstance(outputs, list) else ():
             if not isinstance(output, dict):
                 continue
@@ -63,7 +63,7 @@ class Attachments:
                 parts.append(f"![saved output]({target})")
             elif text := _joined(output.get("text") or data.get("text/plain") or error).strip():
                 cut = "\n(cut here)" if len(text) > MAX_OUTPUT else ""
-                parts.append(fenced(clean(text[:MAX_OUTPUT]) + cut, "text"))
+                parts.append(_fenced(clean(text[:MAX_OUTPUT]) + cut, "text"))
         return "\n\n".join(parts)
 
     def with_files(self, text: str, beside: str) -> str:
@@ -88,10 +88,10 @@ class Attachments:
         """A whole file: its text, or else a link to it."""
         data, lower = self._contents[path], path.lower()
         if lower.endswith(TEXTS) and len(data) <= MAX_TEXT:
-            text = clean(data.decode("utf-8-sig", errors="replace")).strip()
+            text = as_text(data).strip()
             if not text or lower.endswith(".md"):
                 return self.with_files(text, path)
-            return fenced(text, "text")
+            return _fenced(text, "text")
         return f"{'!' * lower.endswith(PICTURES)}[{shown(path)}]({self._add(path, data)})"
 
     def _find(self, link: str, folder: str) -> str | None:
@@ -141,6 +141,6 @@ def _joined(value: Any) -> str:
     return "".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def fenced(text: str, language: str) -> str:
+def _fenced(text: str, language: str) -> str:
     fence = "`" * (1 + max(map(len, _BACKTICKS.findall(text)), default=2))
     return f"{fence}{language}\n{text.strip(chr(10))}\n{fence}"

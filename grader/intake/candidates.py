@@ -2,17 +2,27 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from grader.course import ProblemSet
-from grader.intake.cells import cell_code, numbered
-from grader.intake.files import ALLOWANCES, MB, Unreadable
-from grader.intake.names import is_named, parse_name, shown
-from grader.intake.starter import Progress, Starter
+from grader.intake.files import ALLOWANCES, MB, Unreadable, path_parts
+from grader.intake.names import folder_of, is_named, parse_name, shown
+from grader.intake.starter import NumberedCell, Progress, Starter, is_test
 from grader.source import scan
-from grader.source.notebook import BadNotebook, Cell, read_notebook, scripts_run
+from grader.source.notebook import (
+    BadNotebook,
+    Cell,
+    plain_python,
+    read_notebook,
+    scripts_run,
+    written_file,
+)
 
+MAX_CODE = 1 * MB
+
+_INDENTED_DEFINITION = re.compile(r"^([ \t]*)(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
 _SAVE_AS_UTF8 = "Save it as plain text in UTF-8."
 _TEST_FILE = re.compile(r"(?:^|/)(?:conftest\.py$|test_[^/]*$|checks/)")
 
@@ -23,26 +33,24 @@ class Candidate:
 
     path: str
     text: str
-    masked: str = ""
-    defined: frozenset[str] = frozenset()
-    progress: dict[str, Progress] = field(default_factory=dict)
-    """Of each of the set's exercises that is defined."""
-    touched: bool = False
+    masked: str
     is_notebook: bool = False
     written: dict[str, str] = field(default_factory=dict)
     """The files that its `%%writefile` cells make."""
     stranded: dict[str, int] = field(default_factory=dict)
     """For each exercise that is answered in a cell that does not run, the number of that cell."""
-
-    @property
-    def folder(self) -> str:
-        return self.path[: self.path.rfind("/") + 1]
+    ends: dict[object, int] = field(default_factory=dict)
+    """By a released cell's id, the first line of `text` below that cell."""
+    defined: frozenset[str] = frozenset()
+    progress: dict[str, Progress] = field(default_factory=dict)
+    """Of each of the set's exercises that is defined."""
+    touched: bool = False
 
     @cached_property
     def imports(self) -> set[str]:
         """The paths beside it that it imports or runs."""
         files = [*(f"{name}.py" for name in scan.imported(self.masked)), *scripts_run(self.text)]
-        return {self.folder + file for file in files}
+        return {folder_of(self.path) + file for file in files}
 
 
 @dataclass
@@ -104,7 +112,7 @@ def survey(contents: dict[str, bytes], starter: Starter) -> Survey:
             candidate = (
                 _from_text(path, decode(data), starter)
                 if cells is None
-                else from_cells(path, cells, starter)
+                else _from_cells(path, cells, starter)
             )
         except (Unreadable, BadNotebook) as cause:
             mentions = any(f"def {name}".encode() in data for name in starter.tracked)
@@ -145,15 +153,16 @@ def _from_text(path: str, text: str, starter: Starter) -> Candidate:
     progress = {name: starter.progress(last[name]) for name in starter.tracked if name in last}
     edited = starter.free_form and text.strip() not in ("", *map(str.strip, starter.texts.values()))
     touched = edited or any(progress.values())
-    return Candidate(path, text, masked, frozenset(last), progress, touched)
+    return Candidate(
+        path, text, masked, defined=frozenset(last), progress=progress, touched=touched
+    )
 
 
-def from_cells(path: str, cells: list[Cell], starter: Starter) -> Candidate:
+def _from_cells(path: str, cells: list[Cell], starter: Starter) -> Candidate:
     """The code cells as one module, without the stubs that were left below better answers."""
-    text, _, written, stranded = cell_code(numbered(cells), starter)
-    masked, lines = scan.mask(text), text.split("\n")
-    defined, best = set(), dict[str, Progress]()
-    for found in starter.answers(masked):
+    notebook = as_module(path, numbered(cells), starter)
+    lines, defined, best = notebook.text.split("\n"), set(), dict[str, Progress]()
+    for found in starter.answers(notebook.masked):
         defined.add(found.name)
         if found.name in starter.tracked:
             progress = starter.progress(found)
@@ -162,10 +171,67 @@ def from_cells(path: str, cells: list[Cell], starter: Starter) -> Candidate:
                 continue
             for index in range(found.top, found.lines.stop):
                 lines[index] = lines[index] if scan.CELL_PATTERN.match(lines[index]) else ""
-    for file, code in written.items():
+    for file, code in notebook.written.items():
         best = (_from_text(file, code, starter).progress if file.endswith(".py") else {}) | best
     text, touched = "\n".join(lines), any(best.values())
-    return Candidate(path, text, masked, frozenset(defined), best, touched, True, written, stranded)
+    return replace(notebook, text=text, defined=frozenset(defined), progress=best, touched=touched)
+
+
+def numbered(cells: list[Cell]) -> list[NumberedCell]:
+    return [NumberedCell(number, cell) for number, cell in enumerate(cells, 1)]
+
+
+def as_module(path: str, cells: list[NumberedCell], starter: Starter) -> Candidate:
+    """What running a notebook from top to bottom would run and write."""
+    if sum(len(it.cell.source) for it in cells if it.cell.kind == "code") > MAX_CODE:
+        raise Unreadable(f"it has over {MAX_CODE // MB} MB of code. Move data out of its cells.")
+    texts, line = [], 1
+    ends, written, stranded = dict[object, int](), dict[str, str](), dict[str, int]()
+    for number, cell, released, deleted in cells:
+        # As nbgrader does, take a locked cell from the release.
+        locked = released and not released.tags.get("solution") and released.tags.get("locked")
+        source = released if released and (locked or is_test(released)) else cell
+        code = None
+        if source.kind == "code" and (locked or not deleted or is_test(source)):
+            code = plain_python(source.source, starter.modules)
+        if code is not None:
+            code = "\n".join(_quiet_imports(code)) if released and is_test(released) else code
+            code = scan.CELL_PATTERN.sub(r"\g<0>.", code) if "# %%" in code else code
+            if released and source.source == released.source:
+                code += f"\n{scan.UNCHANGED_CELL}"
+            texts.append(f"{scan.CELL_HEADER.format(number)}\n{code}\n")
+            line += code.count("\n") + 2
+        elif source.kind == "code" and (file := written_file(source.source)):
+            made = "/".join(parts := path_parts(file.path))
+            if parts and ".." not in parts:
+                written[made] = (written.get(made, "") if file.append else "") + file.text
+        elif not released:
+            stranded |= dict.fromkeys(_answers_in_prose(cell.source, starter), number)
+        if released:
+            ends[released.grade_id] = line
+    text = "".join(texts)
+    return Candidate(path, text, scan.mask(text), True, written, stranded, ends)
+
+
+def _quiet_imports(test: str) -> Iterator[str]:
+    """All that runs of a test cell: answers below it may count on its imports."""
+    lines = test.split("\n")
+    for span in scan.statements(scan.mask(test)):
+        if span.code.startswith(("import ", "from ")) and ";" not in span.code:
+            indented = (f" {lines[index]}" for index in span.lines)
+            yield from ("try:", *indented, "except Exception: pass")
+
+
+def _answers_in_prose(source: str, starter: Starter) -> list[str]:
+    if "def " not in source and "class " not in source:
+        return []
+    text, answered = source[:MAX_CODE], []
+    starts = [it for it in _INDENTED_DEFINITION.finditer(text) if it[2] in starter.by_name]
+    for found, end in zip(starts, [*(it.start() for it in starts[1:]), None], strict=False):
+        code = text[found.end(1) : end].replace(f"\n{found[1]}", "\n")
+        if starter.progress(next(scan.definitions(scan.mask(code)))) > Progress.UNTOUCHED:
+            answered.append(found[2])
+    return answered
 
 
 def _owner(candidate: Candidate, starter: Starter) -> ProblemSet:

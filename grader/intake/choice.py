@@ -1,14 +1,15 @@
 """The rule that picks what is graded, and the words that tell what was passed over."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from grader.intake.candidates import Candidate, Survey, named_for
-from grader.intake.files import Files
-from grader.intake.names import in_package, is_named, listed, name_rank, shown
-from grader.intake.starter import Progress, Starter
+from grader.intake.candidates import Candidate, Survey, as_module, named_for
+from grader.intake.files import Files, Unreadable
+from grader.intake.names import folder_of, in_package, is_named, listed, name_rank, shown
+from grader.intake.starter import Progress, Starter, aligned
 from grader.source.notebook import Cell
-from grader.source.scan import cell_place, conflict_line
+from grader.source.scan import CELL_HEADER, cell_place, conflict_line
 
 RULE = (
     "the proper name if that file has an answer, then most exercises answered, a module before "
@@ -44,16 +45,24 @@ class Choice:
         pairs = [pair for it in self.files for pair in it.progress.items()]
         return dict(sorted(pairs, key=lambda pair: pair[1]))
 
+    @property
+    def root(self) -> str:
+        """The folder of the hand-in that is the student's working folder."""
+        for module, candidate in self.by_module.items():
+            package = folder_of(module) if in_package(candidate.path, module) else ""
+            return folder_of(candidate.path).removesuffix(package)
+        return ""
+
     def imports(self, candidate: Candidate) -> bool:
         """Whether the file is a helper of those chosen, although it defines an exercise."""
         return any(candidate.path in it.imports for it in self.files)
 
 
-def choose(candidates: list[Candidate], starter: Starter) -> Choice:
+def choose(found: Survey, starter: Starter) -> Choice:
     """The best file for each module or the best notebook, and others for what those leave out."""
     ours = starter.set
     # Of equals `max` takes the first, so this order settles the last ties.
-    ordered = sorted(candidates, key=lambda it: it.path)
+    ordered = sorted(found.candidates, key=lambda it: it.path)
     scripts = [it for it in ordered if not it.is_notebook]
     modules = Choice({it: file for it in starter.modules if (file := _best(scripts, it, starter))})
     notebooks = [it for it in ordered if it.is_notebook]
@@ -83,7 +92,7 @@ def choose(candidates: list[Candidate], starter: Starter) -> Choice:
             enough = Progress.CONSTANT if named_for(lender.path, ours) else Progress.ANSWERED
             if lender.progress.get(name, 0) >= enough:
                 lent[name] = lender
-    return Choice(best.by_module, lent)
+    return Choice(best.by_module | _own_notebooks(found, starter), lent)
 
 
 def _adds_to(notebook: Candidate, modules: Choice, starter: Starter) -> bool:
@@ -118,7 +127,23 @@ def _best(scripts: list[Candidate], module: str, starter: Starter) -> Candidate 
     )
 
 
-def choose_notebooks(found: dict[str, list[Cell]], starter: Starter) -> dict[str, str]:
+def _own_notebooks(found: Survey, starter: Starter) -> dict[str, Candidate]:
+    """The work in each of the author's notebooks. What cannot be read is noted in `found`."""
+    chosen = {}
+    for name, path in _paths_of_notebooks(found.notebooks, starter).items():
+        cells = aligned(found.notebooks[path], starter.notebooks[name])
+        try:
+            notebook = as_module(path, cells, starter)
+        except Unreadable as cause:
+            found.unreadable.append(f"{shown(path)} cannot be read: {cause}")
+            continue
+        touched = any(it.cell.source != (it.released.source if it.released else "") for it in cells)
+        text = notebook.text or f"{CELL_HEADER.format(1)}\n"
+        chosen[name] = replace(notebook, text=text, touched=touched)
+    return chosen
+
+
+def _paths_of_notebooks(found: dict[str, list[Cell]], starter: Starter) -> dict[str, str]:
     """For each of the author's notebooks, the handed-in file: by its name, or else by its cells."""
 
     def rank(path: str, name: str) -> tuple[bool, int, tuple[object, ...]]:
@@ -145,6 +170,26 @@ def choose_notebooks(found: dict[str, list[Cell]], starter: Starter) -> dict[str
         if paths := [path for path in homes if homes[path] == name]:
             chosen[name] = max((rank(path, name), path) for path in paths)[1]
     return chosen
+
+
+def places_in_notebooks(choice: Choice, starter: Starter) -> dict[str, tuple[str, int]]:
+    """For each exercise in the author's notebooks, its file and the line below its cell."""
+    ours, places = starter.set, {}
+    for exercise in ours.exercises.values() if ours.notebooks else ():
+        file = exercise.file or ("" if starter.modules else _home(exercise.name, starter))
+        if file in ours.notebooks and (notebook := choice.by_module.get(file)):
+            last = notebook.text.count("\n") + 2
+            places[exercise.name] = file, notebook.ends.get(exercise.cell, last)
+        elif file in ours.notebooks:
+            places[exercise.name] = file, 1
+    return places
+
+
+def _home(name: str, starter: Starter) -> str:
+    """The first of the author's notebooks whose code has a name, for want of a `file`."""
+    word, notebooks = re.compile(rf"\b{re.escape(name)}\b"), starter.notebooks
+    homes = (it for it, cells in notebooks.items() if any(word.search(c.source) for c in cells))
+    return next(homes, starter.set.notebooks[0])
 
 
 def _work_done(progress: Iterable[Progress]) -> list[int]:
@@ -203,6 +248,8 @@ def code_remarks(found: Survey, choice: Choice, starter: Starter) -> Iterator[st
                     f"The answer to `{name}` in cell {cell} of {path} was not graded: that cell "
                     "is Markdown, raw or another language. Make it a Python code cell."
                 )
+    absent = (it for it in starter.set.notebooks if it not in choice.by_module)
+    yield from (f"{shown(it)} was not handed in." for it in absent)
 
 
 def _is_rival(candidate: Candidate, choice: Choice) -> bool:

@@ -50,7 +50,7 @@ def _copy_number(text: str) -> int:
 def without_copy_number(path: str) -> tuple[str, int]:
     """The path that a file had before a browser or a course site renamed it, and its number."""
     if (name := parse_name(path)).kind == "py":
-        return f"{path[: path.rfind('/') + 1]}{name.stem}.py", name.copy
+        return f"{folder_of(path)}{name.stem}.py", name.copy
     if found := _NUMBERED.search(path):
         return path[: found.start()] + found[3], _copy_number(found[1] or found[2])
     return path, 0
@@ -65,9 +65,14 @@ def is_named(path: str, proper: str) -> bool:
     return name.startswith(stem) and bool(_ENDING.fullmatch(name, len(stem)))
 
 
+def folder_of(path: str) -> str:
+    """With its last slash, if it has one."""
+    return path[: path.rfind("/") + 1]
+
+
 def in_package(path: str, proper: str) -> bool:
     """Whether `path` lies in folders that are named as those of `proper` are."""
-    return f"/{path}"[: path.rfind("/") + 2].endswith(f"/{proper}"[: proper.rfind("/") + 2])
+    return f"/{folder_of(path)}".endswith(f"/{folder_of(proper)}")
 
 
 def name_rank(path: str, proper: str) -> tuple[bool, bool, int, int, bool]:

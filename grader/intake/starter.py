@@ -1,11 +1,13 @@
-"""A set as it is handed out, and how far a student's code has come from there."""
+"""A set as it is handed out, and how far a student's code and cells have come from there."""
 
 import json
 import re
+from bisect import bisect_right
 from contextlib import suppress
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from grader.course import Course, ProblemSet
 from grader.errors import UserError
@@ -29,6 +31,17 @@ class Progress(IntEnum):
     CONSTANT = 2
     """It only returns a constant, which is more often a placeholder than an answer."""
     ANSWERED = 3
+
+
+class NumberedCell(NamedTuple):
+    """A cell of a student's notebook."""
+
+    number: int
+    cell: Cell
+    released: Cell | None = None
+    """The cell of the author's notebook that it began as, if it is not the student's own."""
+    deleted: bool = False
+    """The student's notebook lacks it, and this is where it belongs."""
 
 
 class Starter:
@@ -145,3 +158,50 @@ class Starter:
             if path.is_file():
                 found.setdefault(path.name, []).append(path)
         return found
+
+
+def aligned(cells: list[Cell], release: list[Cell]) -> list[NumberedCell]:
+    """The student's cells, each with the released cell that it is: by its ids, or else its text."""
+    by_id = {key: index for index, cell in enumerate(release) for key in _ids(cell)}
+    by_text: dict[str, list[int]] = {}
+    for index, cell in enumerate(release):
+        by_text.setdefault(cell.source.strip(), []).append(index)
+    matches: dict[int, int] = {}
+    claimed: dict[int, int] = {}
+    for position, cell in enumerate(cells):
+        known = next((by_id[key] for key in _ids(cell) if key in by_id), None)
+        # A copied cell keeps its id. The first is the release's, and the others are the student's.
+        if known is not None and claimed.setdefault(known, position) == position:
+            matches[position] = known
+    last = -1
+    for position, cell in enumerate(cells):
+        same = by_text.get(cell.source.strip(), []) if cell.source.strip() else []
+        if position not in matches and (after := bisect_right(same, last)) < len(same):
+            if not cell.grade_id and claimed.setdefault(same[after], position) == position:
+                matches[position] = same[after]
+        last = matches.get(position, last)
+    # A deleted cell belongs as late as it can: above the next released cell that is still there.
+    above: dict[int, list[Cell]] = {}
+    position = len(cells)
+    for index in reversed(range(len(release))):
+        position = claimed.get(index, position)
+        if index not in claimed:
+            above.setdefault(position, []).insert(0, release[index])
+    found = []
+    tests = {cell.source for cell in release if is_test(cell)}
+    for position in range(len(cells) + 1):
+        found += [NumberedCell(position, it, it, True) for it in above.get(position, ())]
+        if position in matches:
+            found.append(NumberedCell(position + 1, cells[position], release[matches[position]]))
+        elif position < len(cells) and cells[position].source not in tests:
+            found.append(NumberedCell(position + 1, cells[position]))
+    return found
+
+
+def _ids(cell: Cell) -> list[tuple[str, str]]:
+    ids = ("nbgrader", cell.grade_id), ("jupyter", cell.raw.get("id"))
+    return [(kind, value) for kind, value in ids if isinstance(value, str) and value]
+
+
+def is_test(cell: Cell) -> bool:
+    return cell.kind == "code" and bool(cell.tags.get("grade")) and not cell.tags.get("solution")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from grader.course import Question
 from grader.course.stubs import BEGIN, END, TEXT_STUB
 from grader.intake.attachments import Attachments
-from grader.intake.cells import NumberedCell
+from grader.intake.starter import NumberedCell
 from grader.source.notebook import Cell
 from grader.source.scan import mask
 
