@@ -1,1 +1,1 @@
-"""What Python text and notebooks hold. Nothing here compiles or runs any of it."""
+"""What Python text and notebooks hold. Nothing here runs it, and only `names` compiles it."""

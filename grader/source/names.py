@@ -1,8 +1,17 @@
 """The names that a piece of Python binds and uses, and those by which it imports files."""
 
 import ast
+import dis
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
+from types import CodeType
+from typing import Any
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+IMPORTS = (ast.Import, ast.ImportFrom)
+_LOADS = ("LOAD_GLOBAL", "LOAD_NAME")
 
 
 def bound_names(node: ast.AST, *, nested: bool = False) -> list[str]:
@@ -30,16 +39,57 @@ def _bound(node: ast.AST, nested: bool) -> Iterator[str]:
         yield from _bound(child, nested)
 
 
-def used_names(tree: ast.Module) -> set[str]:
-    """The global names that `tree` reads."""
-    used = set[str]()
-    for statement in tree.body:
-        read = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
-        if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
-            for part in (statement.args, *statement.body):
-                read -= set(bound_names(part))
-        used |= read
-    return used
+def altered_names(node: ast.AST, *, nested: bool = False) -> Iterator[str]:
+    """The names in `name[key] = value`, `name.key = value` and `name.method()`."""
+    match node:
+        case _ if isinstance(node, DEFINITIONS) and not nested:
+            return
+        case (
+            ast.Subscript(owner, ctx=ast.Store())
+            | ast.Attribute(owner, ctx=ast.Store())
+            | ast.Expr(ast.Call(ast.Attribute(owner)))
+        ):
+            while isinstance(owner, ast.Subscript | ast.Attribute):
+                owner = owner.value
+            if isinstance(owner, ast.Name):
+                yield owner.id
+    for child in ast.iter_child_nodes(node):
+        yield from altered_names(child, nested=nested)
+
+
+def used_names(node: ast.Module | ast.stmt) -> set[str]:
+    """The global names that it reads, at once or later. None, if Python would not run it."""
+    try:
+        return set[str]().union(*global_reads(node))
+    except (SyntaxError, ValueError, RecursionError):
+        return set()
+
+
+def global_reads(node: ast.Module | ast.stmt) -> tuple[set[str], set[str]]:
+    """Those of its own code, and those of the functions and classes in it.
+
+    Only the compiler knows every rule of scope, so they are read from the bytecode.
+    """
+    codes = [compile_quietly(node if isinstance(node, ast.Module) else ast.Module([node], []))]
+    own, inner = set[str](), set[str]()
+    for code in codes:
+        codes += [it for it in code.co_consts if isinstance(it, CodeType)]
+        loads = (it for it in dis.get_instructions(code) if it.opname in _LOADS)
+        (own if code is codes[0] else inner).update(it.argval for it in loads)
+    return own, inner
+
+
+def compile_quietly(source: str | ast.Module, flags: int = 0) -> Any:
+    """As a notebook's cell, and without the warnings that running it gives."""
+    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    with warnings.catch_warnings(action="ignore"):
+        return compile(source, "<cell>", "exec", flags, dont_inherit=True, optimize=0)
+
+
+def line_range(node: ast.stmt) -> range:
+    """A statement's lines, with its decorators. They count from zero."""
+    first = (getattr(node, "decorator_list", None) or [node])[0].lineno
+    return range(first - 1, node.end_lineno or first)
 
 
 def module_name(file: str) -> str:
