@@ -61,8 +61,7 @@ def autograde(
     from grader.cli.terminal import warn
     from grader.gradebook.autograde import Autograder, Engine
     from grader.gradebook.ledger import roll_call
-    from grader.integrations.folder import SourceRequest
-    from grader.integrations.sources import open_source
+    from grader.integrations.sources import SourceRequest, open_source
 
     engine: Engine | None = None
     if scheduler:

@@ -13,6 +13,7 @@ import click
 from grader.cli.context import FILE, Context, no_sandbox_option, optional_set_argument, set_argument
 from grader.cli.reports import class_grades, no_causes_option
 from grader.errors import UserError
+from grader.integrations import TAKE_FEEDBACK, TAKE_GRADES
 from grader.text import counted, one_line
 
 if TYPE_CHECKING:
@@ -114,8 +115,7 @@ def collect(
     from grader.cli.terminal import warn
     from grader.gradebook.collect import collecting
     from grader.gradebook.ledger import roll_call
-    from grader.integrations.folder import SourceRequest
-    from grader.integrations.sources import open_source
+    from grader.integrations.sources import SourceRequest, open_source
 
     problem_set = context.staff_course.problem_set(name)
     students, new, outdated = set(), [], []
@@ -182,7 +182,7 @@ def history(context: Context, student: str, name: str | None) -> None:
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["csv", "canvas", "moodle", "blackboard", "brightspace", "nbgrader"]),
+    type=click.Choice(["csv", *TAKE_GRADES, "nbgrader"]),
     default="csv",
     show_default=True,
 )
@@ -250,7 +250,7 @@ def teams(context: Context, name: str, file: Path | None) -> None:
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["moodle", "canvas", "exchange"]),
+    type=click.Choice(list(TAKE_FEEDBACK)),
     help="[default: exchange, if the course has one]",
 )
 @click.option("--out", type=FILE, metavar="ZIP", help="For an LMS.  [default: SET-feedback.zip]")
@@ -283,12 +283,8 @@ def return_(
         parcel = Parcel(book, problem_set, grades, early, Notices())
         send(parcel, form, out)
     print_notices(parcel.notices)
-    where = {
-        "exchange": "They see it with `grade status`.",
-        "moodle": f'In Moodle, give {out} to "Upload multiple feedback files in a zip".',
-        "canvas": f'In Canvas, give {out} to "Re-Upload Submissions".',
-    }
-    click.echo(f"Feedback for {counted(len(parcel.reached), 'student')}. {where[form]}")
+    where = TAKE_FEEDBACK[form].format(out=out)
+    click.echo(f"Feedback for {counted(len(parcel.reached), 'student')}. {where}")
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """Tell whose work is whose. A name that fits two students matches neither."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from grader.gradebook.records import Student
@@ -32,6 +32,16 @@ def spellings(student: Student) -> set[str]:
         given, _, family = name.rpartition(" ")
     given, family = student.details.get("first", given), student.details.get("last", family)
     return {squashed(it) for it in (name, given + family, family + given)} - {""}
+
+
+def with_namesakes(people: list[dict[str, str]]) -> list[dict[str, str]]:
+    """Each one's clues, with a warning where the list has the name twice."""
+    names = [squashed(it.get("name", "")) for it in people]
+    shared = {name for name, count in Counter(names).items() if name and count > 1}
+    return [
+        clues | {"namesake": "yes"} if name in shared else clues
+        for name, clues in zip(names, people, strict=True)
+    ]
 
 
 class Matcher:

@@ -1,6 +1,7 @@
 """Outside services. Each has one module or package, which holds all that is known of it.
 
-To add an LMS, write a module with a `SERVICE`, and name it in `_SERVICES`.
+To add an LMS, write a module with a `SERVICE`, and name it in the lists here. They are written out
+so that a command imports only the service that it needs.
 """
 
 from __future__ import annotations
@@ -8,27 +9,23 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from importlib import import_module
 from pathlib import Path
-from re import Pattern
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from grader.gradebook.ledger import Ledger
-    from grader.integrations.folder import Item, Source, SourceRequest
     from grader.integrations.returning import Parcel
     from grader.integrations.sheets import Columns, Sheet
+    from grader.integrations.sources import Item, Source, SourceRequest
 
-# In the order in which they are asked whether a download is theirs.
-_SERVICES = ("exchange", "nbgrader", "clones", "moodle", "blackboard", "brightspace", "canvas")
-
-
-class Lms(NamedTuple):
-    """How to know an LMS's download by the names of its entries."""
-
-    name: str
-    upload: Pattern[str]
-    """The whole name of an entry that is understood."""
-    mark: str
-    """A pattern found even in the forms that are not, so that those are refused by name."""
+SERVICES = ("exchange", "nbgrader", "clones", "moodle", "blackboard", "brightspace", "canvas")
+"""In the order in which they are asked whether a download is theirs."""
+TAKE_GRADES = ("canvas", "moodle", "blackboard", "brightspace")
+TAKE_FEEDBACK = {
+    "moodle": 'In Moodle, give {out} to "Upload multiple feedback files in a zip".',
+    "canvas": 'In Canvas, give {out} to "Re-Upload Submissions".',
+    "exchange": "They see it with `grade status`.",
+}
+"""Each with how the feedback then reaches students."""
 
 
 class Service(NamedTuple):
@@ -42,7 +39,6 @@ class Service(NamedTuple):
     """Gives the rows of the file that it imports."""
     feedback: Callable[[Parcel], Iterable[tuple[str, bytes]]] | None = None
     """Gives the members of the zip in which it takes feedback, or else delivers that itself."""
-    lms: Lms | None = None
 
 
 def service(name: str) -> Service:
@@ -51,7 +47,7 @@ def service(name: str) -> Service:
 
 
 def services() -> Iterable[Service]:
-    return map(service, _SERVICES)
+    return map(service, SERVICES)
 
 
 def template(name: str) -> str:

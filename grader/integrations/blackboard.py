@@ -7,7 +7,6 @@ from datetime import datetime
 from functools import partial
 from io import BytesIO
 from os.path import commonprefix
-from pathlib import Path
 
 from grader.errors import UserError
 from grader.gradebook import Handin
@@ -15,9 +14,15 @@ from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher
 from grader.gradebook.times import in_zone, zone
 from grader.intake.files import Entry
-from grader.integrations import Lms, Service, lms
-from grader.integrations.folder import Item, Source, SourceRequest
+from grader.integrations import Service, lms
 from grader.integrations.sheets import cell, inert, read_sheet
+from grader.integrations.sources import (
+    Item,
+    Lms,
+    SourceRequest,
+    Upload,
+    uploaded,
+)
 
 # `name` is TITLE_USERNAME, and `id` the time. Each attempt has a receipt, which has no `file`.
 UPLOAD = re.compile(
@@ -27,15 +32,8 @@ _COLUMN = re.compile(r"(.+?) *(?:\[[^\]\d]*(\d[\d.,]*)([^\]]*)\])? *\|\d+")
 _NOTHING_TYPED = ("There is no student submission text data", "There are no student comments")
 
 
-def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
-    def parse(item: Item) -> re.Match[str] | None:
-        return None if item.is_folder else UPLOAD.fullmatch(item.name)
-
-    return lms.download_of("Blackboard", parse, _handins, items, request)
-
-
-def _handins(uploads: list[lms.Upload], request: SourceRequest) -> Iterator[Handin]:
-    attempts: dict[tuple[str, str], list[lms.Upload]] = defaultdict(list)
+def _handins(uploads: list[Upload], request: SourceRequest) -> Iterator[Handin]:
+    attempts: dict[tuple[str, str], list[Upload]] = defaultdict(list)
     for upload in uploads:
         attempts[upload.name["name"], upload.name["id"]].append(upload)
     receipts = {
@@ -52,7 +50,7 @@ def _handins(uploads: list[lms.Upload], request: SourceRequest) -> Iterator[Hand
         extra = [Entry("blackboard.txt", len(data), partial(BytesIO, data))] if data else []
         yield Handin(
             sender,
-            lms.uploaded((it for it in group if it.name["file"]), *extra),
+            uploaded((it for it in group if it.name["file"]), *extra),
             time,
             trusted=True,
             reference=f"blackboard {key[1]}",
@@ -138,4 +136,4 @@ def rows(ledger: Ledger) -> Iterator[list[object]]:
         yield [*(inert(row[at]) for at in kept), *cells]
 
 
-SERVICE = Service(download, grades=rows, lms=Lms("Blackboard", UPLOAD, r"_attempt_\d"))
+SERVICE = Service(Lms("Blackboard", UPLOAD, r"_attempt_\d", _handins), grades=rows)

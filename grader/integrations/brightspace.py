@@ -4,16 +4,21 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
 
 from grader.errors import UserError
 from grader.gradebook import Handin
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher
 from grader.gradebook.times import written_time, zone
-from grader.integrations import Lms, Service, lms
-from grader.integrations.folder import Item, Source, SourceRequest
+from grader.integrations import Service, lms
 from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet
+from grader.integrations.sources import (
+    Lms,
+    SourceRequest,
+    Upload,
+    by_sender,
+    uploaded,
+)
 
 # A folder for each submission, or each file with this before its own name.
 UPLOAD = re.compile(
@@ -25,13 +30,7 @@ _COLUMN = re.compile(r"(.+) Points Grade(?: *<(?:.*Max ?Points: *([\d.,]+))?.*>)
 _END = "End-of-Line Indicator"
 
 
-def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
-    return lms.download_of(
-        "Brightspace", lambda it: UPLOAD.fullmatch(it.name), _handins, items, request
-    )
-
-
-def _handins(uploads: list[lms.Upload], request: SourceRequest) -> Iterator[Handin]:
+def _handins(uploads: list[Upload], request: SourceRequest) -> Iterator[Handin]:
     if len(folders := sorted({it.name["folder"] for it in uploads})) > 1:
         raise UserError(
             f"That is a Brightspace download of several assignments ({', '.join(folders[:5])}). "
@@ -42,17 +41,17 @@ def _handins(uploads: list[lms.Upload], request: SourceRequest) -> Iterator[Hand
         request.tell(
             f"Brightspace's times were read in the course's zone, {request.book.course.timezone}."
         )
-    for sender, group, clues in lms.by_sender(uploads):
+    for sender, group, clues in by_sender(uploads):
         # A group's name comes before that of the member who uploaded.
         clues["name"] = clues["name"].partition(" - ")[0]
-        attempts: dict[datetime, list[lms.Upload]] = defaultdict(list)
+        attempts: dict[datetime, list[Upload]] = defaultdict(list)
         for upload in group:
             attempts[times[upload.name["time"]]].append(upload)
         for time in sorted(attempts):
-            yield Handin(sender, lms.uploaded(attempts[time]), time, trusted=True, clues=clues)
+            yield Handin(sender, uploaded(attempts[time]), time, trusted=True, clues=clues)
 
 
-def _time(upload: lms.Upload, request: SourceRequest) -> datetime:
+def _time(upload: Upload, request: SourceRequest) -> datetime:
     if time := written_time(upload.name["time"], zone(request.book.course)):
         return time
     raise UserError(
@@ -100,4 +99,5 @@ def rows(ledger: Ledger) -> Iterator[list[object]]:
         yield [*(inert(row[at]) for at in keys), *cells, "#"]
 
 
-SERVICE = Service(download, roster, rows, lms=Lms("Brightspace", UPLOAD, r"^\d+-\d+ - "))
+_DOWNLOAD = Lms("Brightspace", UPLOAD, r"^\d+-\d+ - ", _handins, has_folders=True)
+SERVICE = Service(_DOWNLOAD, roster, rows)

@@ -8,10 +8,16 @@ from grader.gradebook import Grade, Handin
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher, squashed
 from grader.gradebook.people import senders_in
-from grader.integrations import Lms, Service, lms
-from grader.integrations.folder import Item, Source, SourceRequest
+from grader.integrations import Service, lms
 from grader.integrations.returning import Parcel, feedback_text
 from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet
+from grader.integrations.sources import (
+    Lms,
+    SourceRequest,
+    Upload,
+    by_sender,
+    uploaded,
+)
 from grader.saving import zip_bytes
 from grader.source.notebook import notebook_of
 
@@ -26,21 +32,14 @@ _IDENTITY = ["ID", "SIS User ID", "SIS Login ID", "Section"]
 _CAN_HOLD_FEEDBACK = (".html", ".zip", ".ipynb", ".md", ".py", ".txt")
 
 
-def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
-    def parse(item: Item) -> re.Match[str] | None:
-        return None if item.is_folder else UPLOAD.fullmatch(item.name)
-
-    return lms.download_of("Canvas", parse, _handins, items, request)
-
-
-def _handins(uploads: list[lms.Upload], request: SourceRequest) -> Iterator[Handin]:
-    for sender, group, clues in lms.by_sender(uploads):
+def _handins(uploads: list[Upload], request: SourceRequest) -> Iterator[Handin]:
+    for sender, group, clues in by_sender(uploads):
         names = [upload.name for upload in group]
         files = [it for it in names if it["attachment"]]
         fit = (it[0] for kind in _CAN_HOLD_FEEDBACK for it in files if it[0].lower().endswith(kind))
         yield Handin(
             sender,
-            lms.uploaded(group),
+            uploaded(group),
             flagged_late=any(name["late"] or name["early"] for name in names),
             reference="canvas " + " ".join(name["attachment"] or "page" for name in names),
             clues=clues | {"canvas": names[0]["id"] or ""},
@@ -136,10 +135,5 @@ def _in_kind(suffix: str, parcel: Parcel, grade: Grade) -> bytes:
     return notebook_of("markdown", [text]) if suffix == ".ipynb" else text.encode()
 
 
-SERVICE = Service(
-    download,
-    roster,
-    rows,
-    feedback,
-    lms=Lms("Canvas", UPLOAD, r"_\d{3,}_(question_\d+_)?\d{4,}_"),
-)
+_DOWNLOAD = Lms("Canvas", UPLOAD, r"_\d{3,}_(question_\d+_)?\d{4,}_", _handins)
+SERVICE = Service(_DOWNLOAD, roster, rows, feedback)

@@ -17,8 +17,8 @@ from grader.intake import Files
 from grader.intake.files import Unreadable
 from grader.intake.names import parse_name
 from grader.integrations import Service
-from grader.integrations.folder import Item, Source, SourceRequest, mostly, noted, plain_folder
 from grader.integrations.repository import Repository, fetch, git_folder, open_repository
+from grader.integrations.sources import Item, Source, SourceRequest, mostly, noted, plain_folder
 from grader.parallel import parallel_map
 
 FIELD = re.compile(r"\{(\w*)\}")

@@ -10,8 +10,8 @@ from grader.gradebook.people import roster_matcher
 from grader.gradebook.terms import term_start
 from grader.intake.names import listed
 from grader.integrations import Service
-from grader.integrations.folder import Item, Source, SourceRequest
 from grader.integrations.returning import Parcel, feedback_text
+from grader.integrations.sources import Item, Source, SourceRequest
 from grader.text import counted
 
 

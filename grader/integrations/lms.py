@@ -1,31 +1,16 @@
 """What the LMSs share: entries named after their senders, and a table of grades to fill in."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from grader.course import ProblemSet
 from grader.errors import UserError
-from grader.gradebook import Grade, Handin, Student
+from grader.gradebook import Grade, Student
 from grader.gradebook.grades import max_score
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import squashed
-from grader.intake import Files, from_entries
-from grader.intake.files import Entry
-from grader.integrations.folder import Item, Source, SourceRequest, plain_folder
 from grader.integrations.sheets import Sheet, inert, maximum_points
-
-# Staff often save the worksheet beside the work, and an LMS may add a list of contents.
-_BESIDE_THE_WORK = re.compile(r".*\.(csv|xlsx?)|index\.html?", re.IGNORECASE)
-
-
-class Upload(NamedTuple):
-    """An entry of a download. Its name has the groups `name`, `id` and `file`."""
-
-    item: Item
-    name: re.Match[str]
 
 
 class GradeColumn(NamedTuple):
@@ -34,49 +19,6 @@ class GradeColumn(NamedTuple):
     place: int
     title: str
     maximum: str
-
-
-def download_of(
-    site: str,
-    parse: Callable[[Item], re.Match[str] | None],
-    read: Callable[[list[Upload], SourceRequest], Iterator[Handin]],
-    items: list[Item],
-    request: SourceRequest,
-) -> Source | None:
-    """None unless most of the items are named as this LMS names them."""
-    uploads = [Upload(it, name) for it in items if (name := parse(it))]
-    others = [it for it in items if not parse(it) and not _BESIDE_THE_WORK.fullmatch(it.name)]
-    if len(uploads) <= len(others) or (request.worksheet and site != "Moodle"):
-        return None
-    rest = plain_folder(others, request)
-    count = len({upload.name.group("name", "id") for upload in uploads}) + rest.size
-    return Source(f"a {site} download", count, chain(read(uploads, request), rest.handins))
-
-
-def by_sender(uploads: list[Upload]) -> Iterator[tuple[str, list[Upload], dict[str, str]]]:
-    """Each sender's name, uploads and clues."""
-    groups: dict[str, list[Upload]] = defaultdict(list)
-    for upload in uploads:
-        parts = upload.name.groupdict()
-        sender = f"{parts['name']}_{parts['id']}" if parts["id"] else parts["name"]
-        groups[parts.get("anonymous") or sender].append(upload)
-    bearers = Counter(group[0].name["name"] for group in groups.values())
-    for sender, group in groups.items():
-        person = group[0].name["name"] or ""
-        namesake = {"namesake": "yes"} if bearers[person] > 1 else {}
-        yield sender, group, {"name": person} | namesake
-
-
-def uploaded(group: Iterable[Upload], *more: Entry) -> Files:
-    """Under the names that the student gave them."""
-    entries = {entry.path: entry for entry in more}
-    for item, name in group:
-        for entry in item.entries():
-            own = name["file"] or name.groupdict().get("page") or ""
-            path = f"{own}/{entry.path}".lstrip("/") if item.is_folder else own or item.name
-            path = f"{item.name}/{path}" if path in entries else path
-            entries[path] = entry._replace(path=path)
-    return from_entries(entries.values())
 
 
 def titles(ledger: Ledger) -> list[str]:

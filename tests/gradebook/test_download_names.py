@@ -6,8 +6,7 @@ import zipfile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from grader.integrations.folder import SourceRequest
-from grader.integrations.sources import open_source
+from grader.integrations.sources import SourceRequest, open_source
 
 fuzz = settings(
     derandomize=True, max_examples=100, deadline=None, suppress_health_check=list(HealthCheck)

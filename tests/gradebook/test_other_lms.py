@@ -8,6 +8,7 @@ from gradebook.term import HALF, RIGHT, table, zipped
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grader import integrations
 from grader.gradebook.times import written_time
 
 RECEIPT = """Name: {name}
@@ -194,3 +195,9 @@ def test_a_written_time_is_read_back(time, form, padded):
 @pytest.mark.parametrize("text", ["01/03/2020 16:59", "30 February 2020, 9:00", "1 March 2020", ""])
 def test_a_doubtful_time_is_not_read(text):
     assert written_time(text, UTC) is None
+
+
+def test_the_formats_on_offer_are_those_that_the_services_have():
+    services = {name: integrations.service(name) for name in integrations.SERVICES}
+    assert {name for name, it in services.items() if it.grades} == {*integrations.TAKE_GRADES}
+    assert {name for name, it in services.items() if it.feedback} == {*integrations.TAKE_FEEDBACK}

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from grader.course import ProblemSet
 from grader.errors import UserError
@@ -15,27 +14,24 @@ from grader.gradebook.people import identify, roster_matcher, senders_in
 from grader.gradebook.records import Doubt
 from grader.gradebook.teams import Authority, place
 from grader.gradebook.times import zone
-from grader.integrations import Lms, Service, lms
-from grader.integrations.folder import Item, Source, SourceRequest
+from grader.integrations import Service
 from grader.integrations.moodle.worksheet import Participant, Worksheet, columns, is_worksheet
 from grader.integrations.returning import Parcel
 from grader.integrations.sheets import Columns, Sheet, inert, maximum_points
+from grader.integrations.sources import Lms, SourceRequest, Upload, by_sender, uploaded
 from grader.text import printable
 
 # The number is a participant's or a group's. The default group has none.
 UPLOAD = re.compile(
     r"(?P<name>.*?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+_?(?P<file>.*)", re.DOTALL
 )
+_MARK = r"_assign(submission|feedback)"
 _DEFAULT_GROUP = "default"
 _NO_GROUP = re.compile(r"(not a )?member of ", re.IGNORECASE)
 
 
-def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
-    return lms.download_of("Moodle", lambda it: UPLOAD.fullmatch(it.name), _handins, items, request)
-
-
-def _handins(uploads: list[lms.Upload], request: SourceRequest) -> Iterator[Handin]:
-    book, problem_set, senders = request.book, request.problem_set, list(lms.by_sender(uploads))
+def _handins(uploads: list[Upload], request: SourceRequest) -> Iterator[Handin]:
+    book, problem_set, senders = request.book, request.problem_set, by_sender(uploads)
     sheet = request.worksheet and Worksheet(request.worksheet, zone(book.course))
     behind: dict[str, list[Participant]] = {}
     if sheet:
@@ -65,7 +61,7 @@ def _handins(uploads: list[lms.Upload], request: SourceRequest) -> Iterator[Hand
                 doubt = "draft"
         yield Handin(
             sender,
-            lms.uploaded(group),
+            uploaded(group),
             time,
             trusted=True,
             clues=clues | {"moodle": name["id"] or _DEFAULT_GROUP},
@@ -246,6 +242,5 @@ def feedback(parcel: Parcel) -> Iterator[tuple[str, bytes]]:
         yield f"{reply_to[0]}/{parcel.problem_set.name}-feedback.html", parcel.page(grade).encode()
 
 
-SERVICE = Service(
-    download, roster, rows, feedback, lms=Lms("Moodle", UPLOAD, r"_assign(submission|feedback)")
-)
+_DOWNLOAD = Lms("Moodle", UPLOAD, _MARK, _handins, has_folders=True, takes_worksheet=True)
+SERVICE = Service(_DOWNLOAD, roster, rows, feedback)

@@ -18,7 +18,7 @@ from grader.intake.files import folder_entries
 from grader.intake.names import listed
 from grader.integrations import Service
 from grader.integrations.exchange import names_of, senders_of
-from grader.integrations.folder import Item, Source, SourceRequest, folder_items, mostly
+from grader.integrations.sources import Item, Source, SourceRequest, folder_items, mostly
 
 _BOOKKEEPING = ("timestamp.txt", "submission_secret.txt")
 _INBOUND_NAME = re.compile(r"(.+)\+([^+]+)\+(\d{4}-\d\d-\d\d[^+]*)(?:\+[^+]*)?")
