@@ -63,9 +63,6 @@ class Matcher:
     def _find(self, kind: str, text: str) -> set[str]:
         return self._index.get((kind, _folded(text)), set())
 
-    def known(self, student: str | None) -> str | None:
-        return student if student in self._students else None
-
     def match(self, sender: str, clues: dict[str, str]) -> str | None:
         """The id of the one student that the surest clue points to."""
         if sender in self._students or not self._students:

@@ -11,11 +11,10 @@ from os.path import commonprefix
 from grader.errors import UserError
 from grader.gradebook import Handin
 from grader.gradebook.ledger import Ledger
-from grader.gradebook.matching import Matcher
 from grader.gradebook.times import in_zone, zone
 from grader.intake.files import Entry
-from grader.integrations import Service, lms
-from grader.integrations.sheets import cell, inert, read_sheet
+from grader.integrations import Service
+from grader.integrations.sheets import read_sheet
 from grader.integrations.sources import (
     Item,
     Lms,
@@ -23,12 +22,14 @@ from grader.integrations.sources import (
     Upload,
     uploaded,
 )
+from grader.integrations.tables import filled_table, grade_columns, new_table
 
 # `name` is TITLE_USERNAME, and `id` the time. Each attempt has a receipt, which has no `file`.
 UPLOAD = re.compile(
     r"(?P<name>.+?_.+?)_attempt_(?P<id>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<file>.+))", re.DOTALL
 )
-_COLUMN = re.compile(r"(.+?) *(?:\[[^\]\d]*(\d[\d.,]*)([^\]]*)\])? *\|\d+")
+_COLUMN = r"(?P<title>.+?) *(?:\[[^\]\d]*(?P<maximum>\d[\d.,]*)(?P<display>[^\]]*)\])? *\|\d+"
+_IDENTITY = ("Last Name", "First Name", "Username", "Student ID")
 _NOTHING_TYPED = ("There is no student submission text data", "There are no student comments")
 
 
@@ -99,41 +100,28 @@ def _time(key: tuple[str, str], receipt: str, request: SourceRequest) -> tuple[d
 def rows(ledger: Ledger) -> Iterator[list[object]]:
     """Blackboard knows a student by `Username`, and a column by the number in its heading."""
     if not (path := ledger.options.worksheet):
-        yield ["Username", *map(inert, headings := lms.titles(ledger))]
-        if not all(map(_COLUMN.fullmatch, headings)):
+        if not re.fullmatch(_COLUMN, ledger.options.column or ""):
             ledger.notices.add(
                 "Blackboard will add a column of text. --worksheet fills in its own."
             )
-        for student, cells in lms.new_rows(ledger, can_excuse=False):
-            yield [inert(student.details.get("login", student.id)), *cells]
-        return
+        return new_table(ledger, ["Username"], lambda it: [it.details.get("login", it.id)])
     sheet = read_sheet(
         path,
         lambda cells: "username" in cells,
         "the heading `Username`. In the Grade Center choose Work Offline, Download and Comma",
     )
-    offered = {
-        lms.GradeColumn(at, found[1], found[2] or ""): found[3] or ""
-        for at, heading in enumerate(sheet.header)
-        if (found := _COLUMN.fullmatch(heading.strip()))
-    }
-    columns, matcher = lms.choose_columns(ledger, sheet, list(offered)), Matcher(ledger.students)
-    for column in columns:
-        if re.search("Percentage|Letter|Text|Complete", offered[column]):
+    columns = grade_columns(ledger, sheet, _COLUMN)
+    for title, display in (it.heading.group("title", "display") for it in columns):
+        if re.search("Percentage|Letter|Text|Complete", display or ""):
             raise UserError(
-                f"{path}: `{column.title}` is shown as{offered[column]}. Set its primary display "
-                "to Score, and download the table again."
+                f"{path}: `{title}` is shown as{display}. Set its primary display to Score, "
+                "and download the table again."
             )
-    identity = [sheet.column(it) for it in ("Last Name", "First Name", "Username", "Student ID")]
-    kept = [at for at in identity if at is not None]
-
-    def whose(row: list[str]) -> str | None:
-        last, first, login, sis = (cell(row, at) for at in identity)
-        return matcher.match(login, {"login": login, "sis": sis, "name": f"{first} {last}"})
-
-    yield [inert(sheet.header[at]) for at in (*kept, *(it.place for it in columns))]
-    for row, cells in lms.filled_rows(ledger, sheet, columns, whose, can_excuse=False):
-        yield [*(inert(row[at]) for at in kept), *cells]
+    people = [
+        {"id": login, "login": login, "sis": sis, "name": f"{first} {last}"}
+        for last, first, login, sis in sheet.cells(*_IDENTITY)
+    ]
+    return filled_table(ledger, sheet, list(filter(sheet.has, _IDENTITY)), columns, people)
 
 
 SERVICE = Service(Lms("Blackboard", UPLOAD, r"_attempt_\d", _handins), grades=rows)

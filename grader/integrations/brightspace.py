@@ -1,17 +1,17 @@
 """D2L Brightspace: its download of an assignment's submissions, and its grades, both ways."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 
 from grader.errors import UserError
 from grader.gradebook import Handin
 from grader.gradebook.ledger import Ledger
-from grader.gradebook.matching import Matcher
 from grader.gradebook.times import written_time, zone
-from grader.integrations import Service, lms
-from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet
+from grader.integrations import Service
+from grader.integrations.sheets import Columns, Sheet, read_sheet
 from grader.integrations.sources import (
     Lms,
     SourceRequest,
@@ -19,6 +19,7 @@ from grader.integrations.sources import (
     by_sender,
     uploaded,
 )
+from grader.integrations.tables import filled_table, grade_columns, new_table
 
 # A folder for each submission, or each file with this before its own name.
 UPLOAD = re.compile(
@@ -26,8 +27,8 @@ UPLOAD = re.compile(
     r"(?P<time>(?:(?! - ).){0,30}\b\d{4}\b(?:(?! - ).){3,30}?)(?: - (?P<file>.+))?",
     re.DOTALL,
 )
-_COLUMN = re.compile(r"(.+) Points Grade(?: *<(?:.*Max ?Points: *([\d.,]+))?.*>)?", re.IGNORECASE)
-_END = "End-of-Line Indicator"
+_COLUMN = r"(?i)(?P<title>.+) Points Grade(?: *<(?:.*Max ?Points: *(?P<maximum>[\d.,]+))?.*>)?"
+_KEYS = ("OrgDefinedId", "Username")
 
 
 def _handins(uploads: list[Upload], request: SourceRequest) -> Iterator[Handin]:
@@ -64,39 +65,32 @@ def roster(sheet: Sheet) -> Columns | None:
     return {"id": sheet.column("OrgDefinedId")} if sheet.has("OrgDefinedId") else None
 
 
-def rows(ledger: Ledger) -> Iterator[list[object]]:
+def rows(ledger: Ledger) -> list[list[object]]:
     """The import takes the two keys, `TITLE Points Grade` for each item, and a `#` to end a row."""
-    if not (path := ledger.options.worksheet):
-        # Only a roster from Brightspace gives both. An id alone is most often its OrgDefinedId.
-        logins = all("login" in it.details for it in ledger.students)
-        headings = (inert(f"{title} Points Grade") for title in lms.titles(ledger))
-        yield ["Username" if logins else "OrgDefinedId", *headings, _END]
-        for student, cells in lms.new_rows(ledger, can_excuse=False):
-            yield [inert(student.details["login"] if logins else student.id), *cells, "#"]
-        return
+    path = ledger.options.worksheet
+    header, *body = _filled_in(ledger, path) if path else _from_scratch(ledger)
+    return [[*header, "End-of-Line Indicator"], *([*row, "#"] for row in body)]
+
+
+def _from_scratch(ledger: Ledger) -> Iterator[list[object]]:
+    # Only a roster from Brightspace gives both. An id alone is most often its OrgDefinedId.
+    if all("login" in it.details for it in ledger.students):
+        return new_table(ledger, ["Username"], lambda it: [it.details["login"]], "{} Points Grade")
+    return new_table(ledger, ["OrgDefinedId"], lambda it: [it.id], "{} Points Grade")
+
+
+def _filled_in(ledger: Ledger, path: Path) -> Iterator[list[object]]:
     sheet = read_sheet(
         path,
         lambda cells: bool(cells & {"orgdefinedid", "username"}),
         "the heading `OrgDefinedId` or `Username`. In Grades choose Export, with Points grade",
     )
-    offered = [
-        lms.GradeColumn(at, found[1], found[2] or "")
-        for at, heading in enumerate(sheet.header)
-        if (found := _COLUMN.fullmatch(heading.strip()))
+    people = [
+        {"id": sis.removeprefix("#"), "login": login.removeprefix("#"), "name": f"{first} {last}"}
+        for sis, login, first, last in sheet.cells(*_KEYS, "First Name", "Last Name")
     ]
-    columns, matcher = lms.choose_columns(ledger, sheet, offered), Matcher(ledger.students)
-    identity = [sheet.column(it) for it in ("OrgDefinedId", "Username", "First Name", "Last Name")]
-    keys = [at for at in identity[:2] if at is not None]
-    bearers = Counter((cell(row, identity[2]), cell(row, identity[3])) for _, row in sheet.rows)
-
-    def whose(row: list[str]) -> str | None:
-        sis, login, first, last = (cell(row, at).removeprefix("#") for at in identity)
-        namesake = {"namesake": "yes"} if bearers[first, last] > 1 else {}
-        return matcher.match(sis, {"login": login, "name": f"{first} {last}"} | namesake)
-
-    yield [*(inert(sheet.header[at]) for at in (*keys, *(it.place for it in columns))), _END]
-    for row, cells in lms.filled_rows(ledger, sheet, columns, whose, can_excuse=False):
-        yield [*(inert(row[at]) for at in keys), *cells, "#"]
+    columns = grade_columns(ledger, sheet, _COLUMN)
+    return filled_table(ledger, sheet, list(filter(sheet.has, _KEYS)), columns, people)
 
 
 _DOWNLOAD = Lms("Brightspace", UPLOAD, r"^\d+-\d+ - ", _handins, has_folders=True)

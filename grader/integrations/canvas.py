@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from grader.gradebook import Grade, Handin
+from grader.gradebook import Grade, Handin, Student
 from grader.gradebook.ledger import Ledger
-from grader.gradebook.matching import Matcher, squashed
+from grader.gradebook.matching import squashed
 from grader.gradebook.people import senders_in
-from grader.integrations import Service, lms
+from grader.integrations import Service
 from grader.integrations.returning import Parcel, feedback_text
-from grader.integrations.sheets import Columns, Sheet, cell, inert, read_sheet
+from grader.integrations.sheets import Columns, Sheet, read_sheet
 from grader.integrations.sources import (
     Lms,
     SourceRequest,
@@ -18,6 +18,7 @@ from grader.integrations.sources import (
     by_sender,
     uploaded,
 )
+from grader.integrations.tables import filled_table, grade_columns, new_table
 from grader.saving import zip_bytes
 from grader.source.notebook import notebook_of
 
@@ -60,10 +61,12 @@ def roster(sheet: Sheet) -> Columns | None:
 
 
 def rows(ledger: Ledger) -> Iterator[list[object]]:
+    the_class = {it.id for it in ledger.students}
     owners = {
         id: student
         for each in ledger.begun
         for id, (student, _) in senders_in(ledger.book, "canvas", each).items()
+        if student in the_class
     }
     worksheet = ledger.options.worksheet
     return _filled_in(ledger, worksheet, owners) if worksheet else _from_scratch(ledger, owners)
@@ -72,18 +75,19 @@ def rows(ledger: Ledger) -> Iterator[list[object]]:
 def _from_scratch(ledger: Ledger, owners: dict[str, str]) -> Iterator[list[object]]:
     """It has no row of `Points Possible`, which Canvas would take as the new maximums."""
     canvas_ids = {student: id for id, student in owners.items()}
-    yield ["Student", *_IDENTITY, *map(inert, lms.titles(ledger))]
-    for student, cells in lms.new_rows(ledger, can_excuse=True):
+
+    def identity(student: Student) -> tuple[str, ...]:
         details = student.details
         canvas_id = details.get("canvas") or canvas_ids.get(student.id, "")
-        identity = (
+        return (
             student.name or student.id,
             canvas_id,
             details.get("sis", "" if canvas_id else student.id),
             details.get("login", "" if canvas_id else details.get("email", student.id)),
             details.get("section", ""),
         )
-        yield [*map(inert, identity), *cells]
+
+    return new_table(ledger, ["Student", *_IDENTITY], identity, can_excuse=True)
 
 
 def _filled_in(ledger: Ledger, path: Path, owners: dict[str, str]) -> Iterator[list[object]]:
@@ -92,28 +96,17 @@ def _filled_in(ledger: Ledger, path: Path, owners: dict[str, str]) -> Iterator[l
         lambda cells: {"id", "section"} <= cells,
         "the headings `ID` and `Section`. Use Export in Canvas's gradebook",
     )
-    names = ["LastName", "FirstName"] if sheet.has("LastName") else ["Student"]
-    identity = [sheet.column(name) for name in (*names, *_IDENTITY)]
+    headings = [*(["LastName", "FirstName"] if sheet.has("LastName") else ["Student"]), *_IDENTITY]
     maximums = (row for _, row in sheet.rows if "pointspossible" in map(squashed, row))
     possible = next(maximums, [""] * len(sheet.header))
     # An assignment's heading is its title and its id: `Homework 1 (12345)`.
-    offered = [
-        lms.GradeColumn(at, found[1], possible[at])
-        for at, heading in enumerate(sheet.header)
-        if (found := re.fullmatch(r"(.+) \(\d+\)", heading.strip()))
-    ]
-    columns, matcher = lms.choose_columns(ledger, sheet, offered), Matcher(ledger.students)
-
-    def whose(row: list[str]) -> str | None:
-        *name, canvas_id, sis, login, _ = (cell(row, at) for at in identity)
-        clues = {"canvas": canvas_id, "sis": sis, "login": login, "name": ", ".join(name)}
-        return (
-            matcher.known(owners.get(canvas_id)) or matcher.match("", clues) if canvas_id else None
-        )
-
-    yield [*names, *_IDENTITY, *(inert(sheet.header[it.place]) for it in columns)]
-    for row, cells in lms.filled_rows(ledger, sheet, columns, whose, can_excuse=True):
-        yield [*(inert(cell(row, at)) for at in identity), *cells]
+    found = grade_columns(ledger, sheet, r"(?P<title>.+) \(\d+\)")
+    columns = [it._replace(maximum=possible[it.place]) for it in found]
+    people = []
+    for *name, id, sis, login, _ in sheet.cells(*headings):
+        clues = {"canvas": id, "sis": sis, "login": login, "name": ", ".join(name)}
+        people.append({"id": owners.get(id, "")} | clues if id else {})
+    return filled_table(ledger, sheet, headings, columns, people, can_excuse=True)
 
 
 def feedback(parcel: Parcel) -> Iterator[tuple[str, bytes]]:

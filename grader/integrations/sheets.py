@@ -37,6 +37,11 @@ class Sheet:
     def has(self, *names: str) -> bool:
         return self.column(*names) is not None
 
+    def cells(self, *names: str) -> list[tuple[str, ...]]:
+        """Each row's, under these headings. A column that is not there is empty."""
+        places = [self.column(name) for name in names]
+        return [tuple(cell(row, at) for at in places) for _, row in self.rows]
+
 
 def cell(row: list[str], column: int | None) -> str:
     return "" if column is None else row[column].strip()

@@ -201,3 +201,23 @@ def test_the_formats_on_offer_are_those_that_the_services_have():
     services = {name: integrations.service(name) for name in integrations.SERVICES}
     assert {name for name, it in services.items() if it.grades} == {*integrations.TAKE_GRADES}
     assert {name for name, it in services.items() if it.feedback} == {*integrations.TAKE_FEEDBACK}
+
+
+NAMESAKES = {
+    "blackboard": "Last Name,First Name,Username,hw1 [Total Pts: 15 Score] |12\n"
+    "Lee,Ann,alee1,\nLee,Ann,alee2,\n",
+    "canvas": "LastName,FirstName,ID,SIS Login ID,Section,hw1 (7)\n"
+    "Lee,Ann,41,alee1,A,\nLee,Ann,42,alee2,A,\n",
+    "brightspace": "Last Name,First Name,Username,hw1 Points Grade\n"
+    "Lee,Ann,#alee1,\nLee,Ann,#alee2,\n",
+}
+
+
+@pytest.mark.parametrize("form", NAMESAKES)
+def test_a_grade_never_goes_into_a_namesakes_row(term, form):
+    term.roster("id,name\nalee2,Ann Lee\n")
+    term.hand_in("alee2")
+    term.autograde()
+    worksheet = term.file("grades.csv", NAMESAKES[form])
+    _, row = term.run("export", "--format", form, "--worksheet", worksheet).stdout.splitlines()
+    assert "alee2," in row and ",10" in row
