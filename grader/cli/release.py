@@ -25,7 +25,7 @@ def release(context: Context, name: str | None, out: Path, nbgrader: bool) -> No
     problem_set = course.problem_set(name)
 
     from grader.course.stubs import stale
-    from grader.release.publish import publish
+    from grader.release.folder import publish
 
     done = publish(course, problem_set, out, nbgrader)
     _report(done.news, done.warnings)

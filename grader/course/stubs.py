@@ -3,7 +3,7 @@
 import ast
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from grader.course import notebooks
@@ -130,12 +130,16 @@ def written_questions(course: Course, problem_set: ProblemSet) -> dict[str, Writ
     }
 
 
+def question_heading(names: Iterable[str]) -> re.Pattern[str]:
+    return re.compile(rf"^## ({'|'.join(names)})[ \t]*$", re.MULTILINE)
+
+
 def _written_file(course: Course, problem_set: ProblemSet) -> dict[str, Written]:
     path = course.solution_dir(problem_set) / problem_set.written_file
     file, text = course.shown(path), course.read(path)
     regions(text, file)
     names = [name for name, question in problem_set.written.items() if not question.file]
-    parts = re.split(rf"^## ({'|'.join(names)})[ \t]*$", text, flags=re.MULTILINE)
+    parts = question_heading(names).split(text)
     sections = dict(zip(parts[1::2], parts[2::2], strict=True))
     found = {}
     for name in names:

@@ -28,14 +28,18 @@ class Manifest:
     editable: list[str]
 
     def original(self, path: str, data: bytes | None) -> bytes | None:
-        """`data` as it was released, if it differs at most in the line ends that git changes."""
+        """`data` as it was released, if it differs at most in its line ends."""
         if data is None:
             return None
-        forms = data, data.replace(b"\r\n", b"\n")
-        return next((it for it in forms if _sha256(it) == self.files.get(path)), None)
+        return next((it for it in forms(data) if sha256(it) == self.files.get(path)), None)
 
 
-def _sha256(data: bytes) -> str:
+def forms(data: bytes) -> tuple[bytes, bytes]:
+    """A file as it is, and as it was before git changed its line ends."""
+    return data, data.replace(b"\r\n", b"\n")
+
+
+def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
@@ -51,7 +55,7 @@ def sealed(
         )
     for path in filter(_LEAVES_FOLDER.search, files):
         raise UserError(f"`{path}` is not a name that works on every system. Rename it.")
-    hashes = {path: _sha256(files[path]) for path in sorted(files)}
+    hashes = {path: sha256(files[path]) for path in sorted(files)}
     record = {"format": FORMAT, "set": name, "files": hashes, "editable": sorted(editable)}
     return files | {MANIFEST: f"{json.dumps(record, indent=1)}\n".encode()}
 
@@ -71,6 +75,11 @@ def read_manifest(data: bytes, where: object) -> Manifest:
     except (ValueError, KeyError, TypeError, RecursionError):
         pass
     raise UserError(f"{MANIFEST} in {where} is damaged. Copy it from the release that it came in.")
+
+
+def installed_manifest(folder: Path) -> Manifest | None:
+    data = read_if_there(folder / MANIFEST)
+    return None if data is None else read_manifest(data, folder)
 
 
 def read_if_there(path: Path) -> bytes | None:

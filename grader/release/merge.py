@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, ndiff
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ MAX_PART_LINES = 5000
 _QUESTION = re.compile(r"^## +([\w-]+)", re.MULTILINE)
 _IMPORT = re.compile(r"(import|from) |$")
 _TOP = "the top of the file"
+_CELL_KINDS = {"answer": "the cell of `{}`", "question": "the question `{}`"}
 
 
 class Merged(NamedTuple):
@@ -73,6 +74,43 @@ def merge(path: str, old: bytes, mine: bytes, new: bytes) -> Merged | None:
         return None
     text = text.replace("\n", "\r\n") if b"\r\n" in mine else text
     return Merged(text.encode(errors="backslashreplace"), held_back)
+
+
+def alters(path: str, old: bytes, mine: bytes, new: bytes) -> bool:
+    """Whether the changes from `old` to `new` are still to be made in `mine`."""
+    merged = merge(path, old, mine, new)
+    return merged is not None and _content(path, merged.data) != _content(path, mine)
+
+
+def _content(path: str, data: bytes) -> object:
+    """Without what each editor saves in its own way."""
+    if not path.endswith(".ipynb"):
+        return data
+    cells = read_notebook(data).cells
+    pictures = (json.dumps(it.raw.get("attachments") or {}, sort_keys=True) for it in cells)
+    return sorted(zip((it.source for it in cells), pictures, strict=True))
+
+
+def held_back_fixes(keys: list[str], old: bytes, new: bytes) -> tuple[list[str], bytes]:
+    """For cells that were not merged: their names in words, and a text that shows each fix."""
+    before, after = (
+        {key: part.text for key, part in _cells(read_notebook(data), {}).items()}
+        for data in (old, new)
+    )
+    names, sections = [], []
+    for key in keys:
+        was, now = before.get(key, ""), after.get(key, "")
+        kind, _, name = key.partition("-")
+        start = (was or now).strip().partition("\n")[0][:40]
+        names.append(
+            _CELL_KINDS[kind].format(name) if kind in _CELL_KINDS else f'the cell "{start}"'
+        )
+        lines = ndiff(was.split("\n"), now.split("\n"))
+        sections.append(
+            f"In {names[-1]}, the staff took out each line with - and put in each line with +\n\n"
+            + "".join(f"{line}\n" for line in lines if not line.startswith("?"))
+        )
+    return names, "\n\n".join(sections).encode()
 
 
 def _merge_files(texts: list[str], code: bool) -> tuple[str, list[str]]:

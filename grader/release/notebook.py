@@ -3,7 +3,6 @@
 import ast
 import base64
 import copy
-import hashlib
 import re
 from collections.abc import Collection, Iterator
 from itertools import takewhile
@@ -14,7 +13,7 @@ from nbformat import NotebookNode
 from nbgrader.preprocessors import CheckCellMetadata, ClearSolutions, ComputeChecksums, LockCells
 
 from grader.course import Course, ProblemSet
-from grader.course.stubs import BEGIN, END, Written, written_questions
+from grader.course.stubs import BEGIN, END, Written, question_heading, written_questions
 from grader.errors import UserError, did_you_mean
 from grader.release import readme
 from grader.release.blocks import Block, blocks, last_needed
@@ -27,6 +26,7 @@ from grader.release.lesson import (
     read_lesson,
     relinked,
 )
+from grader.release.manifest import sha256
 from grader.source.names import bound_names, used_names
 from grader.source.scan import imported, mask
 
@@ -89,7 +89,7 @@ def _identify(cell: NotebookNode, taken: set[str]) -> None:
     tags = cell.metadata.nbgrader
     name = tags.grade_id
     if not re.fullmatch(r"[\w-]{1,56}", name, re.ASCII):
-        digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+        digest = sha256(name.encode())[:8]
         name = f"{re.sub(r'[^A-Za-z0-9_]+', '-', name)[:46]}-{digest}"
     cell.id = next(
         it for n in range(len(taken) + 1) if (it := f"{name}-{n}" if n else name) not in taken
@@ -108,7 +108,7 @@ def _woven_cells(course: Course, problem_set: ProblemSet) -> Iterator[NotebookNo
     woven = any(part.kind != "text" for part in parts)
     code = _CodeCells(course, problem_set, woven)
     questions = written_questions(course, problem_set)
-    set_up = [_cell("code", "set-up", readme.notebook_set_up(problem_set))]
+    set_up = [_cell("code", "set-up", readme.SET_UP.format(name=problem_set.name))]
     if woven:
         yield from set_up + code.opening()
     last, heading = "", None
@@ -247,8 +247,7 @@ class _CodeCells:
 
 def _written_preamble(course: Course, problem_set: ProblemSet) -> str:
     text = course.read(course.solution_dir(problem_set) / problem_set.written_file)
-    heading = rf"^## (?:{'|'.join(problem_set.written)})[ \t]*$"
-    preamble = re.split(heading, text, flags=re.MULTILINE)[0]
+    preamble = question_heading(problem_set.written).split(text)[0]
     # Anything marked in it is for staff's eyes.
     return re.sub(f"{BEGIN}.*?{END}", "", preamble, flags=re.DOTALL).strip() or "# Written answers"
 

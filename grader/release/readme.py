@@ -4,6 +4,7 @@ import re
 from zoneinfo import ZoneInfo
 
 from grader.course import Course, ProblemSet
+from grader.course.stubs import question_heading
 from grader.results import tidy
 from grader.text import counted
 
@@ -61,7 +62,7 @@ Switch `.venv` on before the second line. In VS Code or PyCharm, open the notebo
 """
 _COLAB = "\nIn Colab, open the notebook, upload the set's zip as a file, and run the first cell.\n"
 # Grading takes the first branch, since intake passes over imports of `grader`.
-_SET_UP = """\
+SET_UP = """\
 # Run this cell first, and again after each restart. In Colab, first upload {name}.zip under Files.
 try:
     from grader.student.notebook import check
@@ -84,10 +85,9 @@ def title(problem_set: ProblemSet) -> str:
 
 def with_points(questions: str, problem_set: ProblemSet) -> str:
     """A written file with its points in the headings, where they are never read as an answer."""
-    for name, question in problem_set.written.items():
-        heading = f"## {name} ({points(question.points)})"
-        questions = re.sub(rf"^## {name}[ \t]*$", heading, questions, flags=re.MULTILINE)
-    return questions
+    return question_heading(problem_set.written).sub(
+        lambda it: f"## {it[1]} ({points(problem_set.written[it[1]].points)})", questions
+    )
 
 
 def worth(problem_set: ProblemSet, name: str) -> str:
@@ -185,10 +185,6 @@ def notebook_guide(course: Course, problem_set: ProblemSet) -> str:
         f"This notebook takes the place of {_code(problem_set.modules + written)}. "
         "Your functions are defined right here, so leave out any line that would import them."
     )
-
-
-def notebook_set_up(problem_set: ProblemSet) -> str:
-    return _SET_UP.format(name=problem_set.name)
 
 
 def notebook_ending(course: Course) -> str:

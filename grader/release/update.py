@@ -12,15 +12,20 @@ from grader.errors import UserError
 from grader.release.manifest import (
     MANIFEST,
     Manifest,
+    forms,
+    installed_manifest,
     read_if_there,
     read_manifest,
     read_release,
 )
-from grader.release.merge import merge
-from grader.release.work_copies import EARLIER, copies, held_back_fixes, version_behind
+from grader.release.merge import alters, held_back_fixes, merge
 from grader.saving import write_atomically
+from grader.source.notebook import BadNotebook, read_notebook
+from grader.source.scan import as_text
 
 BACKUPS = ".release/backup"
+EARLIER = ".grade/starters"
+"""The starters that updates replaced, as `NUMBER/PATH`."""
 # Intake reads no file with this ending, so a fresh stub is never graded in place of the work.
 ASIDE = ".new"
 REINSTALL = "`grade` or its libraries changed. Run `python install.py` again."
@@ -73,9 +78,9 @@ def update(folder: Path, files: Mapping[str, bytes], in_use: bool = False) -> Up
 def update_from(source: Path | None, folder: Path) -> Update:
     """With no `source`, the last update is made again wherever an editor has saved over it."""
     if source is None:
-        if not (data := read_if_there(folder / MANIFEST)):
+        if not (manifest := installed_manifest(folder)):
             raise UserError(f"{folder} has no {MANIFEST}. Name the folder or zip from the staff.")
-        manifest, plan = read_manifest(data, folder), Update(fresh=False)
+        plan = Update(fresh=False)
         for path in manifest.editable:
             if starter := manifest.original(path, read_if_there(folder / STARTER / path)):
                 _plan_work(plan, folder, path, starter, manifest, in_use=True)
@@ -91,21 +96,19 @@ def update_from(source: Path | None, folder: Path) -> Update:
 
 def lost_update_warnings(folder: Path) -> list[str]:
     """For each file that was open during an update, and has since been saved without it."""
-    if not (folder / EARLIER).is_dir() or not (data := read_if_there(folder / MANIFEST)):
+    if not (folder / EARLIER).is_dir() or not (manifest := installed_manifest(folder)):
         return []
-    manifest = read_manifest(data, folder)
     return [
         f"{copy} was saved without the last update. Save it, run `grade update`, and open it again."
         for path in manifest.editable
         if (starter := read_if_there(folder / STARTER / path))
-        for copy, mine in copies(folder, path, starter, manifest).items()
-        if version_behind(folder, path, starter, mine) != starter
+        for copy, mine in _copies(folder, path, starter, manifest).items()
+        if _version_behind(folder, path, starter, mine) != starter
     ]
 
 
 def _installed(folder: Path, name: str) -> Manifest:
-    if (data := read_if_there(folder / MANIFEST)) is not None:
-        manifest = read_manifest(data, folder)
+    if manifest := installed_manifest(folder):
         if manifest.set != name:
             raise UserError(
                 f"{folder} holds {manifest.set}, and the release is {name}. "
@@ -127,16 +130,16 @@ def _plan_work(
     """A file that students edit, under each name that they have given it."""
     starter = read_if_there(folder / STARTER / path)
     starter = starter if starter == new else old.original(path, starter)
-    if not starter or not (found := copies(folder, path, starter, old)):
+    if not starter or not (found := _copies(folder, path, starter, old)):
         return _plan_file(plan, folder, path, new, old, editable=True)
     if in_use and starter != new:
         kept = (f"{EARLIER}/{number}/{path}" for number in count(1))
         plan.writes[next(it for it in kept if not (folder / it).exists())] = starter
     for copy, mine in found.items():
-        base = version_behind(folder, path, starter, mine)
-        if base == new or new in (mine, mine.replace(b"\r\n", b"\n")):
+        base = _version_behind(folder, path, starter, mine)
+        if base == new or new in forms(mine):
             continue
-        if base in (mine, mine.replace(b"\r\n", b"\n")):
+        if base in forms(mine):
             plan.writes[copy] = new
             plan.news.append(f"Updated {copy}")
         else:
@@ -146,11 +149,56 @@ def _plan_work(
             plan.warnings.append(_IF_OPEN.format(copy) if starter != new else again)
 
 
+def _copies(folder: Path, path: str, starter: bytes, manifest: Manifest) -> dict[str, bytes]:
+    """The file itself, and any beside it that hold half of the starter's lines or cells.
+
+    A module's copies count only if the module is gone: otherwise they are the student's backups.
+    """
+    own = read_if_there(folder / path)
+    found = {} if own is None else {path: own}
+    if found and not path.endswith(".ipynb"):
+        return found
+    released = _traits(path, starter)
+    for file in sorted((folder / path).parent.glob(f"[!.]*{Path(path).suffix}")):
+        name = file.relative_to(folder).as_posix()
+        if name not in manifest.files and file.is_file():
+            data = file.read_bytes()
+            pairs = zip(released, _traits(path, data), strict=True)
+            if any(2 * len(ours & theirs) >= len(ours) > 2 for ours, theirs in pairs):
+                found[name] = data
+    return found
+
+
+def _traits(path: str, data: bytes) -> tuple[set[str], set[str]]:
+    """Its lines, and nbgrader's names for its cells."""
+    text, names = as_text(data), set()
+    if path.endswith(".ipynb"):
+        with suppress(BadNotebook):
+            cells = read_notebook(data).cells
+            text = "\n".join(cell.source for cell in cells)
+            names = {str(cell.grade_id) for cell in cells if cell.grade_id}
+    return {line.strip() for line in text.splitlines()} - {""}, names
+
+
+def _version_behind(folder: Path, path: str, starter: bytes, mine: bytes) -> bytes:
+    """The starter that `mine` grew from: an earlier one, if it shows no trace of an update."""
+    numbers = [int(it.name) for it in folder.glob(f"{EARLIER}/*") if it.name.isdecimal()]
+    for number in sorted(numbers, reverse=True):
+        earlier = read_if_there(folder / EARLIER / str(number) / path)
+        if earlier is None or earlier == starter:
+            continue
+        if alters(path, starter, mine, earlier):
+            break
+        if alters(path, earlier, mine, starter):
+            starter = earlier
+    return starter
+
+
 def _plan_file(
     plan: Update, folder: Path, path: str, data: bytes, old: Manifest, editable: bool
 ) -> None:
     mine = read_if_there(folder / path)
-    if mine is not None and data in (mine, mine.replace(b"\r\n", b"\n")):
+    if mine is not None and data in forms(mine):
         return
     if mine is None or old.original(path, mine) is not None or not _is_visible(path):
         plan.writes[path] = data

@@ -2,17 +2,15 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
 import grader
+from grader.course.model import read_tree
 from grader.saving import zip_bytes
 
 DISTRIBUTION = "bellman-grader"
 _SHIPPED_SUFFIXES = (".py", ".ini")
-# An editable install has the hidden suites inside the package.
-_SUITES = "grader/suites"
 _FIELDS = ("Summary", "Requires-Python", "Requires-Dist", "Provides-Extra")
 _WHEEL = "Wheel-Version: 1.0\nGenerator: grade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
@@ -20,7 +18,7 @@ _WHEEL = "Wheel-Version: 1.0\nGenerator: grade\nRoot-Is-Purelib: true\nTag: py3-
 def engine_wheel(assets: bool = False) -> tuple[str, bytes]:
     """The wheel's file name and contents. Only staff need `assets`: pages and templates."""
     installed = metadata.distribution(DISTRIBUTION)
-    files = dict(_package_files(Path(grader.__file__).parent, "grader", assets))
+    files = _package_files(assets)
     fields = "".join(
         f"{field}: {value}\n"
         for field in _FIELDS
@@ -43,16 +41,17 @@ def engine_wheel(assets: bool = False) -> tuple[str, bytes]:
     return f"{stem}-py3-none-any.whl", zip_bytes(files, compress=assets)
 
 
-def _package_files(folder: Path, package: str, assets: bool) -> Iterator[tuple[str, bytes]]:
+def _package_files(assets: bool) -> dict[str, bytes]:
     """Code and its settings. Folders of assets are no packages."""
-    for path in folder.iterdir():
-        name = f"{package}/{path.name}"
-        if name == _SUITES or path.name.startswith((".", "__pycache__")):
-            continue
-        if (path / "__init__.py").is_file() or (assets and path.is_dir()):
-            yield from _package_files(path, name, assets)
-        elif assets or path.suffix in _SHIPPED_SUFFIXES:
-            yield name, path.read_bytes().replace(b"\r\n", b"\n")
+    root = Path(grader.__file__).parent
+    # An editable install has the hidden suites inside the package.
+    files = read_tree(root, (it for it in root.iterdir() if it.name != "suites"))
+    return {
+        f"grader/{path}": data.replace(b"\r\n", b"\n")
+        for path, data in files.items()
+        if assets
+        or (path.endswith(_SHIPPED_SUFFIXES) and (root / path).with_name("__init__.py").is_file())
+    }
 
 
 def _record(files: dict[str, bytes]) -> str:

@@ -12,6 +12,7 @@ from grader.errors import UserError, did_you_mean
 from grader.judge import open_judge
 from grader.judge.job import Job
 from grader.judge.lane import Lane
+from grader.release.manifest import installed_manifest, read_if_there
 from grader.release.update import REINSTALL, Update, update
 from grader.results import Outcome, Result
 from grader.source.scan import definitions, mask
@@ -89,13 +90,10 @@ def released_sets(home: Path) -> Iterator[tuple[Course, ProblemSet]]:
 
 
 def progress(home: Path) -> Iterator[SetProgress]:
-    from grader.release.manifest import MANIFEST, read_if_there, read_manifest
-
     for course, problem_set in released_sets(home):
         work = select_work(course, problem_set)
         done, untouched = set(work.written), False
-        if data := read_if_there(course.root / MANIFEST):
-            manifest = read_manifest(data, course.root)
+        if manifest := installed_manifest(course.root):
             files = {*work.origins.values(), *problem_set.modules}
             untouched = all(manifest.original(it, read_if_there(course.root / it)) for it in files)
         if not untouched and course.public_checks(problem_set).exists():

@@ -17,7 +17,7 @@ from support import ROOT, grade, write_files
 import grader
 from grader.course import load_course
 from grader.errors import UserError
-from grader.release.publish import publish
+from grader.release.folder import publish
 from grader.release.wheel import engine_wheel
 from grader.saving import zip_bytes
 

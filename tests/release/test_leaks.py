@@ -6,8 +6,8 @@ from support import ROOT, write_files
 
 from grader.course import load_course
 from grader.errors import UserError
+from grader.release.folder import publish
 from grader.release.leaks import refuse_leaks
-from grader.release.publish import publish
 from grader.saving import zip_bytes
 
 LESSON, HELPER = "exercises/lessons/till.md", "exercises/money.py"

@@ -12,8 +12,8 @@ from support import ROOT, from_contents, grade, json_lines, write_files
 from grader.course import load_course, stubs
 from grader.errors import UserError
 from grader.intake.selection import Intake
+from grader.release.folder import publish
 from grader.release.notebook import notebook_bytes, source_notebook, student_notebook
-from grader.release.publish import publish
 
 
 def cells_of(data):
