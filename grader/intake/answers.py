@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from grader.intake.attachments import Attachments
+from grader.intake.candidates import Survey
 from grader.intake.files import Files
 from grader.intake.names import (
     DOCUMENTS,
@@ -42,10 +43,9 @@ class AnswerSheet:
         self._loose: dict[str, Loose] = {}
         self._untold: set[str] = set()
 
-    def fill(
-        self, notebooks: dict[str, list[Cell]], graded: dict[str, str], code: str, root: str
-    ) -> None:
+    def fill(self, found: Survey, graded: dict[str, str], code: str, root: str) -> None:
         """`graded` has the file that is graded under each name, and `code` names data files."""
+        notebooks = found.notebooks
         by_file = {path: self._from_file(path) for path in self._answer_files()}
         for path, cells in notebooks.items():
             names = [name for name, it in graded.items() if it == path]
@@ -56,7 +56,7 @@ class AnswerSheet:
             self._add_writing(path, by_file[path], tell=released)
         read = {*by_file, *graded.values()}
         unread = (it for it in self._files.contents if it not in read)
-        self._add_documents([it for it in unread if self._is_document(it, root, code)])
+        self._add_documents([it for it in unread if self._is_document(it, root, code)], found)
         self._place_loose()
         if absent := list(dict.fromkeys(self._attachments.absent)):
             self.remarks.append(f"An answer links to {listed(absent)}, which was not handed in.")
@@ -140,8 +140,8 @@ class AnswerSheet:
             self._keep(path, loose._replace(label=f"{loose.label} of {shown(path)}", text=text))
             self._untold.update(() if tell else [text])
 
-    def _add_documents(self, paths: list[str]) -> None:
-        names, notes = self._set.written, list(self._files.notes)
+    def _add_documents(self, paths: list[str], found: Survey) -> None:
+        names, notes = self._set.written, list(self._files.left_out)
         # Markdown goes first, so that a picture which it shows is not shown again by itself.
         paths = sorted(paths, key=lambda it: not it.endswith(".md"))
         for path in paths[:MAX_DOCUMENTS]:
@@ -149,9 +149,11 @@ class AnswerSheet:
                 self._keep(path, Loose(shown(path), text, names))
         if more := [it for it in paths[MAX_DOCUMENTS:] if it not in self._attachments.linked]:
             notes.append(f"Left out {listed(more)}: only {MAX_DOCUMENTS} documents are shown.")
-        for note in notes:
-            if any(f"{ending}`" in note.lower() for ending in DOCUMENTS + PICTURES + TEXTS):
-                self._loose[note] = Loose("a file that is left out", note, names)
+        for note in notes if self._set.modules else [*notes, *found.unreadable]:
+            is_document = any(f"{it}`" in note.lower() for it in DOCUMENTS + PICTURES + TEXTS)
+            # In a set without code, any file may hold the answers that are missing.
+            if is_document or not self._set.modules:
+                self._loose[note] = Loose("a file that is left out", note, names, not is_document)
 
     def _keep(self, path: str, loose: Loose) -> None:
         if self._loose.setdefault(loose.text, loose) is loose:
@@ -165,9 +167,9 @@ class AnswerSheet:
         """Each loose piece goes under the questions that it might answer."""
         added: dict[str, list[str]] = {}
         instead: dict[str, str] = {}
-        for label, text, questions, shown_elsewhere in self._loose.values():
+        for label, text, questions, if_unanswered in self._loose.values():
             for name in questions:
-                if name not in self._origins or not shown_elsewhere:
+                if name not in self._origins or not if_unanswered:
                     added.setdefault(name, []).append(f"*From {label}:*\n\n{text}")
                 if name not in self._origins and text not in self._untold:
                     instead.setdefault(name, label)

@@ -200,7 +200,9 @@ def _work_done(progress: Iterable[Progress]) -> list[int]:
 def find_problem(files: Files, found: Survey, choice: Choice, starter: Starter) -> str | None:
     """Why there is no code to grade, if there is none."""
     ours = starter.set
-    if files.refusal or choice.touched:
+    if choice.touched:
+        return None
+    if files.refusal:
         return files.refusal
     # Beside an untouched starter, the file that cannot be read is the work.
     if found.unreadable:

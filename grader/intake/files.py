@@ -37,6 +37,7 @@ _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _ENVIRONMENT_PARTS = _ENVIRONMENT_MARKS | set(
     "bin dlls etc include lib lib64 library libs man pkgs scripts share ssl tools".split()
 )
+_NO_CODE = "No code could be read. "
 _NOT_A_FILE = "it is a link or a special file. Hand in the file itself."
 _TOO_DEEP = f"it is over {MAX_FOLDER_DEPTH} folders deep. Move the work up."
 _OPEN_FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
@@ -83,6 +84,11 @@ class Files:
     """For staff: what was not followed or was left out."""
     refusal: str | None = None
     """Why no code could be read, and the mend."""
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """All that was not read, and why, whether or not there is code beside it."""
+        return (*self.notes, self.refusal.removeprefix(_NO_CODE)) if self.refusal else self.notes
 
     @property
     def digest(self) -> str:
@@ -182,7 +188,7 @@ class _Collector:
         has_code = any(parse_name(path).kind in ("py", "ipynb") for path in self._contents)
         contents = dict(sorted(self._contents.items()))
         if notes and not has_code:
-            return Files(contents, refusal=" ".join(("No code could be read.", *notes)))
+            return Files(contents, refusal=_NO_CODE + " ".join(notes))
         return Files(contents, notes)
 
 

@@ -60,13 +60,14 @@ class Intake:
         sheet = AnswerSheet(self.starter, self._questions, files)
         if self._set.written:
             all_code = code + "".join(it.text for it in found.candidates)
-            sheet.fill(found.notebooks, origins, all_code, root)
+            sheet.fill(found, origins, all_code, root)
         copies = {it.path for it in found.candidates if not _is_named_in(code, it, choice)}
         unused = (copies | found.notebooks.keys()) - sheet.paths - {*origins.values()}
         work, remarks = Submission(written=sheet.answers, attachments=sheet.linked), sheet.remarks
         if not self._set.modules:
             blank = f"Nothing is answered in {shown(self._set.written_file)}."
-            notes = (*([] if work.written else [blank]), *remarks[:MAX_NOTES], *files.notes)
+            remarks = [*found.unreadable, *remarks][:MAX_NOTES]
+            notes = (*([] if work.written else [blank]), *remarks, *files.left_out)
             return replace(work, notes=notes, attention=notes), unused
         if problem := find_problem(files, found, choice, self.starter):
             notes = tuple(remarks[:MAX_NOTES])
@@ -80,7 +81,7 @@ class Intake:
         made = {path: text for it in choice.files for path, text in it.written.items()}
         folder = _with_own_files(sources, beside, made, self.starter)
         # With no work in sight, what was left out may be the work.
-        left_out = () if choice.touched else files.notes
+        left_out = () if choice.touched else files.left_out
         work = replace(
             work,
             sources=folder.sources,
@@ -88,7 +89,7 @@ class Intake:
             origins=origins,
             places=places,
             notes=(*left_out, *remarks, *folder.notes[:MAX_NOTES]),
-            attention=(*remarks, *files.notes),
+            attention=(*remarks, *files.left_out),
         )
         return work, unused - {root + path for path in folder.sources.keys() - graded.keys()}
 

@@ -37,8 +37,8 @@ class Loose(NamedTuple):
     label: str
     text: str
     questions: Collection[str]
-    shown_elsewhere: bool = False
-    """It is part of one answer already, so only unanswered questions get it too."""
+    if_unanswered: bool = False
+    """Only unanswered questions get it, as when it is part of one answer already."""
 
 
 @dataclass

@@ -225,3 +225,14 @@ def test_a_set_may_have_only_written_questions(course):
     assert (found.written, found.problem, found.notes) == ({"view": "I agree."}, None, ())
     assert "view" in select(course, "essay", {"essay.pdf": b"%PDF"}).written
     assert "Nothing is answered" in select(course, "essay", {}).attention[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [("essay.pdf", bytes(11 * 2**20), "over 10 MB"), ("essay.ipynb", b"{", "JSON is broken")],
+    ids=["left out", "unreadable"],
+)
+def test_written_work_that_is_not_read_is_reported_without_any_code(course, name, data, cause):
+    found = select(course, "essay", {name: data})
+    assert cause in " ".join(found.attention) and "No code" not in " ".join(found.notes)
+    assert cause in found.written["view"]

@@ -248,3 +248,8 @@ def test_student_code_is_never_compiled(hand_in, monkeypatch):
             patch.delattr(owner, name)
         found = hand_in(files)
     assert found == expected
+
+
+def test_a_module_sent_as_text_is_graded_beside_a_file_that_is_left_out(hand_in):
+    found = hand_in({"shapes.txt": SOLVED, "data.zip": "damaged"})
+    assert found.problem is None and "`data.zip`" in found.attention[0]
