@@ -19,7 +19,7 @@ from grader.intake.names import (
 from grader.intake.starter import Starter, aligned
 from grader.intake.written import Loose, Questions, Writing, from_own_notebook
 from grader.source.notebook import Cell
-from grader.source.scan import as_text
+from grader.source.scan import as_text, strings
 
 MAX_DOCUMENTS = 50
 _TARGET = re.compile(r"attachment:[0-9a-f]{12}/[\w.-]*")
@@ -56,7 +56,10 @@ class AnswerSheet:
             self._add_writing(path, by_file[path], tell=released)
         read = {*by_file, *graded.values()}
         unread = (it for it in self._files.contents if it not in read)
-        self._add_documents([it for it in unread if self._is_document(it, root, code)], found)
+        documents = [it for it in unread if self._is_document(it, root)]
+        quoted = "\n".join(strings(code)) if documents else ""
+        documents = [it for it in documents if not _is_data(it.removeprefix(root), quoted)]
+        self._add_documents(documents, found)
         self._place_loose()
         if absent := list(dict.fromkeys(self._attachments.absent)):
             self.remarks.append(f"An answer links to {listed(absent)}, which was not handed in.")
@@ -101,8 +104,8 @@ class AnswerSheet:
         text = "\n\n".join(own).strip()
         return Writing({}, [Loose("the text cells", text, self._set.written)] if text else [])
 
-    def _is_document(self, path: str, root: str, code: str) -> bool:
-        """Whether a file may be an answer, and is neither the course's nor the code's data."""
+    def _is_document(self, path: str, root: str) -> bool:
+        """Whether a file may be an answer, and is not the course's."""
         inside, name, starter = path.removeprefix(root), posixpath.basename(path), self._starter
         if not name.lower().endswith(TEXTS + PICTURES + DOCUMENTS):
             return False
@@ -116,11 +119,7 @@ class AnswerSheet:
         ):
             first = self._files.contents[path].decode(errors="replace").partition("\n")[0].strip()
             return bool(starter.lesson_lines) and first not in starter.lesson_lines
-        top = inside.partition("/")[0]
-        is_data = name in code or (
-            top != inside and re.search(rf"['\"/]{re.escape(top)}['\"/]", code)
-        )
-        return not is_data and not self._is_another_sets(path)
+        return not self._is_another_sets(path)
 
     def _add_writing(self, path: str, writing: Writing, tell: bool) -> None:
         """The first answer to a question is its answer. One that differs is shown below it."""
@@ -178,3 +177,9 @@ class AnswerSheet:
         if instead:
             names, label = listed(list(instead)), next(iter(instead.values()))
             self.remarks.append(f"Nothing is written under {names}. The marker sees {label} there.")
+
+
+def _is_data(path: str, quoted: str) -> bool:
+    """Whether a string is the path of the file or of its folder. A mention in words is not."""
+    name, top = re.escape(posixpath.basename(path)), re.escape(path.partition("/")[0])
+    return bool(re.search(rf"""['"/\\}}]{name}['"]|['"/]{top}['"/]""", quoted))

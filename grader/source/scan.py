@@ -126,6 +126,11 @@ def _emptied(found: re.Match[str]) -> str:
     return "" if found[0][0] == "#" else '""' + "\n " * found[0].count("\n")
 
 
+def strings(text: str) -> list[str]:
+    """Its string literals, with their quotes."""
+    return [found for found in _MASKED.findall(text) if found[0] != "#"]
+
+
 def statements(masked: str) -> Iterator[Span]:
     """The top-level statements, in order. A bracket that never closes holds no unindented line."""
     pieces = _UNINDENTED.split(masked)

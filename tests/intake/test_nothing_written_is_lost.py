@@ -209,3 +209,11 @@ def test_a_document_that_is_too_large_is_not_taken_for_no_answer(hand_in):
 def test_the_codes_own_data_and_scratch_cells_are_no_answer(hand_in, cells):
     cells.append(cell("open('words.txt'); glob('frames/*')"))
     assert not hand_in({"words.txt": "a b", "frames/1.png": PNG}).written
+
+
+@pytest.mark.parametrize(
+    "code", ["# My proof is in 'q1.pdf'.", '"""See q1.pdf."""', "f('faq1.pdf')"]
+)
+def test_a_document_that_the_code_only_mentions_is_no_data(hand_in, cells, code):
+    cells.insert(1, cell(code))
+    assert shown(hand_in({"q1.pdf": PDF}), "shift") == [PDF]
