@@ -113,12 +113,6 @@ class AnswerSheet:
             return False
         if inside in starter.given or starter.is_released(inside, self._files.contents[path]):
             return False
-        if name.endswith(".md") and name[:-3] in (
-            self._set.name,
-            *(it.name for it in starter.others),
-        ):
-            first = self._files.contents[path].decode(errors="replace").partition("\n")[0].strip()
-            return bool(starter.lesson_lines) and first not in starter.lesson_lines
         return not self._is_another_sets(path)
 
     def _add_writing(self, path: str, writing: Writing, tell: bool) -> None:

@@ -13,13 +13,14 @@ from grader.course import Course, ProblemSet
 from grader.errors import UserError
 from grader.intake.names import PICTURES
 from grader.source.notebook import BadNotebook, Cell, read_notebook
-from grader.source.scan import Span, decode, definitions, mask, statements
+from grader.source.scan import Span, as_text, decode, definitions, mask, statements
 
 _STUB = "raise NotImplementedError"
 _RETURN = re.compile(r"\b(?:return|yield)\b")
 _FILLER = {'""', 'r""', "pass", "...", "return", "return None"}
 _CONSTANT = re.compile(r'return (?:-?[\d.]+|True|False|""|\[\]|\{\}|\(\))')
 _ASSIGNMENT = re.compile(r"(\w+) *(?::[^=]{0,200})?=(?!=)(.*)")
+_LINKS = re.compile(r"\]\(|\]:|src=")
 _IN_EVERY_RELEASE = {"course.toml", "install.py", "pytest.ini", "requirements.txt", "README.md"}
 
 
@@ -125,7 +126,7 @@ class Starter:
     def lesson_lines(self) -> set[str]:
         for path in (self._course.lesson(self.set), self._course.root / "lesson.md"):
             if path.is_file():
-                return set(path.read_text("utf-8-sig", errors="replace").splitlines())
+                return set(as_text(path.read_bytes()).splitlines())
         return set()
 
     def is_released(self, path: str, data: bytes | None = None) -> bool:
@@ -138,7 +139,8 @@ class Starter:
         # A release rewrites the links in its pages, and moves its pictures.
         if name.endswith(".md"):
             pages = self._course_files.get(name.removeprefix("lessons-"), ())
-            return name == "lesson.md" or any(it.parent.name == "lessons" for it in pages)
+            lessons = (it for it in pages if it.parent.name == "lessons")
+            return name == "lesson.md" or any(_is_copy(data or b"", it) for it in lessons)
         same_name = self._course_files.get(name, ()) if data and name.endswith(PICTURES) else ()
         return any(it.read_bytes() == data for it in same_name)
 
@@ -158,6 +160,13 @@ class Starter:
             if path.is_file():
                 found.setdefault(path.name, []).append(path)
         return found
+
+
+def _is_copy(data: bytes, page: Path) -> bool:
+    """Whether most of its lines are the page's. A student may well call their answers `SET.md`."""
+    ours = set(as_text(page.read_bytes()).split("\n"))
+    lines = [it for it in as_text(data).split("\n") if it.strip() and not _LINKS.search(it)]
+    return 2 * sum(it in ours for it in lines) >= len(lines)
 
 
 def aligned(cells: list[Cell], release: list[Cell]) -> list[NumberedCell]:

@@ -217,3 +217,9 @@ def test_the_codes_own_data_and_scratch_cells_are_no_answer(hand_in, cells):
 def test_a_document_that_the_code_only_mentions_is_no_data(hand_in, cells, code):
     cells.insert(1, cell(code))
     assert shown(hand_in({"q1.pdf": PDF}), "shift") == [PDF]
+
+
+@pytest.mark.parametrize("name", ["one.md", "glossary.md"])
+def test_an_answer_that_is_named_like_a_lesson_is_found(hand_in, name):
+    assert "It halves." in hand_in({name: "# Means\n\nIt halves.\nSo it ends."}).written["shift"]
+    assert not hand_in({name: COURSE[f"exercises/lessons/{name}"]}).written
