@@ -149,7 +149,7 @@ def _is_module_as_text(path: str, ours: ProblemSet) -> bool:
 
 def _from_text(path: str, text: str, starter: Starter) -> Candidate:
     masked = scan.mask(text)
-    last = {it.name: it for it in starter.answers(masked)}
+    last = {it.binds: it for it in starter.answers(masked)}
     progress = {name: starter.progress(last[name]) for name in starter.tracked if name in last}
     edited = starter.free_form and text.strip() not in ("", *map(str.strip, starter.texts.values()))
     touched = edited or any(progress.values())
@@ -163,11 +163,11 @@ def _from_cells(path: str, cells: list[Cell], starter: Starter) -> Candidate:
     notebook = as_module(path, numbered(cells), starter)
     lines, defined, best = notebook.text.split("\n"), set(), dict[str, Progress]()
     for found in starter.answers(notebook.masked):
-        defined.add(found.name)
-        if found.name in starter.tracked:
+        defined.add(name := found.binds)
+        if name in starter.tracked:
             progress = starter.progress(found)
-            if progress >= min(best.get(found.name, progress), Progress.CONSTANT):
-                best[found.name] = progress
+            if progress >= min(best.get(name, progress), Progress.CONSTANT):
+                best[name] = progress
                 continue
             for index in range(found.top, found.lines.stop):
                 lines[index] = lines[index] if scan.CELL_PATTERN.match(lines[index]) else ""

@@ -19,7 +19,6 @@ _STUB = "raise NotImplementedError"
 _RETURN = re.compile(r"\b(?:return|yield)\b")
 _FILLER = {'""', 'r""', "pass", "...", "return", "return None"}
 _CONSTANT = re.compile(r'return (?:-?[\d.]+|True|False|""|\[\]|\{\}|\(\))')
-_ASSIGNMENT = re.compile(r"(\w+) *(?::[^=]{0,200})?=(?!=)(.*)")
 _LINKS = re.compile(r"\]\(|\]:|src=")
 _IN_EVERY_RELEASE = {"course.toml", "install.py", "pytest.ini", "requirements.txt", "README.md"}
 
@@ -73,18 +72,12 @@ class Starter:
 
     def answers(self, masked: str) -> list[Span]:
         """Each top-level definition, and each assignment to a variable that is an exercise."""
-        found = []
-        for span in statements(masked):
-            if span.name:
-                found.append(span)
-            elif self._variables and (target := _ASSIGNMENT.match(span.code)):
-                found += [span._replace(name=target[1])] if target[1] in self._variables else []
-        return found
+        return [it for it in statements(masked) if it.name or it.binds in self._variables]
 
     def progress(self, answer: Span) -> Progress:
-        if (assigned := _ASSIGNMENT.match(answer.code)) and "lambda" not in assigned[2]:
-            blank = assigned[2].strip() in ("...", "None")
-            return Progress.UNTOUCHED if blank else Progress.ANSWERED
+        if not answer.name:
+            value = answer.code.partition("=")[2].partition("\n")[0].strip()
+            return Progress.UNTOUCHED if value in ("...", "None") else Progress.ANSWERED
         body, given = answer.body, self._lines.get(answer.name, ())
         own = [it for it in body if not (it in _FILLER or it in given or it.startswith(_STUB))]
         if not own:

@@ -4,8 +4,10 @@ import nbformat
 import pytest
 from intake.samples import (
     AREA,
+    COURSE,
     PERIMETER,
     RAISE,
+    STARTERS,
     STUB,
     answers,
     cell,
@@ -13,7 +15,11 @@ from intake.samples import (
     markdown,
     notebook,
 )
+from support import write_files
 
+from grader.course import load_course
+from grader.intake import Files
+from grader.intake.selection import Intake
 from grader.source import notebook as notebooks
 from grader.source.notebook import plain_python
 
@@ -133,3 +139,12 @@ def test_limits(hand_in, monkeypatch):
     monkeypatch.setattr(notebooks, "MAX_VALUES", 100)
     assert "over 100 lines or values" in hand_in({"hw1.ipynb": notebook(*[{}] * 101)}).problem
     assert not hand_in({"hw1.ipynb": notebook(AREA, "# " + '[1, \\"2"], ' * 200)}).problem
+
+
+def test_a_variable_whose_value_mentions_lambda_is_an_answer(tmp_path):
+    toml = COURSE + 'exercises.rate = { points = 1, kind = "variable" }\n'
+    write_files(tmp_path, {"course.toml": toml, **{f"exercises/{it}": "" for it in STARTERS}})
+    course = load_course(tmp_path)
+    work = Files({"hw2.ipynb": notebook("rate = 1", "rate = 2 * lambda_", "rate = ...").encode()})
+    code = Intake(course, course.sets["hw2"]).select(work).sources["solids.py"]
+    assert "lambda_" in code and "..." not in code
