@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.course import Course, ProblemSet
+from grader.course.model import STARTER
 from grader.errors import UserError
 from grader.intake.names import PICTURES
 from grader.source.notebook import BadNotebook, Cell, read_notebook
@@ -50,7 +51,7 @@ class Starter:
     def __init__(self, course: Course, problem_set: ProblemSet) -> None:
         self._course, self.set = course, problem_set
         self.others = [it for it in course.sets.values() if it.name != problem_set.name]
-        self.modules = tuple(it for it in problem_set.modules if it not in problem_set.notebooks)
+        self.modules = problem_set.python_modules
         self.texts = {module: self.text(module) for module in self.modules}
         self.homes: dict[str, str] = {}
         """The module that defines each name, or "" if several do."""
@@ -93,7 +94,7 @@ class Starter:
         if not self._course.student_copy:
             return self._course.read(path)
         # The student may have renamed or damaged either, which is reported of their work.
-        for copy in (self._course.root / ".release" / "starter" / name, path):
+        for copy in (self._course.root / STARTER / name, path):
             with suppress(OSError, LookupError):
                 return decode(copy.read_bytes())
         return ""
