@@ -14,6 +14,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from grader.checks.asserts import explain
+from grader.protocol.exceptions import in_words
 
 _BUILTINS = vars(builtins) | {"display": print}
 _PRINTED_CHARACTERS = 600
@@ -141,7 +142,7 @@ def _came_from_the_engine(error: Exception) -> bool:
 
 def _words(error: Exception, secret: bool) -> str:
     if not isinstance(error, AssertionError):
-        return f"{type(error).__name__}: {error}"
+        return in_words(error)
     place = traceback.extract_tb(error.__traceback__)[-1]
     line = "" if secret or place.filename.endswith(".py") else f"This does not hold: {place.line}"
     return str(error).strip() or explain(error) or line

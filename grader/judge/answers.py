@@ -11,7 +11,7 @@ import numpy as np
 from grader.checks.compare import as_array
 from grader.checks.show import show
 from grader.judge.limits import Overtime, cpu_limit
-from grader.protocol.codec import TAGS, Codec, Malformed
+from grader.protocol.codec import TAGS, Codec, Malformed, can_change
 from grader.protocol.exceptions import mirror, original
 from grader.protocol.handles import Remote, operations
 from grader.protocol.messages import Request, Returned, Threw, decode, encode
@@ -131,8 +131,7 @@ def _changed(step: Step, handed: list[Any], given: list[Any]) -> dict[int, Any]:
     return {
         place: now
         for place, (now, was) in enumerate(zip(given, [*args, *kwargs.values()], strict=True))
-        if (isinstance(was, list | dict | set | np.ndarray) or is_table(was))
-        and _REPLIES.encode(now) != _REPLIES.encode(was)
+        if can_change(was) and _REPLIES.encode(now) != _REPLIES.encode(was)
     }
 
 

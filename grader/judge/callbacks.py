@@ -13,10 +13,9 @@ from grader.judge.channel import Halt, is_mock
 from grader.judge.guard import computing_only
 from grader.judge.job import Job
 from grader.judge.limits import Overtime, cpu_limit, memory_limit
-from grader.protocol.exceptions import contents, lineage
 from grader.protocol.failures import FailureKind, Stopped
 from grader.protocol.handles import PLAIN_OPERATIONS, HandleCodec
-from grader.protocol.messages import Request, Returned, Threw
+from grader.protocol.messages import Request, Returned, Threw, threw
 
 _ON_ATTRIBUTES = ("getattr", "setattr", "delattr")
 _OF_A_FUNCTION = ("__name__", "__qualname__", "__doc__")
@@ -56,7 +55,7 @@ class Callbacks:
         except (AssertionError, pytest.fail.Exception) as error:
             raise Halt(FailureKind.WRONG, str(error)) from None
         except (Exception, SystemExit) as error:
-            return Threw(lineage(type(error)), str(error), contents(error))
+            return threw(error)
 
     def _compute(self, operation: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
         """The solution's code, on arguments that the student chose and under their limits."""

@@ -18,6 +18,7 @@ from _pytest.runner import runtestprotocol
 from grader.checks import plugin
 from grader.judge import guard
 from grader.judge.job import Job
+from grader.protocol.exceptions import in_words
 
 _SETTINGS = Path(__file__).with_name("pytest.ini")
 _UNUSED_PLUGINS = (
@@ -61,7 +62,7 @@ class Collection:
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt):
                 raise
-            reason = describe(error) if job.checks.exists() else "it is missing"
+            reason = in_words(error) if job.checks.exists() else "it is missing"
             self.errors.append(f"{job.checks} cannot be collected: {reason}")
 
     def _collect(self, path: Path) -> None:
@@ -172,10 +173,6 @@ class Collection:
             self._error = call.excinfo.value
         outcome: Any = "failed" if call.excinfo else "passed"
         return pytest.TestReport(item.nodeid, ("", 0, ""), {}, outcome, None, "call")
-
-
-def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {str(error)[:500]}".removesuffix(": ")
 
 
 class _FromText(SourceFileLoader):

@@ -18,7 +18,7 @@ from grader.judge.replay import MOST_BYTES_OF_A_CHECK, Turn
 from grader.judge.surroundings import Surroundings
 from grader.judge.verdict import Verdict
 from grader.judge.worker_client import WorkerClient
-from grader.protocol.codec import CannotCross, Malformed
+from grader.protocol.codec import CannotCross, Malformed, can_change
 from grader.protocol.exceptions import Raised, is_lineage, rebuild
 from grader.protocol.failures import FailureKind, SandboxFault, Stopped
 from grader.protocol.handles import Remote
@@ -32,7 +32,6 @@ from grader.protocol.messages import (
     decode,
     encode,
 )
-from grader.protocol.tables import is_table
 
 UNSTEADY = "its inputs differ from run to run. Draw them from the `rng` fixture"
 _CALLBACK = "a call of the check's function"
@@ -45,7 +44,6 @@ _ALLOWED_OF_THE_DOUBTED = frozenset(
     "iter next len reversed getitem bool str repr format int float complex index await "
     "aiter anext get".split()
 )
-_WATCHED = (list, dict, set, deque, np.ndarray)
 
 
 class Ground(NamedTuple):
@@ -372,8 +370,7 @@ class Conversation:
             if index not in range(len(given)):
                 raise Stopped.garbled()
             target = given[index]
-            watched = issubclass(type(target), _WATCHED) or is_table(target)
-            if watched and issubclass(type(target), type(value)):
+            if can_change(value) and issubclass(type(target), type(value)):
                 self._originals.append((target, copy.copy(target)))
                 _overwrite(target, value)
 

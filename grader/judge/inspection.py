@@ -3,8 +3,7 @@
 import gc
 import random
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from dis import get_instructions, opmap
+from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import partial
 from inspect import Signature
@@ -18,6 +17,7 @@ from grader.judge.channel import Channel
 from grader.judge.job import Job
 from grader.protocol.codec import PLAIN, Handle
 from grader.protocol.tables import is_table
+from grader.source import bytecode
 
 # Given the same arguments and seeds, these libraries do the same, but for the names below.
 _STEADY = frozenset(
@@ -36,7 +36,6 @@ _STEADY_FIXTURES = frozenset("student solution agree rng capsys monkeypatch subt
 _WRAPPERS = (MethodType, BuiltinFunctionType, partial, property, classmethod, staticmethod)
 _ATOMS = frozenset((type(None), bool, int, float, complex, str, bytes, range, slice, Signature))
 _CONTAINERS = (list, tuple, set, frozenset, deque)
-_IMPORTS = opmap["IMPORT_NAME"]
 _RESEEDED = (vars(random)["_inst"], vars(np.random.mtrand)["_rand"])
 _MOST_OBJECTS = 50_000
 
@@ -147,13 +146,8 @@ class Steadiness:
         return () if opaque or package in ("_pytest", "typing") else _contents(value)
 
     def _used(self, code: CodeType, names: dict[str, Any]) -> list[Any] | None:
-        words: set[str] = set()
-        imported: set[str] = set()
-        for each in _nested(code):
-            words.update(each.co_names)
-            if _IMPORTS in each.co_code[::2]:
-                imported.update(i.argval for i in get_instructions(each) if i.opcode == _IMPORTS)
-        if any(map(_is_a_door, words)) or any(it.split(".")[0] not in _STEADY for it in imported):
+        words = bytecode.names_used(code)
+        if any(map(_is_a_door, words)) or not bytecode.packages_imported(code) <= _STEADY:
             return None
         found = [names[word] for word in words & names.keys()]
         for value in found:
@@ -166,13 +160,6 @@ class Steadiness:
 
 def _is_a_door(name: str) -> bool:
     return name in _DOORS or name.startswith("read_")
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if type(constant) is CodeType:
-            yield from _nested(constant)
 
 
 class Snapshot:

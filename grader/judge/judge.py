@@ -17,7 +17,7 @@ from grader.judge.trial import CheckRunner, Trial
 from grader.judge.worker_client import WorkerClient
 from grader.protocol.failures import Stopped
 from grader.results import ExerciseResult, Outcome, Result
-from grader.sandbox.launch import Launcher
+from grader.sandbox.process import Launcher
 from grader.submission import Submission
 from grader.text import printable
 

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import subprocess
 from collections.abc import Collection
 from contextlib import suppress
@@ -10,7 +11,7 @@ from typing import IO, Any
 from grader.errors import UserError
 from grader.judge.job import Job
 from grader.results import Result
-from grader.sandbox.launch import forks_workers, kill_process_group
+from grader.sandbox.launch import forks_workers
 from grader.sandbox.settings import clean_environment, python_command
 from grader.submission import Submission
 
@@ -100,7 +101,11 @@ class Lane:
     def interrupt(self) -> None:
         """From any thread: end the judge now, with any that it forked, and so their workers."""
         self._interrupted = True
-        kill_process_group(self._process)
+        # Until the process is reaped, its id and its group's are nobody else's.
+        if hasattr(os, "killpg") and self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()
 
     def close(self) -> None:
         """A forked judge ends by itself, on finding its pipe closed."""

@@ -79,6 +79,7 @@ def memory_limit(more: int) -> Iterator[None]:
             from grader.sandbox.confine import address_space
 
             limits = resource.getrlimit(resource.RLIMIT_AS)
-            resource.setrlimit(resource.RLIMIT_AS, (address_space() + more, limits[1]))
+            most = min([address_space() + more, *(it for it in limits if it > 0)])
+            resource.setrlimit(resource.RLIMIT_AS, (most, limits[1]))
             stack.callback(resource.setrlimit, resource.RLIMIT_AS, limits)
         yield

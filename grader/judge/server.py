@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from grader.errors import UserError
 from grader.judge import open_judge
+from grader.judge.limits import memory_limit
 from grader.protocol.failures import SandboxFault
-from grader.sandbox.launch import Launcher, launcher, limit_own_memory
+from grader.protocol.frames import silence
+from grader.sandbox.launch import launcher
+from grader.sandbox.process import Launcher
 
 if TYPE_CHECKING:
     from grader.judge.judge import Judge
@@ -25,16 +28,14 @@ class Server:
     def __init__(self, more_pipes: list[int]) -> None:
         self._requests, self._answers = open(os.dup(0), "rb"), open(os.dup(1), "wb")
         self._more_pipes = more_pipes
-        with open(os.devnull, "r+b") as nothing:
-            for descriptor in (0, 1):
-                os.dup2(nothing.fileno(), descriptor)
+        silence(0, 1)
 
     def run(self) -> None:
         try:
             job = pickle.load(self._requests)
             spare = [launcher(job.settings()) for _ in self._more_pipes[::2]]
-            with open_judge(job) as judge:
-                limit_own_memory(_JUDGE_MEMORY + (job.course.limits.memory_mb << 20))
+            room = _JUDGE_MEMORY + (job.course.limits.memory_mb << 20)
+            with open_judge(job) as judge, memory_limit(room):
                 self._branch(judge, spare)
                 while True:
                     asked = pickle.load(self._requests)

@@ -20,7 +20,7 @@ from grader.checks import plugin
 from grader.errors import did_you_mean
 from grader.judge import guard
 from grader.judge.channel import Channel, Halt
-from grader.judge.collection import Collection, describe, find_the_courses_modules
+from grader.judge.collection import Collection, find_the_courses_modules
 from grader.judge.conversation import Conversation, Ground
 from grader.judge.inspection import Snapshot, Steadiness
 from grader.judge.job import Job
@@ -28,6 +28,7 @@ from grader.judge.limits import Overtime, cpu_limit
 from grader.judge.programs import send_programs_to_the_worker
 from grader.judge.student_modules import COLLECTING, StudentImporter
 from grader.judge.surroundings import Surroundings
+from grader.protocol.exceptions import in_words
 from grader.protocol.failures import FailureKind
 
 # pyplot's current figure is the student's, so a suite gets the worker's copy of it.
@@ -135,7 +136,7 @@ class Suite:
             self.importer.solution = plugin.modules_of(folder, course, problem_set)
             self.solution = vars(plugin.namespace(folder, course, problem_set))
         except Exception as error:
-            self.faults.append(f"the solution cannot be imported: {describe(error)}")
+            self.faults.append(f"the solution cannot be imported: {in_words(error)}")
         # A given module that imports the set's own must get the student's, not the solution's.
         names = self.importer.names
         for name, module in list(sys.modules.items()):
@@ -320,13 +321,13 @@ class Suite:
                 return FailureKind.OTHER_LIMIT, words
             verdict.raised = type(error).__name__
             verdict.undefined = isinstance(error, AttributeError) and error is self.importer.absence
-            return FailureKind.RAISED, f"raised {describe(error)}"  # type: ignore[arg-type]
+            return FailureKind.RAISED, f"raised {in_words(error)}"  # type: ignore[arg-type]
         if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
             if asked and (conversation.ground.control or self.job.public):
                 return FailureKind.NOT_IMPLEMENTED, f"was skipped: {error}"
             return FailureKind.BROKEN_CHECK, "it is skipped"
         if not asked:
-            words = f"it raised {describe(error)}" if error else "it never calls the student's code"
+            words = f"it raised {in_words(error)}" if error else "it never calls the student's code"
             return FailureKind.BROKEN_CHECK, words
         if isinstance(error, Overtime | MemoryError):
             verdict.fatal, verdict.reusable = True, False
@@ -336,7 +337,7 @@ class Suite:
             verdict.share = min(max(getattr(error, "share", 0), 0), 1)
             return FailureKind.WRONG, str(error)[:2000] or "That does not meet the claim."
         if error:
-            return FailureKind.WRONG, f"The check could not use that result ({describe(error)})."
+            return FailureKind.WRONG, f"The check could not use that result ({in_words(error)})."
         return None, ""
 
 

@@ -8,22 +8,15 @@ from typing import Any
 from grader.checks.show import show
 from grader.judge.answers import Effects, Step, heard, request
 from grader.judge.verdict import Verdict
-from grader.protocol.handles import Remote
+from grader.protocol.handles import OPERATORS, Remote
 from grader.results import Outcome
 from grader.text import shorten
 
 _FIRST_LINES, _LAST_LINES, _WIDTH = 2, 8, 88
 _NEXT = re.compile(r"^next\([^\n]*?\) gave ")
-_SIGNS = dict(
-    zip(
-        "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split(),
-        "+ - * @ / // % ** & | ^ << >>".split(),
-        strict=True,
-    )
-)
 _FORMS = {
-    **{name: f"{{0}} {sign} {{1}}" for name, sign in _SIGNS.items()},
-    **{f"i{name}": f"{{0}} {sign}= {{1}}" for name, sign in _SIGNS.items()},
+    **{name: f"{{0}} {sign} {{1}}" for name, sign in OPERATORS.items()},
+    **{f"i{name}": f"{{0}} {sign}= {{1}}" for name, sign in OPERATORS.items()},
     **{"eq": "{0} == {1}", "lt": "{0} < {1}", "le": "{0} <= {1}"},
     **{"gt": "{0} > {1}", "ge": "{0} >= {1}", "neg": "-{0}", "contains": "{1} in {0}"},
     **{"getitem": "{0}[{1}]", "setitem": "{0}[{1}] = {2}", "delitem": "del {0}[{1}]"},

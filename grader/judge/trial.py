@@ -16,7 +16,7 @@ from grader.judge.worker_client import WorkerClient
 from grader.protocol.failures import FailureKind, Stopped
 from grader.protocol.messages import BeginCheck, Place, encode
 from grader.results import Outcome
-from grader.sandbox.launch import Process
+from grader.sandbox.process import Process
 
 # Once a check has used up the time limit, each later one gets this share of it.
 _SHARE_AFTER_A_TIME_OUT = 0.05

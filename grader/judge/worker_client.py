@@ -18,11 +18,13 @@ from grader.protocol.messages import (
     Place,
     Reached,
     Refused,
+    Returned,
+    Threw,
+    claims_to_be,
     decode,
     encode,
-    is_returned,
 )
-from grader.sandbox.launch import Launcher, Process
+from grader.sandbox.process import Launcher, Process
 from grader.submission import Submission
 
 # After this many top-level statements have each ended a worker, fewer kinds of statement run. In
@@ -151,9 +153,9 @@ class WorkerClient:
         while self._ahead:
             self._ahead.popleft()
             reply = self._receive()[0]
-            if not is_returned(reply):
+            if not claims_to_be(Returned, reply):
                 self._ahead.clear()
-                if b"Threw" not in reply[:8]:
+                if not claims_to_be(Threw, reply):
                     self.close()
                     raise Stopped(FailureKind.CRASHED, "is in the middle of a call")
 
@@ -164,7 +166,7 @@ class WorkerClient:
             self.settle()
             self._send(request)
         reply, side = self._receive()
-        if self._ahead and not is_returned(reply):
+        if self._ahead and not claims_to_be(Returned, reply):
             self._ahead.clear()
         if side:
             self._hear(side)

@@ -85,6 +85,17 @@ def original(*names: str) -> type[BaseException] | None:
     return kind if plain and tuple(lineage(kind)) == names else None
 
 
+def text_of(error: BaseException) -> str:
+    try:
+        return str(error)[:500]
+    except Exception:
+        return ""
+
+
+def in_words(error: BaseException) -> str:
+    return f"{type(error).__name__}: {text_of(error)}".removesuffix(": ")
+
+
 def contents(error: BaseException) -> list[Any]:
     """A built-in exception's arguments and attributes, from which `rebuild` makes its equal."""
     if type(error).__module__ != "builtins":

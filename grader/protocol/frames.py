@@ -25,6 +25,13 @@ def write(descriptor: int, data: bytes) -> None:
         done += os.write(descriptor, memoryview(data)[done:])
 
 
+def silence(*descriptors: int) -> None:
+    """Lead these standard streams nowhere, so that nothing printed is taken for a message."""
+    with open(os.devnull, "r+b") as nothing:
+        for descriptor in descriptors:
+            os.dup2(nothing.fileno(), descriptor)
+
+
 class FrameReader:
     """Cuts what arrives on a descriptor into frames."""
 

@@ -13,7 +13,14 @@ from typing import Any
 from grader.protocol.codec import TAGS, CannotCross, Codec, Handle, Record
 from grader.protocol.exceptions import is_lineage, lineage, mirror, original
 
-_BINARY = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split()
+OPERATORS = dict(
+    zip(
+        "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift".split(),
+        "+ - * @ / // % ** & | ^ << >>".split(),
+        strict=True,
+    )
+)
+"""The sign of each operator of arithmetic, by the name of its special method."""
 _OTHER = "call eq lt le gt ge neg pos abs invert index contains getitem setitem delitem".split()
 _NEVER_COPIED = ("function", "builtin_function_or_method", "method", "type", "module")
 _FORWARDED = ("__name__", "__qualname__", "__dict__", "__annotations__", "__cause__")
@@ -50,8 +57,8 @@ def _event_loop() -> Any:
 
 
 PLAIN_OPERATIONS: Operations = {
-    **{name: getattr(operator, f"__{name}__") for name in _BINARY + _OTHER},
-    **{f"i{name}": getattr(operator, f"__i{name}__") for name in _BINARY},
+    **{name: getattr(operator, f"__{name}__") for name in (*OPERATORS, *_OTHER)},
+    **{f"i{name}": getattr(operator, f"__i{name}__") for name in OPERATORS},
     **{f.__name__: f for f in (iter, next, len, hash, repr, reversed, format, round, divmod)},
     **{f.__name__: f for f in (aiter, anext, complex)},
     **{f.__name__: f for f in (getattr, setattr, delattr, copy.copy, copy.deepcopy)},
@@ -217,7 +224,7 @@ def _forward(operation: str, reflected: bool = False) -> Callable[..., Any]:
 
 for _name in PLAIN_OPERATIONS.keys() - {"call", "getattr", "exit", "copy", "deepcopy", "await"}:
     setattr(Remote, f"__{_name}__", _forward(_name))
-for _name in _BINARY:
+for _name in OPERATORS:
     setattr(Remote, f"__r{_name}__", _forward(_name, reflected=True))
 Remote.__doc__ = property(lambda self: self._ask("getattr", (self, "__doc__"), {}))  # type: ignore[assignment]
 

@@ -10,7 +10,8 @@ from operator import call
 from types import UnionType
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
-from grader.protocol.codec import PLAIN, Codec, Malformed
+from grader.protocol.codec import PLAIN, CannotCross, Codec, Malformed
+from grader.protocol.exceptions import contents, lineage, text_of
 
 Brief = Annotated[str, 600]
 """The number is the length to which a text or list is cut on arrival."""
@@ -178,13 +179,22 @@ Message = (
 )
 
 
+def threw(error: BaseException) -> Threw:
+    return Threw(lineage(type(error)), text_of(error), contents(error))
+
+
 def encode(message: Message, codec: Codec = PLAIN) -> bytes:
-    return codec.encode([type(message).__name__, *message])
+    try:
+        return codec.encode([type(message).__name__, *message])
+    except CannotCross:
+        if isinstance(message, Threw) and message.contents:  # Its name and text will do.
+            return encode(message._replace(contents=[]), codec)
+        raise
 
 
-def is_returned(data: bytes) -> bool:
-    """Whether a message says that it is a `Returned`, without decoding it."""
-    return data.startswith(b"\xa8Returned", 1)
+def claims_to_be(kind: type[Message], data: bytes) -> bool:
+    """What a message says that it is, without decoding it."""
+    return data.startswith(_NAMES[kind], 1)
 
 
 def decode(data: bytes, codec: Codec = PLAIN) -> Message:
@@ -235,4 +245,5 @@ def _exactly(kind: Any, value: Any) -> Any:
     return value
 
 
+_NAMES = {kind: PLAIN.encode(kind.__name__) for kind in get_args(Message)}
 _READERS = {kind.__name__: _reader(kind) for kind in get_args(Message)}

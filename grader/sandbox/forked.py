@@ -16,15 +16,8 @@ from grader.errors import UserError
 from grader.protocol import frames
 from grader.protocol.failures import FailureKind, SandboxFault, Stopped
 from grader.sandbox import scratch
-from grader.sandbox.settings import (
-    ENDLESS,
-    NO_SANDBOX,
-    PREPARING,
-    PROVING_SHARE,
-    Settings,
-    clean_environment,
-    python_command,
-)
+from grader.sandbox.process import PROVING_SHARE, Process
+from grader.sandbox.settings import NO_SANDBOX, Settings, clean_environment, python_command
 
 _PATROL_SECONDS = 0.02
 _MOST_THREADS = 64
@@ -103,7 +96,7 @@ class ForkingLauncher:
         self._orders.close()
 
 
-class ForkedProcess:
+class ForkedProcess(Process):
     """A forked worker. Time is CPU time plus time asleep, so a busy machine changes no grade."""
 
     def __init__(self, launcher: ForkingLauncher, pid: int, requests: int, replies: int) -> None:
@@ -116,7 +109,6 @@ class ForkedProcess:
         self._readable.register(replies, select.POLLIN)
         self._writable.register(requests, select.POLLOUT)
         self._clock = (~pid << 3) | 2  # What clock_getcpuclockid(3) returns for this process.
-        self._heard = 0
         self.allow_files(0, 0)
         self.allow(60)
 
@@ -141,20 +133,6 @@ class ForkedProcess:
             except BrokenPipeError:
                 self._ended()
 
-    def receive(self) -> frames.Frame:
-        body, side = self._next_frame()
-        self._heard += 1
-        # Only until it has answered its first request has a worker run none of the student's code.
-        if body == PREPARING and self._heard == 2:
-            seconds = self._seconds
-            self.allow(60)
-            self._next_frame()
-            self.allow(seconds)
-            return self.receive()
-        if body.startswith(ENDLESS):
-            self._stop(Stopped.endless(body.removeprefix(ENDLESS), side))
-        return body, side
-
     def _next_frame(self) -> frames.Frame:
         try:
             while (frame := self._reader.take()) is None:
@@ -166,8 +144,8 @@ class ForkedProcess:
             self._stop(Stopped.oversized(self._launcher.settings.reply_bytes))
         return frame
 
-    def audit(self, thorough: bool = False) -> float:
-        self._check_files(thorough)
+    def audit(self) -> float:
+        self._check_files(thorough=False)
         return self.elapsed()
 
     def elapsed(self) -> float:
@@ -221,9 +199,8 @@ class ForkedProcess:
             self._stop(
                 Stopped(FailureKind.OTHER_LIMIT, f"started more than {_MOST_THREADS} threads")
             )
-        if (used := self.audit(thorough=True)) > self._seconds * (
-            1 + PROVING_SHARE
-        ) + _PATROL_SECONDS:
+        self._check_files()
+        if (used := self.elapsed()) > self._seconds * (1 + PROVING_SHARE) + _PATROL_SECONDS:
             waiting = self._asleep > used / 2
             self._stop(Stopped.out_of_time(self._seconds, waiting, self._last_words()))
         if time.monotonic() > self._backstop:
@@ -259,7 +236,3 @@ class ForkedProcess:
         if exiting and self._launcher.settings.confined:
             raise SandboxFault("the worker was killed from outside, perhaps for lack of memory")
         raise Stopped(FailureKind.CRASHED, "closed its connection to the grader")
-
-    def _stop(self, reason: Stopped) -> NoReturn:
-        self.close()
-        raise reason

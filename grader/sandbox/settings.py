@@ -35,10 +35,6 @@ class Settings(NamedTuple):
 
 
 NO_SANDBOX = "Only for code that you wrote yourself, --no-sandbox runs it with all your rights."
-PROVING_SHARE = 0.06
-"""At most this share of a worker's time goes on looking for endless loops. It is given back."""
-PREPARING, ENDLESS = b"\xc1preparing", b"\xc1endless: "
-"""What a worker may say to its meter. No message starts with that byte."""
 
 # Landlock and seccomp bind only the calling thread, so numerical libraries may start no others.
 WORKER_ENVIRONMENT = {

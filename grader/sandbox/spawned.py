@@ -13,7 +13,8 @@ from typing import NoReturn
 from grader.errors import UserError
 from grader.protocol import frames
 from grader.protocol.failures import Stopped
-from grader.sandbox.settings import ENDLESS, PREPARING, Settings, clean_environment, python_command
+from grader.sandbox.process import Process
+from grader.sandbox.settings import Settings, clean_environment, python_command
 
 
 class SpawningLauncher:
@@ -53,7 +54,7 @@ def _environment(folder: str) -> dict[str, str]:
     return clean_environment() | places | {"PATH": os.environ.get("PATH", os.defpath)}
 
 
-class SpawnedProcess:
+class SpawnedProcess(Process):
     """A worker that is a program of its own."""
 
     def __init__(self, settings: Settings) -> None:
@@ -93,21 +94,14 @@ class SpawnedProcess:
         with suppress(OSError):  # If the worker has ended, `receive` says how.
             frames.write(self._requests.fileno(), frames.pack(body, side))
 
-    def receive(self) -> frames.Frame:
+    def _next_frame(self) -> frames.Frame:
         # Twice the limit, since a laptop's clock also counts what else it is doing.
-        left = 2 * self._seconds - self.audit()
+        left = 2 * self._seconds - self.elapsed()
         try:
             arrived = self._arrived.get(timeout=left) if left > 0 else self._out_of_time()
         except queue.Empty:
             self._out_of_time()
         if not isinstance(arrived, Exception):
-            body, side = arrived
-            if body.startswith(ENDLESS):
-                self.close()
-                raise Stopped.endless(body.removeprefix(ENDLESS), side)
-            if body == PREPARING:  # It comes before and after work that is not the student's.
-                self._began = time.monotonic() + (0 if self._began > time.monotonic() else 60)
-                return self.receive()
             return arrived
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(0.5)
@@ -122,13 +116,10 @@ class SpawnedProcess:
         with suppress(queue.Empty):
             while isinstance(arrived := self._arrived.get(timeout=0.5), tuple):
                 side = arrived[1]
-        self.close()
-        raise Stopped.out_of_time(self._seconds, False, side)
+        self._stop(Stopped.out_of_time(self._seconds, False, side))
 
     def elapsed(self) -> float:
         return time.monotonic() - self._began
-
-    audit = elapsed
 
     def close(self) -> None:
         self._child.kill()

@@ -14,9 +14,7 @@ from grader.protocol import frames
 def main() -> None:
     # Python puts its standard descriptors in binary mode on Windows, and copies keep the mode.
     reader, replies = frames.FrameReader(os.dup(0)), os.dup(1)
-    with open(os.devnull, "r+b") as nothing:
-        for descriptor in (0, 1):
-            os.dup2(nothing.fileno(), descriptor)
+    frames.silence(0, 1)
     # Read before numpy loads: until then the judge may be waiting on a full pipe.
     settings = pickle.loads(reader.read()[0])
     from grader.worker.loops import stack_of

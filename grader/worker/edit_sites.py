@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from grader.source.names import bound_names
-from grader.worker.edits import Change, Scope, call, changed, method, replacements, variable
+from grader.worker.edits import Change, Scope, call, called, changed, method, replacements, variable
 from grader.worker.slips import SlipKind
 
 _LOOPS = (ast.For, ast.While)
@@ -117,15 +117,10 @@ def _is_inert(node: ast.AST) -> bool:
     return docstring or isinstance(node, ast.Pass)
 
 
-def _called(node: ast.AST) -> str:
-    function = getattr(node, "func", None)
-    return getattr(function, "attr", None) or getattr(function, "id", "")
-
-
 def _refined(slip: SlipKind, parent: ast.AST, field: str) -> SlipKind:
     """A number is better named by what it is for."""
     if slip in (SlipKind.NUMBER, SlipKind.OFF_BY_ONE):
-        if _called(parent) == "range" or isinstance(parent, ast.Slice):
+        if called(parent) == "range" or isinstance(parent, ast.Slice):
             return SlipKind.BOUND
         if field == "slice":
             return SlipKind.INDEX
@@ -144,7 +139,7 @@ def _in_role(parent: ast.AST, field: str, node: ast.AST, scope: Scope) -> Iterat
     counts = isinstance(node, ast.Name | ast.Subscript | ast.Call | ast.BinOp | ast.Attribute)
     is_value = field == "value" and isinstance(parent, ast.Assign | ast.AugAssign | ast.Return)
     is_bound = field == "slice" or isinstance(parent, ast.Slice)
-    is_bound |= field == "args" and _called(parent) in ("range", "pop", "insert")
+    is_bound |= field == "args" and called(parent) in ("range", "pop", "insert")
     is_bound |= field == "right" and isinstance(getattr(parent, "op", None), ast.Pow)
     is_operand = isinstance(parent, ast.BinOp)
     if counts and (is_bound or is_value or isinstance(parent, ast.Compare) or _is_size(node)):
@@ -156,7 +151,7 @@ def _in_role(parent: ast.AST, field: str, node: ast.AST, scope: Scope) -> Iterat
         yield SlipKind.CONDITION, ast.UnaryOp(ast.Not(), node)
     if field == "iter":
         yield SlipKind.DIRECTION, call("reversed", call("list", node))
-        if _called(node) != "range":
+        if called(node) != "range":
             yield SlipKind.CHANGED_IN_LOOP, call("list", node)
             yield SlipKind.LOOPS_OVER, call("range", node)
             yield SlipKind.LOOPS_OVER, call("range", call("len", node))
@@ -182,7 +177,7 @@ def _in_role(parent: ast.AST, field: str, node: ast.AST, scope: Scope) -> Iterat
             yield from ((SlipKind.OTHER_VALUE, call("len", variable(n))) for n in scope.parameters)
         if isinstance(node, ast.Constant) and not isinstance(node.value, int):
             yield from ((SlipKind.VALUE, value) for value in _results(scope))
-    if isinstance(node, ast.Name) and _called(parent) == "append" and field == "args":
+    if isinstance(node, ast.Name) and called(parent) == "append" and field == "args":
         yield SlipKind.ALIAS, method(node, "copy")
     if isinstance(node, ast.Name) and node.id in set(scope.variables) - set(scope.parameters):
         if is_value or field in ("args", "elts") or isinstance(parent, ast.Compare):
@@ -205,7 +200,7 @@ def _may_lack_brackets(parent: ast.AST, node: ast.AST) -> bool:
 
 
 def _is_size(node: ast.AST) -> bool:
-    return _called(node) == "len"
+    return called(node) == "len"
 
 
 def _is_bare_method(parent: ast.AST, node: ast.AST) -> bool:
@@ -242,7 +237,7 @@ def _of_statement(node: ast.stmt, scope: Scope) -> Iterator[Change]:
                 yield SlipKind.PRINTS, ast.Return(ast.Tuple(args, ast.Load()))
         case ast.Return(ast.Call(ast.Name("print"), [value])):
             yield SlipKind.PRINTS, ast.Return(value)
-        case ast.Expr(value) if _called(value) not in _IN_PLACE:
+        case ast.Expr(value) if called(value) not in _IN_PLACE:
             yield SlipKind.DISCARDED, ast.Return(value)
             named = dict.fromkeys(it.id for it in ast.walk(value) if isinstance(it, ast.Name))
             for name in filter(scope.variables.__contains__, named):

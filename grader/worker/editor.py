@@ -12,14 +12,12 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from enum import EnumType
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from grader.protocol.codec import PLAIN, CannotCross
-from grader.protocol.exceptions import contents, lineage
-from grader.protocol.messages import Returned, Threw, encode
+from grader.protocol.messages import Returned, encode, threw
 from grader.worker.edit_sites import Edit, edits
 from grader.worker.edits import Scope
 
@@ -147,10 +145,7 @@ class Editor:
         except CannotCross:
             return encode(Returned(None))
         except BaseException as error:
-            threw = Threw(lineage(type(error)), str(error)[:200])
-            with suppress(CannotCross):
-                return encode(threw._replace(contents=contents(error)))
-            return encode(threw)
+            return encode(threw(error))
         return reply if len(reply) < _MOST_BYTES and self._fuel > 0 else b""
 
     def _limit(self, fuel: int, seconds: float) -> None:

@@ -95,6 +95,12 @@ def method(owner: ast.expr, name: str, *args: ast.expr) -> ast.Call:
     return call(ast.Attribute(owner, name, ast.Load()), *args)
 
 
+def called(node: ast.AST) -> str:
+    """The name of the function or method, if this is a call of one."""
+    function = getattr(node, "func", None)
+    return getattr(function, "attr", None) or getattr(function, "id", "")
+
+
 def opposites(node: ast.AST) -> Iterator[Change]:
     """The plainest edits: one operator, number or name becomes its opposite or its neighbour."""
     match node:
@@ -238,8 +244,7 @@ def _of_name(name: str, context: ast.expr_context, scope: Scope) -> Iterator[Cha
 
 
 def _of_call(node: ast.Call, scope: Scope) -> Iterator[Change]:
-    function, args = node.func, node.args
-    name = getattr(function, "attr", None) or getattr(function, "id", "")
+    function, args, name = node.func, node.args, called(node)
     given = {keyword.arg for keyword in node.keywords}
 
     def also(key: str, value: ast.expr) -> Any:

@@ -6,15 +6,16 @@ import os
 import random
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dis import opmap
 from importlib import import_module
 from importlib.util import find_spec
 from inspect import CO_COROUTINE
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
+from grader.protocol.exceptions import in_words, text_of
 from grader.protocol.messages import (
     Definition,
     Flaw,
@@ -37,13 +38,6 @@ _CALLS = [code for name, code in opmap.items() if name.startswith("CALL") and co
 _INNER_IMPORT = re.compile(r"\n[ \t]+(?:import|from) ")
 _ONE_IMPORT = re.compile(r"(?:import ([\w.]+)(?: as \w+)?|from ([\w.]+) import [\w, ]+)\s*")
 _ANNOTATED = re.compile(r"\w+ *:")
-
-
-def explain(error: BaseException) -> str:
-    try:
-        return str(error)[:500]
-    except Exception:
-        return ""
 
 
 class Loader:
@@ -94,7 +88,7 @@ class Loader:
             try:
                 self._unpack()
             except OSError as error:
-                return Refused(explain(error))
+                return Refused(text_of(error))
             self._send(Reached(Place("", 0)))
             self._import_all()
         if load.upto:
@@ -120,6 +114,14 @@ class Loader:
         if f"{name}.py" in self._settings.modules and name in sys.modules:
             return sys.modules[name]
         raise NameError(f"name {name!r} is not defined", name=name)
+
+    def places(self, stack: Iterable[tuple[FrameType, int]]) -> list[Place]:
+        """Those of these running lines that are the student's."""
+        return [
+            Place(frame.f_code.co_filename, line or 0, frame.f_code.co_name)
+            for frame, line in stack
+            if frame.f_code.co_filename in self.sources
+        ]
 
     def statements(self, file: str) -> list[Statement]:
         """Those of one of the student's files, if there is such a file."""
@@ -308,7 +310,7 @@ class Loader:
         """An error that came out of a helper is placed there, and not at the import."""
         if self._escaped and self._escaped[0] is error:
             return self._escaped[1]
-        return Flaw(place, f"{type(error).__name__}: {explain(error)}".removesuffix(": "), spoils)
+        return Flaw(place, in_words(error), spoils)
 
     def _note(self, error: BaseException, place: Place, spoils: str | None) -> None:
         self._flaws.append(self._flaw(error, place, spoils))

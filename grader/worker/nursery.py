@@ -49,9 +49,7 @@ class Nursery:
         signal.signal(
             signal.SIGUSR1, lambda _, frame: self._worker.report_and_exit(stack_of(frame))
         )
-        with open(os.devnull, "r+b") as nothing:
-            for descriptor in (0, 1, 2):
-                os.dup2(nothing.fileno(), descriptor)
+        frames.silence(0, 1, 2)
         # The collector would otherwise touch, and so copy, every page in every worker.
         gc.freeze()
 

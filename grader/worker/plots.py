@@ -24,7 +24,7 @@ from typing import Any
 import numpy as np
 
 from grader.protocol.codec import CannotCross
-from grader.protocol.handles import HandleCodec
+from grader.protocol.handles import OPERATORS, HandleCodec
 from grader.worker.reach import Program
 
 _LIBRARIES = ("matplotlib.", "mpl_toolkits.", "seaborn.", "pandas.plotting._matplotlib.")
@@ -234,10 +234,9 @@ def _look(action: Callable[..., Any], reflected: bool = False) -> Any:
     return method
 
 
-_ARITHMETIC = "add sub mul matmul truediv floordiv mod pow and or xor".split()
-for _name in (*_ARITHMETIC, *"eq ne lt le gt ge neg pos abs invert index contains".split()):
+for _name in (*OPERATORS, *"eq ne lt le gt ge neg pos abs invert index contains".split()):
     setattr(Deferred, f"__{_name}__", _look(getattr(operator, f"__{_name}__")))
-for _name in _ARITHMETIC:
+for _name in OPERATORS:
     setattr(Deferred, f"__r{_name}__", _look(getattr(operator, f"__{_name}__"), reflected=True))
 for _action in (bool, len, hash, int, float, round, str, repr, format, reversed, dir, math.floor):
     setattr(Deferred, f"__{_action.__name__}__", _look(_action))

@@ -1,15 +1,13 @@
 """Which of a submission's top-level statements an exercise depends on, by the names in its text."""
 
 import ast
-import dis
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
-from types import CodeType
 
-from grader.source import scan
+from grader.source import bytecode, scan
 from grader.source.names import bound_names
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -28,7 +26,8 @@ class Unit:
     def reads(self) -> set[str]:
         """The global names that it reads. Only the compiler knows every rule of scope."""
         with suppress(SyntaxError, ValueError, RecursionError):
-            return set(_globals_read(compile(ast.Module([self.node], []), self.file, "exec")))
+            code = compile(ast.Module([self.node], []), self.file, "exec")
+            return set(bytecode.arguments_of(code, "LOAD_GLOBAL", "LOAD_NAME"))
         return set()
 
     def changes(self) -> set[str]:
@@ -155,11 +154,3 @@ def _parts(node: ast.AST) -> Iterator[ast.stmt]:
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, ast.expr):
             yield from _parts(child)
-
-
-def _globals_read(code: CodeType) -> Iterator[str]:
-    for each in dis.get_instructions(code):
-        if each.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-            yield each.argval
-        elif isinstance(each.argval, CodeType):
-            yield from _globals_read(each.argval)

@@ -139,12 +139,7 @@ class RuleWatch:
         frames = [sys._getframe()]
         if (main := threading.main_thread().ident) != threading.get_ident():
             frames.append(sys._current_frames()[main or 0])
-        return tuple(
-            Place(frame.f_code.co_filename, line or 0, frame.f_code.co_name)
-            for top in frames
-            for frame, line in traceback.walk_stack(top)
-            if frame.f_code.co_filename in self._loader.sources
-        )
+        return tuple(it for top in frames for it in self._loader.places(traceback.walk_stack(top)))
 
     def _mention(self, name: str) -> Place:
         for file, text in self._loader.sources.items():

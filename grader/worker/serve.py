@@ -7,18 +7,17 @@ import os
 import sys
 import threading
 import traceback
-from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from importlib import import_module
-from types import FrameType, FunctionType, ModuleType
+from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
 
 from grader.protocol import frames
-from grader.protocol.codec import CannotCross
-from grader.protocol.exceptions import contents, lineage, rebuild
+from grader.protocol.codec import CannotCross, can_change
+from grader.protocol.exceptions import rebuild
 from grader.protocol.failures import OUT_OF_MEMORY
 from grader.protocol.handles import Operations, Remote, operations
 from grader.protocol.messages import (
@@ -27,7 +26,6 @@ from grader.protocol.messages import (
     BeginCheck,
     Load,
     Message,
-    Place,
     Refused,
     Request,
     Returned,
@@ -35,12 +33,13 @@ from grader.protocol.messages import (
     Threw,
     decode,
     encode,
+    threw,
 )
-from grader.protocol.tables import is_table
-from grader.sandbox.settings import ENDLESS, PREPARING, Settings
+from grader.sandbox.process import ENDLESS, PREPARING
+from grader.sandbox.settings import Settings
 from grader.worker.console import Console
 from grader.worker.editor import Editor
-from grader.worker.loader import Loader, explain
+from grader.worker.loader import Loader
 from grader.worker.loops import LoopWatch, Stack
 from grader.worker.plots import DrawingCodec, Plots
 from grader.worker.rules import RuleWatch
@@ -54,8 +53,6 @@ _OFTEN_IMPORTED = (
     "math",
     "grader.worker.scripts",
 )
-_FIXED = frozenset((int, float, str, Remote, FunctionType))
-_CHANGEABLE = (list, dict, set, deque, Counter, OrderedDict, defaultdict, np.ndarray)
 
 
 class Worker:
@@ -226,8 +223,8 @@ class Worker:
     def _perform_all(self, requests: list[bytes]) -> None:
         self._only_returns = True
         for request in requests:
-            if self._only_returns:
-                self._perform(*self._codec.decode(request)[1:4])
+            if self._only_returns and isinstance(asked := decode(request, self._codec), Request):
+                self._perform(asked.operation, asked.args, asked.kwargs)
 
     def _perform(self, operation: str, args: list[Any], kwargs: dict[str, Any]) -> None:
         try:
@@ -252,22 +249,15 @@ class Worker:
 
     def _state(self, value: Any) -> Any:
         """What tells whether an argument has changed, or None if it cannot."""
-        kind = type(value)
-        if kind is np.ndarray and not value.dtype.hasobject:
+        if type(value) is np.ndarray and not value.dtype.hasobject:
             return value.shape, value.tobytes()
-        if kind in _FIXED or not (kind in _CHANGEABLE or is_table(value)):
-            return None
-        return self._codec.encode(value)
+        return self._codec.encode(value) if can_change(value) else None
 
     def _send_failure(self, error: BaseException, changed: dict[int, Any]) -> None:
-        threw = Threw(lineage(type(error)), explain(error), [], changed)
         stack = list(traceback.walk_tb(error.__traceback__))
         about = isinstance(error, NameError | ImportError | AttributeError)
         name = str(getattr(error, "name", "") or "") if about else ""
-        try:
-            self._send(threw._replace(contents=contents(error)), stack, name)
-        except CannotCross:
-            self._send(threw, stack, name)
+        self._send(threw(error)._replace(changed=changed), stack, name)
 
     def _ask(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         stack = reversed(list(traceback.walk_stack(None))) if operation == "typed" else ()
@@ -288,11 +278,7 @@ class Worker:
         printed = self._console.drain()
         if self._echo and printed and isinstance(message, Request | Returned | Threw):
             body = encode(message._replace(printed=printed), self._codec)
-        places = [
-            Place(frame.f_code.co_filename, line or 0, frame.f_code.co_name)
-            for frame, line in stack
-            if frame.f_code.co_filename in self._loader.sources
-        ]
+        places = self._loader.places(stack)
         side = (
             encode(Aside("".join(printed), places[-3:], name)) if printed or places or name else b""
         )

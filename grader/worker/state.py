@@ -4,10 +4,11 @@ Then a failure needs no second try in a fresh worker. In doubt the answer is no,
 time; and a submission that forges a yes gives up its own second try.
 """
 
-from collections.abc import Collection, Iterable
-from dis import get_instructions, opmap
+from collections.abc import Iterable
 from types import BuiltinFunctionType, CodeType, FunctionType, GenericAlias, ModuleType
 from typing import Any, TypeVar
+
+from grader.source import bytecode
 
 _LIBRARIES = frozenset(
     "__future__ collections copy fractions itertools math numpy operator typing".split()
@@ -18,8 +19,7 @@ _DOORS = frozenset(
     "open load loadtxt genfromtxt fromfile memmap globals vars getattr setattr delattr attrgetter "
     "methodcaller eval exec".split()
 )
-_WRITES = [opmap[f"{verb}_{what}"] for verb in ("STORE", "DELETE") for what in ("GLOBAL", "ATTR")]
-_IMPORT = opmap["IMPORT_NAME"]
+_WRITES = {"STORE_GLOBAL", "STORE_ATTR", "DELETE_GLOBAL", "DELETE_ATTR"}
 _CONSTANTS = (int, float, complex, bool, str, bytes, type(None))
 _FIXED = (ModuleType, BuiltinFunctionType, GenericAlias, TypeVar)
 
@@ -31,19 +31,11 @@ def stateless(codes: Iterable[CodeType], modules: list[ModuleType]) -> bool:
     return all(_contained(code, allowed) for code in codes) and all(_fixed(v, own) for v in values)
 
 
-def _contained(code: CodeType, importable: Collection[str]) -> bool:
-    operations = code.co_code[::2]
-    if any(write in operations for write in _WRITES):
+def _contained(code: CodeType, importable: frozenset[str]) -> bool:
+    if bytecode.operations(code) & _WRITES or not bytecode.packages_imported(code) <= importable:
         return False
-    # Disassembling is slow, but only it knows how each Python encodes an import's name.
-    for each in get_instructions(code) if _IMPORT in operations else ():
-        if each.opcode == _IMPORT and each.argval.partition(".")[0] not in importable:
-            return False
-    for name in code.co_names:
-        special = name[:2] == "__" and name not in ("__doc__", "__name__", "__future__")
-        if special or not _DOORS.isdisjoint(name.split(".")):
-            return False
-    return all(_contained(it, importable) for it in code.co_consts if type(it) is CodeType)
+    names = bytecode.names_used(code) - {"__doc__", "__name__", "__future__"}
+    return all(name[:2] != "__" and _DOORS.isdisjoint(name.split(".")) for name in names)
 
 
 def _fixed(value: Any, own: set[str]) -> bool:

@@ -23,8 +23,8 @@ from typing import Any
 
 import numpy as np
 
-from grader.sandbox.settings import PROVING_SHARE
-from grader.source import scan
+from grader.sandbox.process import PROVING_SHARE
+from grader.source import bytecode, scan
 from grader.worker.loops.bounds import Undecided
 from grader.worker.loops.proof import Loop, Proof, may_be_endless, prove
 from grader.worker.loops.pure import add_print, summary
@@ -226,9 +226,7 @@ def _body_offsets(code: CodeType, loop: Loop) -> Iterator[int]:
 
 def _is_compiled_from(code: CodeType, text: str) -> bool:
     """The proof is about the text, and the code that runs may have been mended or edited."""
-    made = [compile(_statement(code, text), "", "exec", dont_inherit=True)]
-    for each in made:
-        made += [inner for inner in each.co_consts if type(inner) is CodeType]
+    made = bytecode.nested(compile(_statement(code, text), "", "exec", dont_inherit=True))
     return any(_steps(each) == _steps(code) for each in made if each.co_name == code.co_name)
 
 

@@ -11,6 +11,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from grader.protocol.handles import OPERATORS
+
 NUMBERS = (int, float, np.float64)
 SEQUENCES = (list, str, tuple)
 _SMALL = 10**18
@@ -46,9 +48,8 @@ class Vague:
     __class__ = property(_refuse)  # Which `isinstance` asks for.
 
 
-_OPERATORS = "add sub mul matmul truediv floordiv mod divmod pow and or xor lshift rshift".split()
 for _name in (
-    *(side + name for name in _OPERATORS for side in ("", "r")),
+    *(side + name for name in (*OPERATORS, "divmod") for side in ("", "r")),
     *"getattr eq ne lt le gt ge hash bool repr str format index int float round neg pos".split(),
     *"abs invert len iter reversed contains getitem setitem delitem copy deepcopy".split(),
 ):

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grader.source import bytecode
 from grader.source.names import bound_names
 from grader.worker.loops.bounds import NUMBERS, SEQUENCES, Growing, Origin, Range, Undecided
 from grader.worker.loops.copies import Copy
@@ -130,8 +131,7 @@ class _Rehearsal:
         else:
             once.orelse = [self._counting(loop), ast.Return(again)]
         code = compile(ast.fix_missing_locations(module), "<copy>", "exec", dont_inherit=True)
-        for _ in range(2):
-            (code,) = (each for each in code.co_consts if type(each) is CodeType)
+        code = next(it for it in bytecode.nested(code) if it.co_name == "once")
         if not summary(code).can_be_copied:
             raise Undecided
         return code

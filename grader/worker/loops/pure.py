@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grader.source import bytecode
 from grader.worker.loops.bounds import Bag, Growing, Range
 
 _BUILTINS = """
@@ -71,23 +72,20 @@ def add_print(function: Any) -> None:
 class Summary(NamedTuple):
     """What a piece of code does, with all the code inside it."""
 
-    names: frozenset[str]
-    operations: frozenset[str]
+    names: set[str]
+    operations: set[str]
     can_be_copied: bool
 
 
 @cache
 def summary(code: CodeType) -> Summary:
-    inner = [summary(each) for each in code.co_consts if type(each) is CodeType]
-    names = frozenset(code.co_names).union(*(each.names for each in inner))
-    own = frozenset(dis.opname[each] for each in code.co_code[::2])
+    names, operations = bytecode.names_used(code), bytecode.operations(code)
     plain = (
-        all(each.can_be_copied for each in inner)
-        and not any(name.startswith("__") or "__" in name or name in _OUTSIDE for name in names)
-        and not any(name.startswith(_UNCOPIED) for name in own)
-        and not ("IS_OP" in own and _compares_identity(code))
+        not any("__" in name or name in _OUTSIDE for name in names)
+        and not any(name.startswith(_UNCOPIED) for name in operations)
+        and not ("IS_OP" in operations and any(map(_compares_identity, bytecode.nested(code))))
     )
-    return Summary(names, own.union(*(each.operations for each in inner)), plain)
+    return Summary(names, operations, plain)
 
 
 def _compares_identity(code: CodeType) -> bool:
