@@ -10,7 +10,8 @@ from pathlib import Path
 import click
 
 from grader.course import load_course
-from grader.intake import Files, Intake
+from grader.intake import Files
+from grader.intake.selection import Intake
 from grader.release.folder import student_files
 from grader.worker.statements import compiled, parse
 

@@ -57,7 +57,9 @@ def points(name: str) -> dict[str, float]:
 def run(name: str, key: str, answers: dict[str, Any]) -> None:
     check = checks(name)[key]
     student = SimpleNamespace(**{n: plugin.copying(value) for n, value in answers.items()})
-    solution = plugin.namespace(COURSE.solutions_dir, COURSE, COURSE.problem_set(name))
+    solution = plugin.namespace(
+        plugin.modules_of(COURSE.solutions_dir, COURSE, COURSE.problem_set(name))
+    )
     fixtures = {
         "student": student,
         "solution": solution,

@@ -19,8 +19,7 @@ import click
 
 from benchmarks.copies import Population, disguised
 from grader.course import load_course
-from grader.reports.similarity.groups import Ring
-from grader.reports.similarity.ranking import Index
+from grader.reports.similarity.ranking import Index, Ring
 from grader.reports.similarity.shapes import Divider
 
 Answers = dict[str, str]

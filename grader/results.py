@@ -21,6 +21,11 @@ class Outcome(StrEnum):
     def look(self) -> "Look":
         return _LOOKS[self]
 
+    @property
+    def failed(self) -> bool:
+        """Whether there is an answer, and a fault in it to explain."""
+        return self in (Outcome.WRONG, Outcome.ERROR, Outcome.LIMIT)
+
 
 class Look(NamedTuple):
     """How every screen and page shows an outcome."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from grader.checks.plugin import import_modules
 from grader.intake import from_entries
-from grader.intake.entries import Entry
+from grader.intake.files import Entry
 
 ROOT = Path(__file__).parent.parent
 

@@ -26,7 +26,8 @@ from grader.checks.asserts import explain
 from grader.checks.traits import redraw
 from grader.course import Course, ProblemSet, find_course
 from grader.errors import UserError
-from grader.source.modules import module_name, packages_of
+from grader.saving import write_files
+from grader.source.names import module_name, packages_of
 
 COURSE = pytest.StashKey[Course]()
 PUBLIC = pytest.StashKey[bool]()
@@ -127,14 +128,11 @@ def import_modules(folder: Path, given: Path, modules: tuple[str, ...]) -> dict[
 
 
 def modules_of(folder: Path, course: Course, problem_set: ProblemSet) -> dict[str, Any]:
-    unloaded = (*problem_set.scripts, *problem_set.notebooks)
-    files = tuple(file for file in problem_set.modules if file not in unloaded)
-    return import_modules(folder, course.starter_dir(problem_set), files)
+    return import_modules(folder, course.starter_dir(problem_set), problem_set.loaded_modules)
 
 
-def namespace(folder: Path, course: Course, problem_set: ProblemSet) -> SimpleNamespace:
+def namespace(modules: dict[str, Any]) -> SimpleNamespace:
     """Every name of a set's modules, and the modules themselves."""
-    modules = modules_of(folder, course, problem_set)
     names = {key: value for module in modules.values() for key, value in vars(module).items()}
     return SimpleNamespace(**{key: v for key, v in (modules | names).items() if key[:2] != "__"})
 
@@ -147,7 +145,7 @@ def solution(request: pytest.FixtureRequest) -> SimpleNamespace:
     if SOLUTION in request.config.stash:
         return request.config.stash[SOLUTION]
     course, problem_set = _problem_set(request)
-    return namespace(course.solution_dir(problem_set), course, problem_set)
+    return namespace(modules_of(course.solution_dir(problem_set), course, problem_set))
 
 
 def _asks_in_public(request: pytest.FixtureRequest) -> bool:
@@ -161,7 +159,7 @@ def student(request: pytest.FixtureRequest) -> Any:
     """The student's functions, classes and variables, as attributes."""
     if STUDENT in request.config.stash:
         return request.config.stash[STUDENT]
-    names = namespace(_enter_folder(request), *_problem_set(request))
+    names = namespace(modules_of(_enter_folder(request), *_problem_set(request)))
     if not request.node.get_closest_marker("copy_arguments"):
         return names
     return SimpleNamespace(**{name: copying(value) for name, value in vars(names).items()})
@@ -171,9 +169,7 @@ def _enter_folder(request: pytest.FixtureRequest) -> Path:
     """Work in a new folder with the given data, as a worker does. Returns where the code is."""
     course, problem_set = _problem_set(request)
     folder = request.getfixturevalue("tmp_path_factory").mktemp("work")
-    for name, content in course.given_files(problem_set).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+    write_files(folder, course.given_files(problem_set))
     request.getfixturevalue("monkeypatch").chdir(folder)
     default = course.root if course.student_copy else course.solution_dir(problem_set)
     given: Path | None = request.config.getoption("submission")

@@ -21,7 +21,7 @@ from grader.cli.context import (
 def score(context: Context, name: str, path: Path, as_json: bool, no_sandbox: bool) -> None:
     """Run the hidden suites on one submission, storing nothing."""
     from grader.cli.terminal import print_json, print_result
-    from grader.intake import Intake
+    from grader.intake.selection import Intake
     from grader.judge.job import Job
     from grader.judge.pool import grade_one
 

@@ -3,8 +3,8 @@
 import contextlib
 import hashlib
 import io
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,21 @@ from grader.checks.compare import as_array
 from grader.checks.show import show
 from grader.judge.limits import Overtime, cpu_limit
 from grader.protocol.codec import TAGS, Codec, Malformed, can_change
-from grader.protocol.exceptions import mirror, original
+from grader.protocol.exceptions import mirror, original, text_of
 from grader.protocol.handles import Remote, operations
 from grader.protocol.messages import Request, Returned, Threw, decode, encode
 from grader.protocol.tables import is_table
 
-Answer = tuple[str, Any]
-"""`("return", value)`, `("raise", (type, message))`, `("endless", None)` or `("object", None)`."""
-ENDLESS: Answer = ("endless", None)
+
+class Answer(NamedTuple):
+    """What came of one request."""
+
+    kind: Literal["return", "object", "raise", "endless", "nothing"]
+    value: Any = None
+    """The data, the handle, or the exception's name and text."""
+
+
+ENDLESS, NOTHING = Answer("endless"), Answer("nothing")
 
 
 class Step(NamedTuple):
@@ -89,14 +96,14 @@ def heard(reply: bytes) -> Answer:
     with contextlib.suppress(Malformed):
         match decode(reply, _REPLIES):
             case Returned(None, changed, [out, *_]) if out:
-                return "return", Effects([*changed.items(), ("printed", out)])
+                return Answer("return", Effects([*changed.items(), ("printed", out)]))
             case Returned(None, changed) if changed:
-                return "return", Effects(changed.items())
+                return Answer("return", Effects(changed.items()))
             case Returned(value):
-                return ("object", value) if type(value) is Remote else ("return", value)
+                return Answer("object" if type(value) is Remote else "return", value)
             case Threw([kind, *_], text):
-                return "raise", (kind.rpartition(".")[2], text)
-    return "nothing", None
+                return Answer("raise", (kind.rpartition(".")[2], text))
+    return NOTHING
 
 
 def repeat(
@@ -118,11 +125,11 @@ def repeat(
             changed = _changed(step, handed, [*args, *kwargs.values()]) if value is None else {}
             answers.append(heard(encode(Returned(value, changed, [printed.getvalue()]), _REPLIES)))
             if not step.standalone or len(steps) > 1:
-                _pair(heard(step.reply)[1], value, objects)
+                _pair(heard(step.reply).value, value, objects)
         except Overtime:
             return answers + [ENDLESS] * (len(steps) - len(answers))
         except Exception as error:
-            answers.append(("raise", (type(error).__name__, str(error)[:500])))
+            answers.append(Answer("raise", (type(error).__name__, text_of(error))))
     return answers
 
 
@@ -147,7 +154,7 @@ def _pair(theirs: Any, ours: Any, objects: dict[Any, Any]) -> None:
             _pair(theirs[key], ours[key], objects)
 
 
-def digest(answers: list[Answer]) -> str:
+def digest(answers: Sequence[tuple[str, Any]]) -> str:
     """A short hash that is equal for answers that agree to about four digits."""
     return hashlib.sha256(_rounded(answers, 0).encode(errors="replace")).hexdigest()[:12]
 

@@ -30,14 +30,14 @@ class Channel:
     """Every handle that a suite holds speaks through this, to whichever worker is being checked."""
 
     def __init__(self, job: Job) -> None:
-        self._job, self._lock = job, threading.RLock()
+        self.job, self._lock = job, threading.RLock()
         self.conversation: Conversation | None = None
         self.missed = False
         """Whether the suite has asked something while nobody was there."""
         self.reset()
 
     def reset(self) -> None:
-        self.codec = _CopyingCodec(self.ask, self._stand_in, self._job.defines)
+        self.codec = _CopyingCodec(self.ask, self._stand_in, self.job.defines)
         self.names: dict[int | str, str] = {}
         """What the suite's files call the objects that they import."""
         self._functions: dict[str, Remote] = {}

@@ -20,6 +20,7 @@ from grader.judge.job import Job
 from grader.judge.lane import Lane
 from grader.judge.sources import engine_digest
 from grader.results import Result
+from grader.saving import write_files
 from grader.submission import Submission
 
 Key = TypeVar("Key")
@@ -42,9 +43,7 @@ class Judges(distributed.WorkerPlugin):
         self._same_engine = engine_digest() == self._engine
         self._folder = tempfile.TemporaryDirectory(prefix="grade-", dir=worker.local_directory)
         root = Path(self._folder.name).resolve()
-        for name, content in self._files.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_bytes(content)
+        write_files(root, self._files)
         course, private = replace(self._job.course, root=root), (root.parent, *self._job.private)
         self._local = replace(self._job, course=course, private=private)
         self._idle: queue.SimpleQueue[Lane] = queue.SimpleQueue()

@@ -104,6 +104,11 @@ class Collection:
         modules = [vars(it) for it in plugins if self._job.defines(it)]
         return [it for names in modules for name, it in names.items() if name[:7] == "pytest_"]
 
+    def again(self, item: Any, position: int) -> Any:
+        """This collection's item for one of an earlier collection, if it has that case too."""
+        items = self.items.get(item.nodeid.partition("[")[0], [])
+        return items[position] if position < len(items) else None
+
     def run(self, item: Any, folder: str) -> BaseException | None:
         """Run one test, and give back its first exception. `tmp_path` lies in `folder`."""
         self._error, self._called = None, False

@@ -13,7 +13,6 @@ from grader.judge import decoys
 from grader.judge.answers import Step
 from grader.judge.callbacks import Callbacks
 from grader.judge.channel import Channel, Halt
-from grader.judge.job import Job
 from grader.judge.replay import MOST_BYTES_OF_A_CHECK, Turn
 from grader.judge.surroundings import Surroundings
 from grader.judge.verdict import Verdict
@@ -50,13 +49,14 @@ class Ground(NamedTuple):
     """What a case is run on."""
 
     worker: WorkerClient
-    folder: str
-    """The worker's working folder."""
-    heard: list[Turn]
-    """What has been asked and answered already."""
-    stand_ins: dict[str, Any]
+    exercise: str
     seconds: float
-    control: Verdict | None
+    stand_ins: list[str] = []
+    hurried: bool = False
+    """The trial will be made again if the worker ends."""
+    heard: list[Turn] = []
+    """What has been asked and answered already."""
+    control: Verdict | None = None
     """How the case went for the solution."""
     write_back: bool = True
     """Whether the check sees changes that the student's code makes to its arguments."""
@@ -66,11 +66,17 @@ class Conversation:
     """All that one case asks of a worker, and all that the worker asks back."""
 
     def __init__(
-        self, job: Job, channel: Channel, surroundings: Surroundings, case: str, ground: Ground
+        self,
+        channel: Channel,
+        surroundings: Surroundings,
+        case: str,
+        ground: Ground,
+        solution: dict[str, Any],
     ) -> None:
-        self._job, self._channel, self._surroundings = job, channel, surroundings
+        self._job, self._channel, self._surroundings = channel.job, channel, surroundings
+        stand_ins = {name: solution[name] for name in ground.stand_ins}
         self.ground, self._codec, self._heard = ground, channel.codec, deque(ground.heard)
-        self.callbacks = Callbacks(job, channel.codec, ground.stand_ins, ground.seconds)
+        self.callbacks = Callbacks(channel.job, channel.codec, stand_ins, ground.seconds)
         self.verdict = Verdict(case, stood_in=self.callbacks.stood_in, names=channel.names)
         self.turns: list[Turn] = []
         self.asked = 0
@@ -270,7 +276,7 @@ class Conversation:
                 label, doubt = f".{link[0]}" if link and type(link[0]) is str else _CALLBACK, False
                 if self.verdict.stood_in or answer.operation == "eq":
                     return answer
-                if any(it is answer.args[0] for it in self.ground.stand_ins.values()):
+                if any(it is answer.args[0] for it in self.callbacks.stand_ins.values()):
                     return answer
             if not doubt and (self._testing_equality or self.admits(label)):
                 return answer

@@ -18,7 +18,7 @@ from grader.judge.job import Job
 from grader.judge.verdict import Verdict
 from grader.judge.worker_client import WorkerClient
 from grader.protocol.failures import Stopped
-from grader.protocol.messages import BeginCheck, encode
+from grader.protocol.messages import BeginCheck
 
 # An answer matches a mistake if it is this much nearer to the mistake than the right answer is.
 # That lets an iteration stop a sweep earlier or later and still be recognised.
@@ -193,11 +193,11 @@ class KnownMistakes:
             if seconds > _QUICK_SECONDS:
                 continue
             mistaken = self.outputs(variant, "", [step], [])
-            if mistaken[0][0] == "endless":
-                tally.endless += got[0] == "endless"
+            if mistaken[0].kind == "endless":
+                tally.endless += got.kind == "endless"
                 tally.against += passed
-                tally.unlike += [step] * (got[0] != "endless")
-            elif mistaken[0][0] == "return" and _weigh_all(
+                tally.unlike += [step] * (got.kind != "endless")
+            elif mistaken[0].kind == "return" and _weigh_all(
                 mistaken, mistaken, right, _CLEAR_EFFECT
             ):
                 evidence = _weigh_all([got], mistaken, right, _CLEAR_EFFECT)
@@ -249,9 +249,9 @@ class KnownMistakes:
             probes = self._probes.get(variant.exercise, [])
             for check, step in sorted(probes, key=lambda probe: -len(probe[1].request)):
                 mistaken = self.outputs(variant, check, [step], [])
-                if len(wrong) == _MOST_PROBES or mistaken[0][0] == "endless":
+                if len(wrong) == _MOST_PROBES or mistaken[0].kind == "endless":
                     break
-                if mistaken[0][0] == "return":
+                if mistaken[0].kind == "return":
                     effect = _weigh_all(mistaken, mistaken, [heard(step.reply)], _CLEAR_EFFECT)
                     (wrong if effect else right).append((check, step))
             self._telling[variant.identifier] = wrong + right[: len(wrong) < 2]
@@ -261,7 +261,7 @@ class KnownMistakes:
 def _probe(worker: WorkerClient | None, exercise: str, asked: bytes) -> bytes | None:
     """One more answer of the student's code, if it can still give one."""
     if worker and worker.alive:
-        worker.begin_check(encode(BeginCheck(exercise, [])))
+        worker.begin_check(BeginCheck(exercise))
         with contextlib.suppress(Stopped):
             return worker.exchange(asked)
     return None
@@ -282,19 +282,21 @@ def _worst(evidence: list[Evidence | None]) -> Evidence | None:
 
 def _weigh(got: Answer, mistaken: Answer, right: Answer, effect: float) -> Evidence | None:
     """None where the mistake makes no difference."""
-    if mistaken[0] == right[0] == "object":
+    if mistaken.kind == right.kind == "object":
         return None
-    if mistaken[0] == right[0] == "raise" and mistaken[1][0] == right[1][0]:
+    if mistaken.kind == right.kind == "raise" and mistaken.value[0] == right.value[0]:
         return None
-    if mistaken[0] == "return":
+    if mistaken.kind == "return":
         # If the student's code gave no value, this stands for one that is like no other.
-        value = got[1] if got[0] == "return" else NotImplemented
-        return _weigh_values(value, mistaken[1], right[1], effect)
-    if got[0] != mistaken[0] or (got[0] == "raise" and got[1][0] != mistaken[1][0]):
+        value = got.value if got.kind == "return" else NotImplemented
+        return _weigh_values(value, mistaken.value, right.value, effect)
+    if got.kind != mistaken.kind or (got.kind == "raise" and got.value[0] != mistaken.value[0]):
         return Evidence(math.inf, True)
     # Any slip can raise a ValueError, so the type alone proves little.
     # And any slip can make a loop endless.
-    return Evidence(0, got[0] != "endless" and (got[0] != "raise" or got[1] == mistaken[1]))
+    return Evidence(
+        0, got.kind != "endless" and (got.kind != "raise" or got.value == mistaken.value)
+    )
 
 
 def _weigh_values(got: Any, mistaken: Any, right: Any, effect: float) -> Evidence | None:

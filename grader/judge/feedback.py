@@ -7,6 +7,7 @@ from typing import Any
 
 from grader.course import Exercise
 from grader.errors import did_you_mean
+from grader.judge.diagnosis import Mistake
 from grader.judge.job import FAULT_FEEDBACK
 from grader.judge.suite import Check
 from grader.judge.transcript import transcript
@@ -54,10 +55,12 @@ class Scorer:
     """Makes the result of one exercise of one submission."""
 
     def __init__(self, worker: WorkerClient, exercise: Exercise) -> None:
-        self._submission, self._contents = worker.submission, worker.contents
-        self._exercise = exercise
-        flaws = reversed(worker.contents.flaws)
-        self._flaw = next((flaw for flaw in flaws if flaw.spoils == exercise.name), None)
+        self._worker, self._submission, self._exercise = worker, worker.submission, exercise
+
+    @property
+    def _flaw(self) -> Flaw | None:
+        flaws = reversed(self._worker.contents.flaws)
+        return next((flaw for flaw in flaws if flaw.spoils == self._exercise.name), None)
 
     def fault(self) -> ExerciseResult:
         return self._result(Outcome.GRADER_FAULT, FAULT_FEEDBACK)
@@ -75,7 +78,7 @@ class Scorer:
         return self._undefined(self._exercise.name)
 
     def _undefined(self, name: str) -> ExerciseResult:
-        near = did_you_mean(name, self._contents.other_names, "Is it misspelt as")
+        near = did_you_mean(name, self._worker.contents.other_names, "Is it misspelt as")
         return self._result(Outcome.NOT_IMPLEMENTED, f"`{name}` is not defined.{near}")
 
     def tried(self, trial: Trial, checks: list[Check]) -> ExerciseResult:
@@ -90,21 +93,15 @@ class Scorer:
             and not (trial.passed or self._flaws_about(shown.name))
         ):
             return self._undefined(shown.name)
-        lines = self.failure(shown) if shown else []
-        if trial.mistake:
-            lines.append(trial.mistake.advice)
-        if trial.stood_in and trial.outcome is not Outcome.NOT_IMPLEMENTED:
-            names = ", ".join(f"`{name}`" for name in trial.stood_in)
-            lines.append(f"Graded with a correct {names} standing in for yours.")
         points = self._exercise.points
         if shown:
             # Rounded down, so that a failed check never shows as full marks.
             share = trial.weight / sum(check.weight for check in checks)
             points = tidy(math.floor(100 * points * share + 1e-6) / 100)
-        defined = self._contents.defined.get(self._exercise.name)
+        defined = self._worker.contents.defined.get(self._exercise.name)
         return self._result(
             trial.outcome,
-            _without_folder("\n".join(lines), trial.folder),
+            self.words(trial, shown, trial.mistake),
             shown.places[-1] if shown and shown.places else defined and defined.place,
             points,
             mistake=trial.mistake and trial.mistake.name,
@@ -114,8 +111,19 @@ class Scorer:
             seconds=trial.seconds,
         )
 
-    def failure(self, shown: FailedCheck) -> list[str]:
-        submission, verdict, defined = self._submission, shown.verdict, self._contents.defined
+    def words(self, trial: Trial, shown: FailedCheck | None, mistake: Mistake | None) -> str:
+        """The feedback on a trial, with this failure as its example."""
+        lines = self._failure(shown) if shown else []
+        if mistake:
+            lines.append(mistake.advice)
+        if trial.stood_in and trial.outcome is not Outcome.NOT_IMPLEMENTED:
+            names = ", ".join(f"`{name}`" for name in trial.stood_in)
+            lines.append(f"Graded with a correct {names} standing in for yours.")
+        return printable(_without_folder("\n".join(lines), trial.folder))
+
+    def _failure(self, shown: FailedCheck) -> list[str]:
+        submission, verdict = self._submission, shown.verdict
+        defined = self._worker.contents.defined
         trail = [f"  at {quote(submission, place)}" for place in dict.fromkeys(shown.places)]
         if verdict.outcome is Outcome.NOT_IMPLEMENTED:
             culprit = f"`{shown.places[-1].function}` is not" if shown.places else "Not"
@@ -131,7 +139,7 @@ class Scorer:
 
     def _flaws_about(self, name: str) -> list[str]:
         """A name is often missing because a top-level import or definition could not run."""
-        notes = ((it, skipped(self._submission, it)) for it in self._contents.flaws)
+        notes = ((it, skipped(self._submission, it)) for it in self._worker.contents.flaws)
         word = re.compile(rf"\b{re.escape(name)}\b")
         return [note for flaw, note in notes if flaw.spoils == name or word.search(note)]
 

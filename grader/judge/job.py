@@ -38,14 +38,9 @@ class Job:
 
     def settings(self) -> Settings:
         course, problem_set, limits = self.course, self.problem_set, self.course.limits
-        unloaded = {*problem_set.scripts, *problem_set.notebooks}
-        modules = tuple(name for name in problem_set.modules if name not in unloaded)
+        modules, starter = problem_set.loaded_modules, course.starter_dir(problem_set)
         # Public checks get none, so that a student learns of a lost import.
-        stubs = (
-            {}
-            if self.public
-            else {name: course.starter_dir(problem_set) / name for name in modules}
-        )
+        stubs = {} if self.public else {name: starter / name for name in modules}
         return Settings(
             modules=modules,
             given=self.given,
@@ -74,7 +69,8 @@ class Job:
         texts = {name: course.read(folder / name) for name in problem_set.modules}
         if not problem_set.notebooks:
             return Submission(texts)
-        from grader.intake import Files, Intake
+        from grader.intake import Files
+        from grader.intake.selection import Intake
 
         files = Files({name: text.encode() for name, text in texts.items()})
         return Intake(course, problem_set).select(files)

@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from contextlib import closing, suppress
 from dataclasses import replace
+from typing import NamedTuple
 
-from grader.checks.plugin import modules_of, namespace
 from grader.course import Exercise
 from grader.course.variants import variants
 from grader.errors import UserError
+from grader.judge.conversation import Ground
 from grader.judge.diagnosis import KnownMistakes
 from grader.judge.feedback import Scorer, skipped
 from grader.judge.job import Job
@@ -24,7 +25,13 @@ from grader.text import printable
 # A worker that other exercises have used gets this share of the limit. If that is not enough,
 # a fresh one gets all of it, so an endless loop costs little more than one limit.
 _SHARE_IN_A_USED_WORKER = 0.1
-_FAILURES = set(Outcome) - {Outcome.PASSED, Outcome.GRADER_FAULT}
+_SETTLED = (Outcome.PASSED, Outcome.GRADER_FAULT)
+
+
+class _Graded(NamedTuple):
+    result: ExerciseResult
+    trial: Trial | None = None
+    fault: str = ""
 
 
 class Judge:
@@ -55,7 +62,7 @@ class Judge:
             with closing(self._client(job.solution())) as worker:
                 runner.ready(worker)
                 return {
-                    name: runner.trial(worker, exercise, [], job.seconds(exercise))
+                    name: runner.trial(Ground(worker, name, job.seconds(exercise)))
                     for name, exercise in job.problem_set.exercises.items()
                     if self._suite.checks[name] and not self._suite.faults
                 }
@@ -64,27 +71,21 @@ class Judge:
 
     def tabulate_mistakes(self) -> bytes:
         """The hashes by which a student's `grade check` recognises known mistakes."""
-        course, problem_set = self._job.course, self._job.problem_set
-        folder, solution = course.solution_dir(problem_set), {}
-        if variants(course, problem_set, "mistakes"):
-            self._suite.importer.solution = modules_of(folder, course, problem_set)
-            solution = vars(namespace(folder, course, problem_set))
+        job = self._job
+        needed = variants(job.course, job.problem_set, "mistakes")
+        solution = self._suite.import_solution() if needed else {}
         passes = {name: trial.verdicts for name, trial in self._solution_trials().items()}
-        return tabulate(KnownMistakes(self._job, solution), passes)
+        return tabulate(KnownMistakes(job, solution), passes)
 
     def _calibrate(self, mistakes: KnownMistakes) -> None:
         """A check that the solution fails is broken, and must not become anyone's zero."""
-        trials = self._solution_trials()
-        self._faults = dict.fromkeys(self._suite.checks.keys() - trials, "it has no checks")
-        for name, trial in trials.items():
+        for name, trial in self._solution_trials().items():
             for verdict in trial.verdicts:
                 self.controls[verdict.check] = verdict
                 mistakes.learn_inputs(name, verdict)
-            for failure in trial.failures[:1]:
-                verdict = failure.verdict
-                self._faults[name] = (
-                    f"the solution does not pass {verdict.check}: {verdict.message}"
-                )
+            if trial.failures:
+                first = trial.failures[0].verdict
+                self._faults[name] = f"the solution does not pass {first.check}: {first.message}"
 
     def _client(self, submission: Submission, forgiving: bool = False) -> WorkerClient:
         limits = self._job.course.limits
@@ -116,41 +117,38 @@ class Judge:
 
     def _grade(self, submission: Submission, only: Collection[str] | None) -> Result:
         """As written first. A forgiving load is a second try, and can only raise a score."""
-        job, results, attention = self._job, dict[str, ExerciseResult](), list[str]()
-        trials: dict[str, Trial] = {}
+        job, graded = self._job, dict[str, _Graded]()
         with closing(self._client(submission)) as worker:
             self._runner.ready(worker)
             if self._suite.faults:
                 return job.fault(" ".join(self._suite.faults[:3]))
             for exercise in self._to_grade(only):
-                results[exercise.name] = self._exercise(
-                    worker, exercise, results, attention, trials
-                )
+                graded[exercise.name] = self._exercise(worker, exercise, graded)
         contents = worker.contents
-        failed = [name for name, it in results.items() if it.outcome in _FAILURES]
+        failed = [name for name, it in graded.items() if it.result.outcome not in _SETTLED]
         if failed and contents.can_forgive:
             with closing(self._client(submission, True)) as second, suppress(Stopped):
                 self._runner.ready(second)
                 for exercise in self._to_grade(failed):
-                    again, first = (
-                        self._exercise(second, exercise, results, [], {}),
-                        results[exercise.name],
-                    )
+                    first = graded[exercise.name].result
+                    again = self._exercise(second, exercise, graded).result
                     if again.score > first.score or again.outcome is Outcome.PASSED:
-                        results[exercise.name] = again
-                        trials.pop(exercise.name, None)
+                        graded[exercise.name] = _Graded(again)
+        results = [it.result for it in graded.values()]
         if job.explain and failed:
             from grader.judge.causes.finder import CauseFinder
 
-            finder = CauseFinder(self._suite, self._runner, self._mistakes, worker, trials)
+            trials = {name: it.trial for name, it in graded.items() if it.trial}
+            finder = CauseFinder(self._runner, self._mistakes, worker, trials)
             with closing(worker):
-                results = {name: finder.explain(it) for name, it in results.items()}
+                results = list(map(finder.explain, results))
+        faults = (f"Grader fault in `{n}`: {it.fault}" for n, it in graded.items() if it.fault)
         flaws = sorted(set(contents.flaws), key=lambda flaw: flaw.place)
         return Result(
             job.problem_set.name,
-            tuple(results.values()),
+            tuple(results),
             tuple(skipped(submission, flaw) for flaw in flaws[:10]),
-            tuple(attention),
+            tuple(faults),
             missing_libraries=tuple(filter(str.isidentifier, contents.missing)),
         )
 
@@ -166,45 +164,42 @@ class Judge:
         ]
 
     def _exercise(
-        self,
-        worker: WorkerClient,
-        exercise: Exercise,
-        earlier: dict[str, ExerciseResult],
-        attention: list[str],
-        trials: dict[str, Trial],
-    ) -> ExerciseResult:
+        self, worker: WorkerClient, exercise: Exercise, earlier: dict[str, _Graded]
+    ) -> _Graded:
         name, checks = exercise.name, self._suite.checks[exercise.name]
+        scorer = Scorer(worker, exercise)
         if not checks and self._job.public and self._suite.import_errors:
-            return Scorer(worker, exercise).unusable(Outcome.ERROR, self._suite.import_failure)
-        if not (fault := self._faults.get(name, "" if checks else "it has no checks")):
-            try:
-                if exercise.cell:
-                    worker.open(name)
-                if name in worker.breaches:
-                    return Scorer(worker, exercise).breach(worker.breaches[name])
-                named = exercise.kind != "script" and not exercise.tests
-                if named and name not in worker.contents.defined:
-                    return Scorer(worker, exercise).absent()
-                trial = trials[name] = self._best_trial(worker, exercise, earlier)
-            except Stopped as stop:
-                return Scorer(worker, exercise).unusable(stop.kind.outcome, stop.cause)
-            if not (fault := trial.fault):
-                return Scorer(worker, exercise).tried(trial, checks)
-        attention.append(f"Grader fault in `{name}`: {fault}")
-        return Scorer(worker, exercise).fault()
+            return _Graded(scorer.unusable(Outcome.ERROR, self._suite.import_failure))
+        if fault := self._faults.get(name, "" if checks else "it has no checks"):
+            return _Graded(scorer.fault(), None, fault)
+        try:
+            if exercise.cell:
+                worker.open(name)
+            if name in worker.breaches:
+                return _Graded(scorer.breach(worker.breaches[name]))
+            named = exercise.kind != "script" and not exercise.tests
+            if named and name not in worker.contents.defined:
+                return _Graded(scorer.absent())
+            trial = self._best_trial(worker, exercise, earlier)
+        except Stopped as stop:
+            return _Graded(scorer.unusable(stop.kind.outcome, stop.cause))
+        return _Graded(
+            scorer.fault() if trial.fault else scorer.tried(trial, checks), trial, trial.fault
+        )
 
     def _best_trial(
-        self, worker: WorkerClient, exercise: Exercise, earlier: dict[str, ExerciseResult]
+        self, worker: WorkerClient, exercise: Exercise, earlier: dict[str, _Graded]
     ) -> Trial:
         """Try the cheap way first. Before a failure stands, rule out that other code caused it."""
         helpers = [] if self._job.public else self._helpers(exercise)
-        failed = [n for n in helpers if n in earlier and earlier[n].outcome is not Outcome.PASSED]
+        graded = (earlier[name].result for name in helpers if name in earlier)
+        failed = [it.name for it in graded if it.outcome is not Outcome.PASSED]
         limit = self._job.seconds(exercise)
 
         def trial(stand_ins: list[str], hurried: bool = False) -> Trial:
             seconds = limit * _SHARE_IN_A_USED_WORKER if hurried else limit
-            made = self._runner.trial(worker, exercise, stand_ins, seconds, hurried)
-            if made.outcome in (Outcome.WRONG, Outcome.ERROR, Outcome.LIMIT):
+            made = self._runner.trial(Ground(worker, exercise.name, seconds, stand_ins, hurried))
+            if made.outcome.failed:
                 failures = [failure.verdict for failure in made.failures]
                 asked = None if made.stood_in or self._suite.carries else worker
                 made.mistake = self._mistakes.diagnose(exercise.name, failures, asked)
@@ -213,7 +208,7 @@ class Judge:
         # An existing suite's tests share the student's state, as they do under pytest.
         shared = worker.alive and worker.used and not exercise.tests
         best = trial(failed, shared)
-        if best.outcome in (Outcome.PASSED, Outcome.NOT_IMPLEMENTED, Outcome.GRADER_FAULT):
+        if not best.outcome.failed:
             return best
         stateless = worker.contents.stateless and self._job.shortcuts
         if shared and (best.shown.verdict.fatal or not stateless):

@@ -15,7 +15,7 @@ from typing import Any
 from grader.judge.channel import Channel
 from grader.judge.job import Job
 from grader.protocol.handles import Remote, probed_by_pytest
-from grader.source.modules import module_name, packages_of
+from grader.source.names import module_name, packages_of
 
 COLLECTING = ""
 """The name of the conversation in which the suite's files are imported."""
@@ -173,7 +173,7 @@ class StudentImporter:
 
     def file(self, module: str) -> str:
         conversation = self.channel.conversation
-        folder = conversation.ground.folder if conversation else ""
+        folder = conversation.ground.worker.folder if conversation else ""
         return os.path.join(folder, self._files.get(module, ""))
 
     def library(self, name: str) -> StudentModule:

@@ -8,6 +8,7 @@ import sys
 import threading
 import zlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -17,6 +18,7 @@ import pytest
 from _pytest.skipping import evaluate_skip_marks
 
 from grader.checks import plugin
+from grader.checks.traits import Variety
 from grader.errors import did_you_mean
 from grader.judge import guard
 from grader.judge.channel import Channel, Halt
@@ -42,12 +44,23 @@ class Case:
     """One run of a check's function: there are several if it is parametrized."""
 
     name: str
-    test: str
+    item: Any
+    """pytest's item, as first collected. It has the function, its fixtures and its parameters."""
     position: int
-    echo: bool
-    watch_arguments: bool
     replayable: bool
     """It is known to depend on nothing but the replies that it gets."""
+
+    @cached_property
+    def echo(self) -> bool:
+        return not {"capsys", "capfd"}.isdisjoint(self.item.fixturenames)
+
+    @cached_property
+    def watch_arguments(self) -> bool:
+        return self.item.get_closest_marker("copy_arguments") is None
+
+    @property
+    def variety(self) -> Variety | None:
+        return getattr(self.item.function, "variety", None)
 
 
 @dataclass(eq=False)
@@ -103,9 +116,9 @@ class Suite:
             if name in self.importer.names or job.defines(module):
                 del sys.modules[name]
         channel.reset()
-        conversation = ground and Conversation(job, channel, self._surroundings, COLLECTING, ground)
+        conversation = ground and Conversation(channel, self._surroundings, COLLECTING, ground, {})
         with contextlib.chdir(self._given):
-            self._import_solution()
+            self._renew_solution()
             random.seed(0)
             np.random.seed(0)
             self._surroundings.begin()
@@ -126,15 +139,20 @@ class Suite:
             self._survey(self._collection, bool(conversation and conversation.asked))
         return conversation
 
-    def _import_solution(self) -> None:
-        job, course, problem_set = self.job, self.job.course, self.job.problem_set
+    def import_solution(self) -> dict[str, Any]:
+        """Every name of a fresh copy of it."""
+        course, problem_set = self.job.course, self.job.problem_set
+        plugin.import_modules.cache_clear()
+        modules = plugin.modules_of(course.solution_dir(problem_set), course, problem_set)
+        self.importer.solution = modules
+        return vars(plugin.namespace(modules))
+
+    def _renew_solution(self) -> None:
+        job = self.job
         if job.public or not job.needs_solution:
             return
         try:
-            plugin.import_modules.cache_clear()
-            folder = course.solution_dir(problem_set)
-            self.importer.solution = plugin.modules_of(folder, course, problem_set)
-            self.solution = vars(plugin.namespace(folder, course, problem_set))
+            self.solution = self.import_solution()
         except Exception as error:
             self.faults.append(f"the solution cannot be imported: {in_words(error)}")
         # A given module that imports the set's own must get the student's, not the solution's.
@@ -171,11 +189,9 @@ class Suite:
     def _enrol_all(self, collection: Collection, excused: bool) -> None:
         self.faults += [] if excused else collection.errors
         self.checks = {name: [] for name in self.job.problem_set.exercises}
-        steadiness, hooks = (
-            Steadiness(self.job, self.solution),
-            collection.hooks + self.channel.codec.handed,
-        )
-        for test, items in collection.items.items():
+        steadiness = Steadiness(self.job, self.solution)
+        hooks = collection.hooks + self.channel.codec.handed
+        for items in collection.items.values():
             checks: dict[str, Check] = {}
             for position, item in enumerate(items):
                 if not (owner := self._owner(item)):
@@ -183,14 +199,8 @@ class Suite:
                 if owner[0] not in checks:
                     checks[owner[0]] = Check(_claim(item), owner[1])
                     self.checks[owner[0]].append(checks[owner[0]])
-                case = Case(
-                    item.nodeid if self.job.checks.is_file() else self._full_name(item),
-                    test,
-                    position,
-                    echo=not {"capsys", "capfd"}.isdisjoint(item.fixturenames),
-                    watch_arguments=item.get_closest_marker("copy_arguments") is None,
-                    replayable=steadiness.holds_for(item, hooks),
-                )
+                name = item.nodeid if self.job.checks.is_file() else self._full_name(item)
+                case = Case(name, item, position, steadiness.holds_for(item, hooks))
                 checks[owner[0]].cases.append(case)
 
     def _full_name(self, item: pytest.Item) -> str:
@@ -248,18 +258,13 @@ class Suite:
             visiting = guard.current_visit() is not None and self.job.defines(fixture.func)
             self.carries |= asked > self._asked_before or visiting
 
-    def item(self, case: Case) -> Any:
-        """pytest's item for a case, or None if the suite could not be imported."""
-        items = self._collection.items.get(case.test, []) if self._collection else []
-        return items[case.position] if case.position < len(items) else None
-
     def run(self, case: Case, ground: Ground) -> Conversation:
         """Run one case under pytest. The conversation holds its verdict."""
         job, channel, collection = self.job, self.channel, self._collection
         if not self.carries:
             channel.codec.forget()
-        conversation = Conversation(job, channel, self._surroundings, case.name, ground)
-        if not collection or (item := self.item(case)) is None:
+        conversation = Conversation(channel, self._surroundings, case.name, ground, self.solution)
+        if not collection or (item := collection.again(case.item, case.position)) is None:
             conversation.fail(FailureKind.RAISED, self.import_failure)
             return conversation
         if not self._seeds_itself:
@@ -268,11 +273,9 @@ class Suite:
             np.random.seed(seed)
         for function in self._snapshot.caches:
             function.cache_clear()
-        visit = guard.Visit(job, os.path.realpath(ground.folder), conversation.admits)
-        channel.conversation, collection.on_start = (
-            conversation,
-            self._surroundings.listen_from_here,
-        )
+        visit = guard.Visit(job, os.path.realpath(ground.worker.folder), conversation.admits)
+        channel.conversation = conversation
+        collection.on_start = self._surroundings.listen_from_here
         try:
             with (
                 cpu_limit(5 + 2 * ground.seconds),

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from grader.judge.answers import ENDLESS, Answer, Step, digest, heard
+from grader.checks.agreement import oddness
+from grader.judge.answers import ENDLESS, Answer, Step, digest, heard, request
 from grader.protocol.failures import FailureKind
 from grader.protocol.messages import Flaw
 from grader.results import Outcome
@@ -66,6 +67,13 @@ class Verdict:
         """What the student's code gave at those steps."""
         answers = [heard(step.reply) for step in self.decisive]
         return [*answers[:-1], ENDLESS] if answers and self.failure is FailureKind.TIME else answers
+
+    @cached_property
+    def plainness(self) -> tuple[int, int]:
+        """Lower for an example that can be worked by hand, and is not empty or extreme."""
+        given = [request(step, self.handed) for step in self.decisive[-3:]]
+        odd = max((oddness([*args[1:], *kwargs.values()]) for _, args, kwargs in given), default=0)
+        return odd, sum(len(step.request) for step in self.decisive)
 
     @cached_property
     def fingerprint(self) -> str | None:

@@ -10,6 +10,7 @@ from grader.protocol.frames import Frame
 from grader.protocol.messages import (
     Aside,
     Batch,
+    BeginCheck,
     Breaches,
     Flaw,
     Load,
@@ -60,7 +61,7 @@ class WorkerClient:
         self.breaches: dict[str, Flaw] = {}
         self.used = False
         """Whether an exercise has run in this worker, and may have left state behind."""
-        self.output = ""
+        self.folder = self.output = ""
         self.places: list[Place] = []
         """Where in the student's code the last exception of this case came from, innermost last."""
         self.raised_name = ""
@@ -99,6 +100,7 @@ class WorkerClient:
             how = skip, caution, self.forgiving, upto
             load = Load(work.sources, work.files, self._stops, *how)
             self._process, self._run_to, self.used = self._launcher.launch(), {}, False
+            self.folder = self._process.folder
             self._process.allow_files(*_room_for(work))
         self._process.allow(self._seconds)
         self._process.send(encode(load))
@@ -140,8 +142,8 @@ class WorkerClient:
         except Malformed:
             raise Stopped.garbled() from None
 
-    def begin_check(self, opening: bytes) -> None:
-        self._opening, self.places, self.raised_name = opening, [], ""
+    def begin_check(self, begin: BeginCheck) -> None:
+        self._opening, self.places, self.raised_name = encode(begin), [], ""
 
     def ask_ahead(self, requests: list[bytes]) -> None:
         """Send at once the requests that a check is expected to make. Call `settle` afterwards."""

@@ -83,7 +83,7 @@ class BeginCheck(NamedTuple):
     """How to answer the requests of the next check. It rides beside the first of them."""
 
     exercise: str
-    stand_ins: list[str]
+    stand_ins: list[str] = []
     watch_arguments: bool = False
     echo: bool = False
     keep_handles: bool = False

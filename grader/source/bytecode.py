@@ -1,6 +1,6 @@
 """What compiled code does, with the functions and classes inside it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dis import get_instructions, opmap, opname
 from types import CodeType
 
@@ -22,14 +22,13 @@ def names_used(code: CodeType) -> set[str]:
     return {name for each in nested(code) for name in each.co_names}
 
 
-def arguments_of(code: CodeType, *wanted: str) -> Iterator[str]:
+def arguments_of(codes: Iterable[CodeType], *wanted: str) -> set[str]:
     """The names that these operations work on."""
     numbers = {opmap[name] for name in wanted}
-    for each in nested(code):
-        # Disassembling is slow, but only it knows how each Python encodes an argument.
-        if not numbers.isdisjoint(each.co_code[::2]):
-            yield from (it.argval for it in get_instructions(each) if it.opcode in numbers)
+    # Disassembling is slow, but only it knows how each Python encodes an argument.
+    using = (each for each in codes if not numbers.isdisjoint(each.co_code[::2]))
+    return {it.argval for each in using for it in get_instructions(each) if it.opcode in numbers}
 
 
 def packages_imported(code: CodeType) -> set[str]:
-    return {name.partition(".")[0] for name in arguments_of(code, "IMPORT_NAME")}
+    return {name.partition(".")[0] for name in arguments_of(nested(code), "IMPORT_NAME")}

@@ -5,12 +5,11 @@ import copy
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from grader.source.names import bound_names
+from grader.source.names import FUNCTIONS, bound_names
 from grader.worker.edits import Change, Scope, call, called, changed, method, replacements, variable
 from grader.worker.slips import SlipKind
 
 _LOOPS = (ast.For, ast.While)
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _IN_PLACE = ("append", "extend", "insert", "remove", "sort", "reverse", "add", "update", "clear")
 _NEVER_EDITED = ("annotation", "returns", "decorator_list", "bases")
 _ONE, _STEPS = ast.Constant(1), (ast.Add(), ast.Sub())
@@ -47,7 +46,7 @@ def _locate(node: Any, line: int, new: bool = True) -> None:
 
 def edits(node: ast.AST, scope: Scope, in_loop: bool = False, line: int = 1) -> Iterator[Edit]:
     line = getattr(node, "lineno", line)
-    if isinstance(node, (*_FUNCTIONS, ast.Lambda)):
+    if isinstance(node, (*FUNCTIONS, ast.Lambda)):
         parameters = bound_names(node.args)
         own = [] if isinstance(node, ast.Lambda) else bound_names(ast.Module(node.body, []))
         names = list(dict.fromkeys([*parameters, *own, *scope.variables]))
@@ -312,7 +311,7 @@ def _of_block(
     last = next((it for it in reversed(block) if not _is_inert(it)), block[-1])
     if isinstance(last, ast.Return | ast.Break | ast.Continue | ast.Raise):
         return
-    if isinstance(owner, _FUNCTIONS):
+    if isinstance(owner, FUNCTIONS):
         sizes = (call("len", variable(name)) for name in scope.parameters)
         for value in (*_results(scope), *sizes):
             yield SlipKind.NO_RETURN, last.end_lineno or last.lineno, [*block, ast.Return(value)]

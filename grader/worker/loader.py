@@ -28,12 +28,11 @@ from grader.protocol.messages import (
 )
 from grader.sandbox.settings import Settings
 from grader.source import scan
-from grader.source.modules import module_name
+from grader.source.names import DEFINITIONS, IMPORTS, module_name
 from grader.worker import folder, forgiving, kernel
 from grader.worker.state import stateless
 from grader.worker.statements import Slip, Statement, compiled, parse
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _CALLS = [code for name, code in opmap.items() if name.startswith("CALL") and code < 256]
 _INNER_IMPORT = re.compile(r"\n[ \t]+(?:import|from) ")
 _ONE_IMPORT = re.compile(r"(?:import ([\w.]+)(?: as \w+)?|from ([\w.]+) import [\w, ]+)\s*")
@@ -353,7 +352,7 @@ def _worth_running(statement: Statement, caution: int) -> bool:
     def cautious(node: ast.stmt) -> bool:
         if isinstance(node, ast.Assign | ast.AnnAssign):
             return caution == 1 or not any(isinstance(it, ast.Call) for it in ast.walk(node))
-        return isinstance(node, _DEFINITIONS)
+        return isinstance(node, DEFINITIONS + IMPORTS)
 
     return not caution or all(map(cautious, ast.parse(statement.text).body))
 

@@ -3,14 +3,11 @@
 import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
 from copy import copy
 from functools import cached_property
 
-from grader.source import bytecode, scan
-from grader.source.names import bound_names
-
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+from grader.source import scan
+from grader.source.names import DEFINITIONS, altered_names, bound_names, used_names
 
 
 class Unit:
@@ -23,30 +20,11 @@ class Unit:
     def node(self) -> ast.stmt:
         return _parse(self._code, self.lines[0]) if isinstance(self._code, str) else self._code
 
-    def reads(self) -> set[str]:
-        """The global names that it reads. Only the compiler knows every rule of scope."""
-        with suppress(SyntaxError, ValueError, RecursionError):
-            code = compile(ast.Module([self.node], []), self.file, "exec")
-            return set(bytecode.arguments_of(code, "LOAD_GLOBAL", "LOAD_NAME"))
-        return set()
-
     def changes(self) -> set[str]:
         """The global names whose values it binds or changes, or would if it were called."""
-        changed = set[str]()
-        for node in ast.walk(self.node):
-            match node:
-                case ast.Global(names):
-                    changed.update(names)
-                case (
-                    ast.Subscript(owner, ctx=ast.Store())
-                    | ast.Attribute(owner, ctx=ast.Store())
-                    | ast.Expr(ast.Call(ast.Attribute(owner)))
-                ):
-                    while isinstance(owner, ast.Attribute | ast.Subscript):
-                        owner = owner.value
-                    changed.add(getattr(owner, "id", ""))
-        declared = any(isinstance(node, ast.Global) for node in ast.walk(self.node))
-        return changed if declared or not changed else changed & self.reads()
+        declared = [it.names for it in ast.walk(self.node) if isinstance(it, ast.Global)]
+        changed = set(altered_names(self.node, nested=True)).union(*declared)
+        return changed if declared or not changed else changed & used_names(self.node)
 
 
 class Program:
@@ -66,7 +44,7 @@ class Program:
         for current in queue:
             for unit in [each for each in self._binding[current] if each not in units]:
                 units.append(unit)
-                used = unit.reads()
+                used = used_names(unit.node)
                 for node in ast.walk(unit.node):
                     if isinstance(node, ast.Import | ast.ImportFrom) and self._follow(node):
                         used.update(alias.name for alias in node.names)
@@ -103,7 +81,7 @@ class Program:
         if isinstance(node, ast.Import | ast.ImportFrom):
             if not self._follow(node):
                 self._imported |= names
-        elif not isinstance(node, _DEFINITIONS):
+        elif not isinstance(node, DEFINITIONS):
             names |= unit.changes() - self._imported  # `plt.plot(x)` does not change `plt`.
         self._add(unit, names)
 
@@ -148,7 +126,7 @@ def _parts(node: ast.AST) -> Iterator[ast.stmt]:
             return
         case ast.For(target, value) | ast.withitem(value, ast.expr() as target):
             yield ast.copy_location(ast.Assign([target], value), value)
-        case ast.stmt() if isinstance(node, _DEFINITIONS) or not hasattr(node, "body"):
+        case ast.stmt() if isinstance(node, DEFINITIONS) or not hasattr(node, "body"):
             yield node
             return
     for child in ast.iter_child_nodes(node):

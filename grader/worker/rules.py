@@ -12,7 +12,7 @@ from typing import Any
 
 from grader.protocol.messages import Breaches, Flaw, Place
 from grader.sandbox.settings import Rule, Settings
-from grader.source.modules import module_name
+from grader.source.names import module_name
 from grader.worker.loader import Loader
 from grader.worker.reach import Program, Unit
 from grader.worker.twin import trap

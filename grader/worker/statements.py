@@ -12,6 +12,7 @@ from types import CodeType
 from typing import NamedTuple
 
 from grader.source import scan
+from grader.source.names import line_range
 
 _LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
 _SPOILT_DEFINITION = re.compile(r"(?:@.*\n)*[^\w\n]*(?!return)(?:async )?\w+ +(\w+) *[(:]")
@@ -55,8 +56,7 @@ def parse(
     if slips:
         # Python has the last word on whether its text is valid, and not our scanner.
         with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-            nodes = (it for it in ast.parse(text).body if not it.col_offset)
-            tops = {(getattr(it, "decorator_list", None) or [it])[0].lineno - 1 for it in nodes}
+            tops = {line_range(it).start for it in ast.parse(text).body if not it.col_offset}
             starts = deque([0, *sorted(tops)[1:], len(lines)])
             return _Parser(lines, file, forgiving, known).parse(starts)
     return statements, slips

@@ -9,7 +9,7 @@ from nbclient import NotebookClient
 from support import ROOT, write_files
 
 from grader.course import load_course
-from grader.intake import Intake
+from grader.intake.selection import Intake
 from grader.judge.job import Job
 from grader.judge.pool import grade_one
 from grader.release.folder import student_files

@@ -13,7 +13,7 @@ import pytest
 from stats_course import make_job
 from support import from_contents, write_files
 
-from grader.intake import Intake
+from grader.intake.selection import Intake
 from grader.judge.lane import Lane
 from grader.source.names import bound_names
 from grader.source.scan import mask, statements

@@ -14,7 +14,7 @@ import numpy as np
 
 from grader.checks.agreement import oddness
 from grader.checks.compare import as_array, expect
-from grader.judge.answers import Answer, Step, heard, request
+from grader.judge.answers import ENDLESS, NOTHING, Answer, Step, heard, request
 from grader.judge.causes.features import is_simple
 from grader.judge.causes.lab import Lab, Run
 from grader.protocol.codec import PLAIN, CannotCross
@@ -35,7 +35,7 @@ class Call:
     run: Run | None = None
     """With `earlier`: the check that can judge a reply. An invented call has none."""
     earlier: tuple[Step, ...] = ()
-    right: Answer = ("nothing", None)
+    right: Answer = NOTHING
     """The solution's answer, where there is a solution."""
     exact: bool = False
     """No other answer is right."""
@@ -63,7 +63,7 @@ class Call:
 
     @cached_property
     def answer(self) -> Answer:
-        return heard(self.step.reply) if self.step.reply else ("endless", None)
+        return heard(self.step.reply) if self.step.reply else ENDLESS
 
     def accepts(self, lab: Lab, value: Any) -> bool:
         with suppress(CannotCross):
@@ -138,7 +138,7 @@ def _likeness(got: Any, right: Any) -> float:
 def states_the_answer(run: Run, right: Any) -> bool:
     """Whether the check wants just the solution's answer: it compares with it, or spells it out."""
     item = run.case.item
-    fixtures, function = getattr(item, "fixturenames", ()), getattr(item, "function", None)
+    fixtures, function = item.fixturenames, item.function
     if "agree" in fixtures or ("solution" in fixtures and is_simple(right)):
         return True
     names = getattr(getattr(function, "__code__", None), "co_names", ())

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from grader.source.scan import mask, statements
 from grader.submission import Submission
 
-_ASSIGNED = re.compile(r"(\w+)[ \t]*(?::[^=\n]{0,200})?=(?!=)")
 _MOST_CHARACTERS = 30_000
 
 
@@ -40,8 +39,7 @@ def _passages(file: str, text: str) -> dict[str, tuple[Passage, list[str]]]:
     """The last statement that binds each name, and the words in it."""
     lines, spans, last = text.split("\n"), list(statements(mask(text))), {}
     for span, end in zip(spans, [*(it.top for it in spans[1:]), len(lines)], strict=False):
-        assigned = _ASSIGNED.match(span.code)
-        if name := span.name or (assigned and assigned[1]):
+        if name := span.binds:
             # A span leaves out the later lines of a string that ends it.
             own = lines[span.top : end if span.code.endswith('""') else span.lines.stop]
             words = list(dict.fromkeys(re.findall(r"\w+", span.code)))

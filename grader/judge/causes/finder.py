@@ -11,14 +11,12 @@ from typing import Literal, NamedTuple
 from grader.course import Exercise
 from grader.judge.causes.excerpt import Passage, excerpt
 from grader.judge.causes.flips import Flip, declared_flip, observed_flip
-from grader.judge.causes.lab import CaseItem, GiveUp, Lab, Run
-from grader.judge.causes.model import ModelAnswers
+from grader.judge.causes.lab import GiveUp, Lab, Run
 from grader.judge.causes.observations import INVENTED, Observations
 from grader.judge.causes.parts import right_items, right_part
 from grader.judge.causes.search import EditedCode, Search
 from grader.judge.diagnosis import KnownMistakes, Mistake
 from grader.judge.feedback import Scorer, quote
-from grader.judge.suite import Suite
 from grader.judge.trial import CheckRunner, FailedCheck, Trial
 from grader.judge.worker_client import WorkerClient
 from grader.protocol.failures import Stopped
@@ -26,7 +24,6 @@ from grader.protocol.messages import Place
 from grader.results import Cause, ExerciseResult, Outcome
 from grader.text import printable
 
-FAILED = (Outcome.WRONG, Outcome.ERROR, Outcome.LIMIT)
 # How many versions the search for edits tries, and how unlikely a mend it takes.
 _BESIDE_A_CAUSE, _WITH_NO_CAUSE = (600, 3), (3000, 5)
 # CPU seconds. They bound the wait, and are seldom what ends a search.
@@ -48,34 +45,30 @@ class CauseFinder:
 
     def __init__(
         self,
-        suite: Suite,
         runner: CheckRunner,
         mistakes: object,
         worker: WorkerClient,
         trials: dict[str, Trial],
     ) -> None:
-        self._suite, self._runner, self._worker, self._trials = suite, runner, worker, trials
+        self._suite, self._runner, self._worker, self._trials = runner.suite, runner, worker, trials
         self._known = mistakes if isinstance(mistakes, KnownMistakes) else None
-        self._exercises = suite.job.problem_set.exercises
+        self._exercises = runner.suite.job.problem_set.exercises
         self._seconds = 0.0
-        self._solution = lambda: worker.beside(suite.job.solution())
         self._found: dict[tuple[str, ...], tuple[Finding | None, Run | None]] = {}
 
     def explain(self, result: ExerciseResult) -> ExerciseResult:
         trial = self._trials.get(result.name)
-        if result.outcome not in FAILED or not trial or not trial.failures or not result.checks:
+        if not result.outcome.failed or not trial or not trial.failures or not result.checks:
             return result
         exercise = self._exercises[result.name]
         group = self._group(exercise)
         if group not in self._found:
             self._found[group] = self._investigate(exercise, group)
         finding, example = self._found[group]
-        feedback = result.feedback
-        if example and result.outcome is not Outcome.LIMIT:
-            feedback = self._with_example(feedback, exercise, example)
-        if trial.mistake and (not finding or finding.mistake != trial.mistake):
-            # Fresh inputs have refuted it.
-            feedback = feedback.replace(f"\n{printable(trial.mistake.advice)}", "")
+        shown = self._plainer(trial, exercise, None if result.outcome is Outcome.LIMIT else example)
+        # Fresh inputs may have refuted the mistake that was named.
+        mistake = trial.mistake if finding and finding.mistake == trial.mistake else None
+        feedback = Scorer(self._worker, exercise).words(trial, shown, mistake)
         if not finding:
             return replace(result, feedback=feedback, mistake=None)
         text, submission = printable(finding.text), self._worker.submission
@@ -89,18 +82,16 @@ class CauseFinder:
             cause=Cause(finding.kind, tuple(dict.fromkeys(lines))[:3], text),
         )
 
-    def _with_example(self, feedback: str, exercise: Exercise, example: Run) -> str:
-        shown, checks = self._trials[exercise.name].shown, self._suite.checks[exercise.name]
-        check = next((it for it in checks if example.case.case in it.cases), None)
+    def _plainer(self, trial: Trial, exercise: Exercise, example: Run | None) -> FailedCheck:
+        """The failure to show: the example if it belongs to this exercise, or else the trial's."""
+        shown, checks = trial.shown, self._suite.checks[exercise.name]
+        if not example:
+            return shown
+        check = next((it for it in checks if example.case in it.cases), None)
         if example.redraw is INVENTED and (check or example.verdict.raised == shown.verdict.raised):
             claim = f"{(check or shown.check).claim}\nIt also goes wrong on this new input:"
             check = replace(shown.check, claim=claim)
-        if not check:
-            return feedback
-        scorer = Scorer(self._worker, exercise)
-        plainer = FailedCheck(check, example.verdict, example.places)
-        old, new = (printable("\n".join(scorer.failure(it))) for it in (shown, plainer))
-        return feedback.replace(old, new, 1)
+        return FailedCheck(check, example.verdict, example.places) if check else shown
 
     def _names(self, name: str) -> list[str]:
         """What an exercise's checks ask for."""
@@ -118,7 +109,7 @@ class CauseFinder:
             for name, trial in self._trials.items()
             if name == exercise.name
             or (
-                trial.outcome in (*FAILED, Outcome.PASSED)
+                (trial.outcome.failed or not trial.failures)
                 and own >= set(excerpt(submission, self._names(name), ())) != set()
             )
         )
@@ -137,9 +128,9 @@ class CauseFinder:
         steps = [step for it in trials for verdict in it.verdicts for step in verdict.steps]
         arrays = any(re.search(r"\b(np|numpy)\b|@|\.shape", it.text) for it in passages)
         arrays |= any(b"<f8" in step.request for step in steps)
-        lab = Lab(self._runner, self._worker, exercise, trial.stood_in, passages, arrays)
-        checks = [check for name in group for check in self._suite.checks[name]]
-        cases = [CaseItem(it, self._suite.item(it)) for check in checks for it in check.cases]
+        known, stand_ins = self._known, trial.stood_in
+        lab = Lab(self._runner, self._worker, exercise.name, known, stand_ins, passages, arrays)
+        cases = [it for name in group for check in self._suite.checks[name] for it in check.cases]
         by_name = {case.name: case for case in cases}
         places = {it.verdict: it.places for each in trials for it in each.failures}
         graded = [
@@ -149,10 +140,7 @@ class CauseFinder:
             if verdict.check in by_name
         ]
         salt = hashlib.sha256("".join(it.text for it in passages).encode()).hexdigest()[:8]
-        controls = {name: it for name, it in self._runner.controls.items() if name in by_name}
-        imported = self._known if self._suite.solution else None
-        model = ModelAnswers(self._runner, exercise, imported, self._worker, self._solution)
-        seen = Observations(lab, model if self._known else None, controls, salt)
+        seen = Observations(lab, salt)
         finding, example = named, None
         try:
             seen.gather(cases, graded)

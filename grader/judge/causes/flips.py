@@ -6,9 +6,9 @@ from typing import NamedTuple
 from grader.checks.traits import Row, Variety, with_level
 from grader.judge.causes.calls import Call
 from grader.judge.causes.features import features
-from grader.judge.causes.lab import CaseItem, Run
-from grader.judge.causes.observations import Observations, variety
-from grader.judge.causes.plain import plainness
+from grader.judge.causes.lab import Run
+from grader.judge.causes.observations import Observations
+from grader.judge.suite import Case
 
 _DRAWS = 3
 
@@ -24,7 +24,7 @@ class Flip(NamedTuple):
 class _Rows:
     """The rows of one check that varies, each tried on fresh numbers."""
 
-    def __init__(self, seen: Observations, case: CaseItem, varied: Variety) -> None:
+    def __init__(self, seen: Observations, case: Case, varied: Variety) -> None:
         self._seen, self._case, self._varied = seen, case, varied
 
     def _runs(self, row: Row, draws: int) -> list[Run | None]:
@@ -73,7 +73,7 @@ class _Rows:
         flipped, varied = with_level(row, index, level), self._varied
         run = self._seen.draw(self._case, flipped, 0)
         # To be right on an empty input says nothing.
-        if not run or not self._passes(flipped, _DRAWS) or plainness(run.verdict)[0] == 3:
+        if not run or not self._passes(flipped, _DRAWS) or run.verdict.plainness[0] == 3:
             return False
         others = (with_level(it, index, level) for it in varied.ordinary + varied.extreme)
         return not any(self._failures(other, 1) for other in others)
@@ -84,12 +84,12 @@ def declared_flip(seen: Observations) -> Flip | None:
     failed = [run for run in seen.runs if not run.verdict.passed]
     # Only the first: the trait of a later check is not what is wrong here.
     first = next((run for run in failed if run.redraw and run.redraw.row), None)
-    if not (first and first.redraw and first.redraw.row and (varied := variety(first.case))):
+    if not (first and first.redraw and first.redraw.row and (varied := first.case.variety)):
         return None
     rows = _Rows(seen, first.case, varied)
     if not (words := rows.flip(row := rows.shrink(first.redraw.row))):
         return None
-    alone = all(variety(run.case) is varied for run in failed)
+    alone = all(run.case.variety is varied for run in failed)
     start = "Your code" if alone else "In one check, your code"
     return Flip(f"{start} is {words}", alone and any(row))
 

@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import cache
 from typing import Any, NamedTuple, cast
 
 from grader.checks.traits import Redraw, redraw
-from grader.course import Exercise
-from grader.judge.answers import Step
+from grader.judge.answers import Answer, Step, heard
 from grader.judge.causes.excerpt import Passage
+from grader.judge.conversation import Ground
+from grader.judge.diagnosis import KnownMistakes
 from grader.judge.suite import Case
 from grader.judge.trial import CheckRunner
 from grader.judge.verdict import Verdict
@@ -38,21 +40,10 @@ class GiveUp(Exception):
     """The code keeps ending its worker, or answers nonsense. Nothing more can be confirmed."""
 
 
-class CaseItem(NamedTuple):
-    """A case, and pytest's item for it: that has its function, fixtures and parameters."""
-
-    case: Case
-    item: Any
-
-    @property
-    def name(self) -> str:
-        return self.case.name
-
-
 class Run(NamedTuple):
     """One case, on the inputs that score or on others, and how it went."""
 
-    case: CaseItem
+    case: Case
     redraw: Redraw | None
     verdict: Verdict
     places: list[Place]
@@ -87,12 +78,14 @@ class Lab:
         self,
         runner: CheckRunner,
         worker: WorkerClient,
-        exercise: Exercise,
+        exercise: str,
+        known: KnownMistakes | None,
         stand_ins: list[str],
         passages: list[Passage],
         arrays: bool,
     ) -> None:
         self._runner, self._worker, self._exercise = runner, worker, exercise
+        self.known, self.controls = known, runner.controls
         self.stand_ins, self._opening = stand_ins, (list(map(tuple, passages)), arrays)
         self._workers, self._began, self._seconds = 0, time.process_time(), 0.0
         worker.close()
@@ -115,7 +108,7 @@ class Lab:
             except Stopped:
                 raise GiveUp from None
         with suppress(Stopped):
-            process = worker.open(self._exercise.name)
+            process = worker.open(self._exercise)
             self._seconds += process.audit()
             process.allow(_SECONDS_A_REQUEST)
             return self._exchange(method, *args)
@@ -124,7 +117,7 @@ class Lab:
         return None
 
     def _exchange(self, *args: Any) -> Any:
-        self._worker.begin_check(encode(BeginCheck(self._exercise.name, [], keep_handles=True)))
+        self._worker.begin_check(BeginCheck(self._exercise, keep_handles=True))
         with suppress(Malformed):
             reply = decode(self._worker.exchange(encode(Request("edit", list(args), {}))))
             if isinstance(reply, Returned):
@@ -132,7 +125,7 @@ class Lab:
         raise GiveUp
 
     def run(
-        self, case: CaseItem, again: Redraw | None = None, path: Path = (), most: TryLimit = BRIEF
+        self, case: Case, again: Redraw | None = None, path: Path = (), most: TryLimit = BRIEF
     ) -> Run:
         """Run a case on a version of the code."""
         if not self.ask("use", path, *most):
@@ -158,12 +151,33 @@ class Lab:
         verdict = self._verdict(cast(WorkerClient, script), run.case, run.redraw)
         return script.overrun or verdict.outcome is Outcome.PASSED
 
-    def _verdict(self, worker: WorkerClient, case: CaseItem, again: Redraw | None) -> Verdict:
+    def _verdict(self, worker: WorkerClient, case: Case, again: Redraw | None) -> Verdict:
         token = redraw.set(again)
+        seconds = self._runner.suite.job.course.limits.cpu_seconds
+        ground = Ground(worker, self._exercise, seconds, self.stand_ins)
         try:
-            return self._runner.afresh(worker, self._exercise.name, case.case, self.stand_ins)
+            return self._runner.afresh(ground, case)
         finally:
             redraw.reset(token)
+
+    def right_answers(self, steps: Sequence[Step], ask: bool = False) -> list[Answer]:
+        """The solution's. Without `ask`, only those that need no change of worker.
+
+        An imported suite's solution runs only in a worker, and never in a student's.
+        """
+        suite = self._runner.suite
+        if self.known and suite.solution:
+            return [self.known.outputs(None, "", [step], [])[0] for step in steps]
+        replies = _solutions_replies(self._runner)
+        if ask and (new := [step.request for step in steps if step.request not in replies]):
+            self._worker.close()
+            with closing(self._worker.beside(suite.job.solution())) as worker, suppress(Stopped):
+                self._runner.ready(worker, self._exercise).allow(_SECONDS_A_REQUEST)
+                worker.begin_check(BeginCheck(self._exercise))
+                replies.update(dict.fromkeys(new, b""))
+                for request in new:
+                    replies[request] = worker.exchange(request)
+        return [heard(replies.get(step.request, b"")) for step in steps]
 
     def replies(
         self, paths: Sequence[Path], calls: Sequence[tuple[str, bytes]], most: TryLimit
@@ -180,3 +194,10 @@ class Lab:
         if len(rows) != len(paths):
             raise GiveUp
         return [(row + blank)[: len(calls)] for row in rows]
+
+
+@cache
+def _solutions_replies(runner: CheckRunner) -> dict[bytes, bytes]:
+    """By request, for as long as the judge runs."""
+    steps = (step for verdict in runner.controls.values() for step in verdict.steps)
+    return {step.request: step.reply for step in steps if step.standalone}

@@ -20,7 +20,6 @@ from grader.submission import Submission
 
 Key = TypeVar("Key")
 FORMAT = 1
-FAILED = (Outcome.WRONG, Outcome.ERROR, Outcome.LIMIT)
 
 
 class CauseStore(Protocol):
@@ -46,24 +45,26 @@ def with_causes(
     course_key: str,
     jobs: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    search: bool = True,
 ) -> dict[Key, Result]:
     """The same results, with causes and plainer examples. No score is changed.
 
-    `progress` hears how many of the submissions that need a search are done.
+    `progress` hears how many of the submissions that need a search are done. Without `search`,
+    only the causes that are kept already are given.
     """
     answers: dict[Key, dict[str, _WrongAnswer]] = {}
     kept: dict[str, str | None] = {}
     wanted: dict[Key, list[str]] = {}
     salt = f"{FORMAT}{course_key}{engine_digest()}"
     for student, result in results.items():
-        failed = [it for it in result.exercises if it.outcome in FAILED and it.checks]
+        failed = [it for it in result.exercises if it.outcome.failed and it.checks]
         failed = [it for it in failed if it.name in job.problem_set.exercises]
         submission = submission_of(student) if failed else Submission()
         answers[student] = {it.name: _identify(submission, it, salt) for it in failed}
         for name, answer in answers[student].items():
             if answer.key not in kept:
                 kept[answer.key] = store.kept_cause(answer.key)
-                if kept[answer.key] is None:
+                if search and kept[answer.key] is None:
                     wanted.setdefault(student, []).append(name)
     work = ((student, submission_of(student)) for student in wanted)
     explained = grade_all(replace(job, explain=True), work, jobs, _with_helpers(job, wanted))
@@ -73,10 +74,8 @@ def with_causes(
             if found.name in wanted[student] and found.outcome is not Outcome.GRADER_FAULT:
                 answer = answers[student][found.name]
                 # A stored grade stands even if the course has changed. Its words must fit it.
-                same = (found.score, found.checks) == (
-                    before[found.name].score,
-                    before[found.name].checks,
-                )
+                stored = before[found.name]
+                same = (found.score, found.checks) == (stored.score, stored.checks)
                 kept[answer.key] = text = json.dumps(_packed(found, answer) if same else {})
                 store.keep_cause(answer.key, text)
         progress(done, len(wanted))

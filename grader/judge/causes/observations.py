@@ -6,14 +6,13 @@ from typing import Any
 
 from grader.checks.compare import expect
 from grader.checks.show import show
-from grader.checks.traits import Redraw, Row, Variety
+from grader.checks.traits import Redraw, Row
 from grader.judge.answers import Step
 from grader.judge.causes.calls import Call, call_by_name, states_the_answer
 from grader.judge.causes.features import invent
-from grader.judge.causes.lab import AMPLE, BRIEF, CaseItem, Lab, Run, TryLimit
-from grader.judge.causes.model import ModelAnswers
+from grader.judge.causes.lab import AMPLE, BRIEF, Lab, Run, TryLimit
 from grader.judge.causes.parts import difference
-from grader.judge.causes.plain import plainness
+from grader.judge.suite import Case
 from grader.judge.verdict import Verdict
 from grader.protocol.codec import PLAIN
 from grader.protocol.failures import FailureKind
@@ -26,30 +25,24 @@ _MOST_INVENTED, _MOST_CASES, _MOST_CALLS_OF_A_RUN = 40, 60, 12
 _A_SMALL_CALL = TryLimit(3000, 0.02)
 
 
-def variety(case: CaseItem) -> Variety | None:
-    return getattr(getattr(case.item, "function", None), "variety", None)
-
-
-def _twins(one: CaseItem, other: CaseItem) -> bool:
+def _twins(one: Case, other: Case) -> bool:
     return one.name.partition("[")[2] == other.name.partition("[")[2]
 
 
 class Observations:
     """Runs and calls of the code as written. Each is made once."""
 
-    def __init__(
-        self, lab: Lab, solution: ModelAnswers | None, controls: dict[str, Verdict], salt: str
-    ) -> None:
+    def __init__(self, lab: Lab, salt: str) -> None:
         """`salt` differs from one answer to the next, so that no table can hold its inputs."""
-        self.lab, self._solution, self._controls, self._salt = lab, solution, controls, salt
+        self.lab, self._salt = lab, salt
         self.runs: list[Run] = []
         self.calls: dict[bytes, Call] = {}
         self._timed_out: set[str] = set()
         self._drawn: dict[tuple[str, Redraw], Run | None] = {}
-        self._cases: list[CaseItem] = []
+        self._cases: list[Case] = []
         self._scoring: set[bytes] = set()
 
-    def gather(self, cases: list[CaseItem], graded: list[Run]) -> None:
+    def gather(self, cases: list[Case], graded: list[Run]) -> None:
         """`graded` holds the runs that made the score. A check stops at its first failure."""
         self._cases = cases
         self._timed_out = {run.case.name for run in graded if run.endless}
@@ -57,15 +50,16 @@ class Observations:
         for case in sorted(cases, key=lambda case: case.name not in known)[:_MOST_CASES]:
             if run := known.get(case.name) or self._conclusive(self.lab.run(case)):
                 self.runs.append(run)
-        verdicts = [*(run.verdict for run in self.runs), *self._controls.values()]
+        controls = filter(None, (self.lab.controls.get(case.name) for case in cases))
+        verdicts = [*(run.verdict for run in self.runs), *controls]
         self._scoring = {step.request for verdict in verdicts for step in verdict.steps}
         for run in self.runs:
             self._learn(run)
         for case in cases[:_MOST_CASES]:
-            if varied := variety(case):
+            if varied := case.variety:
                 for row in varied.ordinary + varied.extreme:
                     self.draw(case, row, 0)
-            elif "rng" in getattr(case.item, "fixturenames", ()):
+            elif "rng" in case.item.fixturenames:
                 self.draw(case, None, 0)
         self._ask(self._unreached())
         if not any(run.redraw for run in self.runs):
@@ -76,20 +70,20 @@ class Observations:
         broken = run.verdict.outcome is Outcome.GRADER_FAULT or not run.verdict.steps
         return None if broken or (run.endless and run.case.name not in self._timed_out) else run
 
-    def draw(self, case: CaseItem, row: Row | None, attempt: int) -> Run | None:
+    def draw(self, case: Case, row: Row | None, attempt: int) -> Run | None:
         """A run on fresh inputs. None if it shows nothing, as when the solution would fail too."""
         again = Redraw(f"/{self._salt}/{attempt}", row)
-        varied = variety(case)
+        varied = case.variety
         if row and varied:
             # Of the two checks that one `vary` makes, take that whose claim fits the row.
-            pair = [it for it in self._cases if variety(it) is varied and _twins(it, case)]
+            pair = [it for it in self._cases if it.variety is varied and _twins(it, case)]
             case = pair[-varied.is_extreme(row)]
         key = case.name, again
         if key not in self._drawn:
             run = self._conclusive(self.lab.run(case, again))
             if run and not run.verdict.passed and (calls := self.calls_of(run)):
                 kind, right = calls[-1].right
-                if self._solution and not (kind == "return" and calls[-1].accepts(self.lab, right)):
+                if self.lab.known and not (kind == "return" and calls[-1].accepts(self.lab, right)):
                     run = run if kind in ("raise", "nothing") else None
             self._drawn[key] = run
             if run and not self._scoring.issuperset(step.request for step in run.verdict.steps):
@@ -101,7 +95,7 @@ class Observations:
         for call in self.calls_of(run):
             self.calls.setdefault(call.step.request, call)
 
-    def all_inputs(self) -> list[tuple[CaseItem, Redraw | None]]:
+    def all_inputs(self) -> list[tuple[Case, Redraw | None]]:
         """What a mend must pass: the failures first, every case, and the first fresh draws."""
         failed = [(run.case, run.redraw) for run in self.runs if not run.verdict.passed]
         fresh = [
@@ -120,8 +114,8 @@ class Observations:
             earlier, fresh = tuple(verdict.steps[:index]), step.request not in self._scoring
             if call := Call.of(step, run=run, earlier=earlier, fresh=fresh):
                 call.passed = verdict.passed or not last
-                if self._solution:
-                    kind, value = call.right = self._solution([step])[0]
+                if self.lab.known:
+                    kind, value = call.right = self.lab.right_answers([step])[0]
                     call.exact = kind == "return" and states_the_answer(run, value)
                 calls.append(call)
         return calls
@@ -130,21 +124,21 @@ class Observations:
         """Calls that a check would have made after its first failure."""
         found = []
         for run in self.runs:
-            control = self._controls.get(run.case.name)
-            if control and not run.redraw and not run.verdict.passed and not variety(run.case):
+            control = self.lab.controls.get(run.case.name)
+            if control and not run.redraw and not run.verdict.passed and not run.case.variety:
                 found += self.calls_of(run._replace(verdict=control))
         return [call for call in found if call.step.request not in self.calls]
 
     def _invented(self) -> list[Call]:
-        calls = [call for call in self.calls.values() if call.right[0] != "raise"]
-        if not (self._solution and calls and all(it.exact and not it.kwargs for it in calls)):
+        calls = [call for call in self.calls.values() if call.right.kind != "raise"]
+        if not (self.lab.known and calls and all(it.exact and not it.kwargs for it in calls)):
             return []
         found = []
         for name in dict.fromkeys(call.name for call in calls):
             seen = PLAIN.encode(sorted((it.args for it in calls if it.name == name), key=repr))
             steps = _invented_steps(name, seen)
-            for step, right in zip(steps, self._solution(steps, ask=True), strict=True):
-                if right[0] == "return" and right[1] is not None:
+            for step, right in zip(steps, self.lab.right_answers(steps, ask=True), strict=True):
+                if right.kind == "return" and right.value is not None:
                     found.append(Call.of(step, right=right, exact=True, fresh=True))
         return list(filter(None, found))
 
@@ -189,8 +183,8 @@ class Observations:
         return best if isinstance(best, Run) else self._shown(*best)
 
     def _rank(self, run: Run) -> tuple[int, bool, int, int]:
-        odd, size = plainness(run.verdict)
-        row, varied = run.redraw and run.redraw.row, variety(run.case)
+        odd, size = run.verdict.plainness
+        row, varied = run.redraw and run.redraw.row, run.case.variety
         if row and varied and varied.is_extreme(row):
             odd = max(odd, 1)
         scores = run.verdict.decisive[-1].request in self._scoring if run.verdict.steps else True
@@ -205,7 +199,7 @@ class Observations:
             verdict.raised = value[0]
             return Run(like.case, None if call.run else INVENTED, verdict, places)
         verdict = Verdict(
-            like.case.name, FailureKind.WRONG, _wrong(value, call.right[1]), [call.step]
+            like.case.name, FailureKind.WRONG, _wrong(value, call.right.value), [call.step]
         )
         return Run(like.case, None if call.run else INVENTED, verdict, [])
 

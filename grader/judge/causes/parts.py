@@ -17,7 +17,7 @@ _ORDINALS = "first second third fourth fifth sixth".split()
 
 def difference(call: Call) -> str:
     """The broad way in which an answer is wrong."""
-    (kind, got), right = call.answer, call.right[1]
+    (kind, got), right = call.answer, call.right.value
     if kind != "return":
         return f"{kind} {got and got[0]}"
     if isinstance(got, list | tuple) and isinstance(right, list | tuple):
@@ -30,9 +30,9 @@ def right_part(failures: list[Call], parameters: list[str]) -> str | None:
     """How all the wrong answers relate to the right ones."""
     counts, costly = Counter[str](), set[str]()
     for call in failures:
-        if call.exact and call.answer[0] == "return":
+        if call.exact and call.answer.kind == "return":
             arguments = dict(zip(parameters, call.args, strict=False))
-            own = dict.fromkeys(_relations(call.answer[1], call.right[1], arguments), 1)
+            own = dict.fromkeys(_relations(call.answer.value, call.right.value, arguments), 1)
             counts.update(own)
             costly.update(() if call.fresh else own)
     if sum(call.plainness[0] < 2 for call in failures) >= 3:
@@ -139,9 +139,9 @@ def _of_numbers(got: Any, right: Any, arguments: dict[str, Any]) -> Iterator[str
 
 def right_items(lab: Lab, failures: list[Call], docstring: str) -> str | None:
     """For an answer of several parts: those that the check accepts beside the solution's others."""
-    if len(failures) < 2 or any(call.answer[0] != "return" for call in failures):
+    if len(failures) < 2 or any(call.answer.kind != "return" for call in failures):
         return None
-    pairs = [(call.answer[1], call.right[1]) for call in failures]
+    pairs = [(call.answer.value, call.right.value) for call in failures]
     count = len(pairs[0][1]) if type(pairs[0][1]) is tuple else 0
     if not 1 < count <= len(_ORDINALS) or any(
         type(right) is not tuple
@@ -172,7 +172,7 @@ def _is_right(lab: Lab, call: Call, index: int) -> bool:
     def accepts(part: Any) -> bool:
         return call.accepts(lab, (*right[:index], part, *right[index + 1 :]))
 
-    got, right = call.answer[1][index], call.right[1]
+    got, right = call.answer.value[index], call.right.value
     if not accepts(got):
         return False
     array = as_array(right[index])

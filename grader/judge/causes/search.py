@@ -11,7 +11,6 @@ from typing import NamedTuple, TypeVar
 from grader.judge.causes.calls import Call
 from grader.judge.causes.lab import AMPLE, BRIEF, GiveUp, Path, Run, TryLimit
 from grader.judge.causes.observations import Observations
-from grader.judge.causes.plain import plainness
 from grader.protocol.messages import Place
 from grader.results import Outcome
 from grader.worker.slips import SlipKind
@@ -59,7 +58,7 @@ class Search:
             passes = sorted((c for c in seen.calls.values() if c.passed), key=lambda c: c.plainness)
             self._tests = [*_spread(failures, _PANEL - 4), *_spread(passes, 4)]
         else:
-            runs = sorted(seen.runs, key=lambda run: (run.endless, plainness(run.verdict)))
+            runs = sorted(seen.runs, key=lambda run: (run.endless, run.verdict.plainness))
             failed, passed = (
                 [it for it in runs if it.verdict.passed is ok] for ok in (False, True)
             )

@@ -253,9 +253,7 @@ def _variables(frame: FrameType) -> dict[str, Any]:
 
 
 def _in_words(proof: Proof, text: str, line: int) -> str:
-    above = "\n".join(text.split("\n")[:line])
-    for header in list(scan.CELL_PATTERN.finditer(above))[-1:]:
-        line = above.count("\n", header.end())
+    line = scan.cell_place(text, line)[1]
     words = f"is in an endless loop, which no time limit would let finish: line {line} comes round"
     words += f" again with {', '.join(proof.same)}" if proof.same else " again"
     if proof.drifting:
