@@ -1,12 +1,21 @@
-"""`grade init`, `grade add`, `grade import` and `grade stubs`."""
+"""The commands that write a course, prove it sound and give it out."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import Any, Literal
 
 import click
 
-from grader.cli.context import FOLDER, Context, optional_set_argument
+from grader.cli.context import (
+    FOLDER,
+    Context,
+    jobs_option,
+    no_sandbox_option,
+    optional_set_argument,
+)
+from grader.cli.terminal import print_block, print_news, warn
+from grader.text import counted, printable
 
 _EXISTING = click.Path(exists=True, path_type=Path)
 
@@ -15,10 +24,7 @@ _EXISTING = click.Path(exists=True, path_type=Path)
 @click.argument("folder", metavar="DIR", type=FOLDER)
 def init(folder: Path) -> None:
     """Start a course in DIR, with one working problem set. Nothing is overwritten."""
-    import shlex
-
     from grader.authoring.init import create
-    from grader.text import printable
 
     kept = create(folder)
     click.echo(printable(f"Made a course in {folder}. It holds solutions: keep it private."))
@@ -102,9 +108,7 @@ def import_(
 ) -> None:
     """Make a set from your pytest, unittest or nbgrader files, as they are."""
     from grader.authoring.importing import Draft, import_set
-    from grader.cli.terminal import print_block
     from grader.course import load_course
-    from grader.text import counted
 
     of_tests = solution or starter or tests or group or pair or public is not None
     if bool(nbgrader) == bool(of_tests) or not (nbgrader or solution and starter and tests):
@@ -151,3 +155,88 @@ def stubs(context: Context, name: str | None) -> None:
     course = context.staff_course
     changed = [file for problem_set in context.sets(name) for file in write(course, problem_set)]
     click.echo("\n".join(f"Wrote {file}" for file in changed) or "The stubs are current.")
+
+
+@click.command()
+@optional_set_argument
+@click.option(
+    "--seeds", type=click.IntRange(0), default=2, help="Other seeds to try.  [default: 2]"
+)
+@click.option("--mutate", is_flag=True, help="Also list small faults that earn full marks.")
+@jobs_option
+@no_sandbox_option
+@click.pass_obj
+def verify(
+    context: Context, name: str | None, seeds: int, mutate: bool, jobs: int | None, no_sandbox: bool
+) -> None:
+    """Prove the course sound. Exits 0 only if it is."""
+    from grader.authoring.handing_in import confined_if_possible
+    from grader.authoring.mutate import survivors
+    from grader.authoring.verify import Verifier
+    from grader.judge.job import Job
+
+    course = context.staff_course
+    problems, unconfined = 0, False
+    for problem_set in context.sets(name):
+        job = Job(course, problem_set, sandbox=not no_sandbox, private=(context.state,))
+        job = confined_if_possible(job)
+        report = Verifier(job, jobs).verify(seeds)
+        unconfined |= not (job.sandbox or no_sandbox)
+        problems += len(report.problems)
+        word = click.style(*(("unsound", "red") if report.problems else ("sound", "green")))
+        click.echo(
+            f"{problem_set.name}: {word}. Tried {counted(report.mistakes, 'known mistake')} and "
+            f"{counted(report.alternatives, 'alternative')} on {counted(seeds + 1, 'seed')}; the "
+            f"slowest right answer used {report.slowest:.1%} of its time."
+        )
+        for line in [*report.problems, *(f"Warning: {line}" for line in report.warnings)]:
+            print_block("- " + line.replace("\n", "\n    "), 2)
+        if mutate and not report.problems:
+            alive, tried = survivors(job, jobs)
+            click.echo(f"{problem_set.name}: killed {tried - len(alive)} of {tried} mutants.")
+            for mutant in alive:
+                print_block(f"- {mutant.place}: `{mutant.before}` -> `{mutant.after}` survives", 2)
+    if unconfined:
+        click.echo("This machine has no sandbox, so the course's own code ran without one.")
+    if problems:
+        raise click.ClickException(f"Found {counted(problems, 'problem')}.")
+
+
+@click.command()
+@optional_set_argument
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The folder to write, or a name that ends in .zip. Work that is in it is kept.",
+)
+@click.option("--nbgrader", is_flag=True, help="Write DIR/source/SET and DIR/release/SET.")
+@click.pass_obj
+def release(context: Context, name: str | None, out: Path, nbgrader: bool) -> None:
+    """Write the students' folder for a problem set, unless it would leak a secret."""
+    course = context.staff_course
+    problem_set = course.problem_set(name)
+
+    from grader.course.stubs import stale
+    from grader.release.folder import publish
+
+    done = publish(course, problem_set, out, nbgrader)
+    print_news(done.news, done.warnings)
+    where = out / "release" / problem_set.name if nbgrader else out
+    click.echo(f"Released {problem_set.name} to {where}. The search for secrets found none.")
+    if nbgrader:
+        click.echo(f"{out / 'source' / problem_set.name} holds the solutions: keep it to staff.")
+    if outdated := stale(course, problem_set):
+        warn(f"The release is newer than {', '.join(outdated)}. Run `grade stubs`.")
+
+
+@click.command()
+@click.pass_obj
+def exchange(context: Context) -> None:
+    """Make the shared folder that students hand in to. Run it as the one who collects."""
+    from grader.exchange import create, location
+
+    folder = location(context.staff_course)
+    create(folder)
+    click.echo(f"Students can hand in to {folder}.")

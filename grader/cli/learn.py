@@ -87,7 +87,7 @@ def _print_progress(home: Path) -> list[str]:
     from grader.student import learning
 
     found, rows = list(learning.progress(home)), []
-    for _, ours, done, verdict in found:
+    for ours, done, verdict in found:
         shares = [
             f"{len(done.intersection(names))}/{len(names)}" if names else "-"
             for names in (ours.core, ours.exercises, ours.written)

@@ -10,18 +10,7 @@ from typing import Any
 
 import click
 
-from grader.cli import (
-    authoring,
-    autograde,
-    ci,
-    gradebook,
-    learn,
-    release,
-    reports,
-    score,
-    student,
-    verify,
-)
+from grader.cli import authoring, autograde, ci, gradebook, learn, reports, score, student
 from grader.cli import gradebook_changes as changes
 from grader.cli.context import FOLDER, Context
 from grader.errors import UserError
@@ -32,13 +21,13 @@ _EXTRAS = {"distributed": "dask", "dask": "dask", "matplotlib": "plots"}
 _BY_READER: dict[str, list[click.Command]] = {
     "Students": [
         *(student.check, student.hint, student.pictures, student.reuse, student.submit),
-        *(student.status, release.update),
+        *(student.status, student.update),
     ],
     "Studying alone": [learn.learn, learn.progress, learn.verdict, learn.answer],
     "Running a term": [
-        *(release.release, student.exchange, gradebook.roster, gradebook.teams, gradebook.collect),
-        *(autograde.autograde, score.score, reports.mark, reports.feedback, reports.report),
-        *(reports.similar, gradebook.export, gradebook.return_, gradebook.rename),
+        *(authoring.release, authoring.exchange, gradebook.roster, gradebook.teams),
+        *(gradebook.collect, autograde.autograde, score.score, reports.mark, reports.feedback),
+        *(reports.report, reports.similar, gradebook.export, gradebook.return_, gradebook.rename),
         *(gradebook.new_term, ci.ci),
     ],
     "Decisions about one student": [
@@ -50,7 +39,7 @@ _BY_READER: dict[str, list[click.Command]] = {
         authoring.add,
         authoring.import_,
         authoring.stubs,
-        verify.verify,
+        authoring.verify,
     ],
 }
 

@@ -1,14 +1,34 @@
-"""`grade check`, `grade hint`, `grade submit`, `grade status`, and staff's `grade exchange`."""
+"""The commands of a student in a class, from `grade check` to `grade update`."""
+
+from __future__ import annotations
 
 import sys
-from contextlib import suppress
+import textwrap
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from grader.cli.context import Context, json_option, optional_set_argument
-from grader.cli.terminal import print_block, print_json, warn
+from grader.cli.terminal import (
+    print_block,
+    print_json,
+    print_news,
+    print_wrapped,
+    status_line,
+    warn,
+)
 from grader.errors import UserError
-from grader.results import Result
+from grader.results import Outcome, Result
+from grader.text import one_line, printable
+
+if TYPE_CHECKING:
+    from grader.course import Course, ProblemSet
+    from grader.student.submit import Receipt
+
+_MARKS = {Outcome.PASSED: "#", Outcome.NOT_IMPLEMENTED: "."}
 
 
 @click.command()
@@ -32,24 +52,78 @@ def check(
         if any(name in it.exercises for it in course.sets.values()):
             name, exercise = None, name
     problem_set = find_exercise(course, exercise, name)[0] if exercise else course.problem_set(name)
-    passed = False
 
     def show(result: Result) -> None:
-        from grader.cli.student_screens import print_check, print_watch
-
-        nonlocal passed
-        passed = all_well(result)
         if as_json:
             print_json(result.to_json())
-        else:
-            (print_watch if watch else print_check)(course, problem_set, result, exercise)
+        elif not watch:
+            _print_check(course, problem_set, result, exercise, table=True)
+        else:  # Without the table, so that the advice fits on one screen.
+            click.clear()
+            _print_check(course, problem_set, result, exercise, table=False)
+            now = time.strftime("%X")
+            click.secho(f"\nChecked at {now}. Save to check again; Ctrl-C ends.", dim=True)
 
+    passed = False
     if watch:
-        with suppress(KeyboardInterrupt):
-            watch_folder(course, problem_set, show)
+        with suppress(KeyboardInterrupt), closing(watch_folder(course, problem_set)) as results:
+            for result in results:
+                passed = all_well(result)
+                show(result)
     else:
-        show(check_folder(course, problem_set))
+        show(result := check_folder(course, problem_set))
+        passed = all_well(result)
     raise SystemExit(0 if passed else 1)
+
+
+def _print_progress(result: Result) -> None:
+    marks = [it.outcome for it in result.exercises]
+    bar = "".join(click.style(_MARKS.get(it, "x"), fg=it.look.colour) for it in marks)
+    done = sum(it.outcome is Outcome.PASSED for it in result.exercises)
+    files = sorted({it.file for it in result.exercises if it.file})
+    where = one_line(f"in {', '.join(files)}") if files else ""
+    name = click.style(result.assignment, bold=True)
+    click.echo(f"{name} [{bar}] {done} of {len(marks)} exercises pass {where}".rstrip())
+
+
+def _print_check(
+    course: Course, problem_set: ProblemSet, result: Result, name: str | None, table: bool
+) -> None:
+    from grader.student.advice import all_well, explain, first_to_fix
+    from grader.student.folder import select_work
+    from grader.student.state import staff_course_path
+
+    checked = {it.name for it in result.exercises}
+    if not checked:
+        print_wrapped(f"{problem_set.name} has no public checks, so your files were only loaded.")
+    else:
+        _print_progress(result)
+    if table and checked:
+        click.echo("\n" + "\n".join(map(status_line, result.exercises)))
+        for other in problem_set.exercises:
+            if other not in checked:
+                click.secho(f"  no public check {other}", dim=True)
+    focus = next((it for it in result.exercises if it.name == name), None) or first_to_fix(result)
+    for note in result.notes:
+        print_wrapped(f"\nNote: {note}")
+    several = len(course.sets) > 1
+    if focus:
+        exercise = problem_set.exercises[focus.name]
+        lead = "" if name else "Next: " if focus.outcome is Outcome.NOT_IMPLEMENTED else "Fix: "
+        click.secho(f"\n{lead}{focus.name}", bold=True)
+        advice = explain(exercise, result, lambda: select_work(course, problem_set))
+        print_wrapped(textwrap.indent(advice, "  "))
+        if exercise.hints and focus.checks and focus.outcome is not Outcome.PASSED:
+            option = f" --set {problem_set.name}" if several else ""
+            click.echo(f"\nFor a hint: grade hint {focus.name}{option}")
+    if all_well(result):
+        written = " Write your written answers too." if problem_set.written else ""
+        if checked:
+            print_wrapped(f"\nAll public checks pass. Grading uses other inputs as well.{written}")
+        if staff_course_path(course):
+            click.echo("For the hidden checks: grade verdict")
+        else:
+            click.echo(f"To hand in: grade submit{f' {problem_set.name}' if several else ''}")
 
 
 @click.command()
@@ -58,7 +132,6 @@ def check(
 @click.pass_obj
 def hint(context: Context, exercise: str | None, name: str | None) -> None:
     """Show one more hint: by default, for the first thing to fix."""
-    from grader.cli.student_screens import print_wrapped
     from grader.student.advice import find_exercise, first_to_fix, take_hint
     from grader.student.check import check_folder
 
@@ -82,7 +155,6 @@ def pictures(context: Context, name: str | None, show: bool) -> None:
     """Draw the lesson's pictures with your own functions, on one web page."""
     import webbrowser
 
-    from grader.cli.student_screens import print_wrapped
     from grader.saving import write_atomically
     from grader.student.pictures import pictures_page
 
@@ -116,14 +188,32 @@ def reuse(context: Context, names: tuple[str, ...]) -> None:
 @click.pass_obj
 def submit(context: Context, name: str | None, route: str | None) -> None:
     """Hand in your work, finished or not, and print a receipt."""
-    from grader.cli.student_screens import print_submitted
     from grader.student import submit as submitting
 
     course = context.course
     route = route or course.submit.route
-    print_submitted(
-        course, submitting.submit(course, course.problem_set(name), context.state, route)
-    )
+    submitted = submitting.submit(course, course.problem_set(name), context.state, route)
+    receipt = submitted.receipt
+    if submitted.result:
+        _print_progress(submitted.result)
+    for warning in submitted.warnings:
+        print_wrapped(warning)
+    done = "is packed" if receipt.route == "zip" else "is handed in"
+    click.secho(f"\n{receipt.problem_set} {done}. Your receipt:", bold=True)
+    _print_receipt(receipt)
+    if receipt.route == "zip":
+        click.secho("\nIt is not handed in until you upload that zip.", bold=True)
+
+
+def _print_receipt(receipt: Receipt) -> None:
+    rows = {
+        "when": f"{receipt.time.astimezone():%Y-%m-%d %H:%M:%S %z}",
+        receipt.route: receipt.destination,
+        "files": ", ".join(receipt.files),
+        "hash": receipt.digest,
+    }
+    for label, text in rows.items():
+        click.echo(printable(f"  {label:<9}{text}"))
 
 
 @click.command()
@@ -131,15 +221,14 @@ def submit(context: Context, name: str | None, route: str | None) -> None:
 @click.pass_obj
 def status(context: Context, name: str | None) -> None:
     """Show your last receipt, what has changed since, and any returned feedback."""
-    from grader.cli.student_screens import print_status, print_wrapped
-    from grader.student.bundle import bundle
-    from grader.student.receipt import Receipt, returned
+    from grader.student.folder import bundle
+    from grader.student.submit import Receipt, returned
 
     course = context.course
     for problem_set in context.sets(name):
         receipt = Receipt.load(context.state, problem_set.name)
         changes = receipt.changes(bundle(course, problem_set)[0]) if receipt else {}
-        print_status(problem_set, receipt, changes)
+        _print_status(problem_set, receipt, changes)
         try:
             if feedback := returned(course, problem_set.name, context.state):
                 print_wrapped(f"\n{feedback.text.rstrip()}\n\nThe whole page: {feedback.page}")
@@ -147,12 +236,41 @@ def status(context: Context, name: str | None) -> None:
             warn(f"Your feedback could not be read. {error}")
 
 
-@click.command()
-@click.pass_obj
-def exchange(context: Context) -> None:
-    """Make the shared folder that students hand in to. Run it as the one who collects."""
-    from grader.exchange import create, location
+def _print_status(
+    problem_set: ProblemSet, receipt: Receipt | None, changes: dict[str, str]
+) -> None:
+    due = f" It is due at {problem_set.due:%Y-%m-%d %H:%M %Z}." if problem_set.due else ""
+    if not receipt:
+        click.echo(f"{problem_set.name} has not been handed in from this folder.{due}")
+        return
+    done = "was packed for you to upload" if receipt.route == "zip" else "was handed in"
+    click.secho(f"{problem_set.name} {done}.{due}", bold=True)
+    _print_receipt(receipt)
+    if not changes:
+        click.secho("Your work has not changed since.", fg="green")
+        return
+    click.secho("Your work has changed since. To hand it in again: grade submit", fg="yellow")
+    for path, how in changes.items():
+        click.echo(printable(f"  {how:<9}{path}"))
 
-    folder = location(context.staff_course)
-    create(folder)
-    click.echo(f"Students can hand in to {folder}.")
+
+@click.command()
+@click.argument(
+    "source",
+    metavar="[NEW_FOLDER_OR_ZIP]",
+    required=False,
+    type=click.Path(exists=True, path_type=Path),
+)
+@click.pass_obj
+def update(context: Context, source: Path | None) -> None:
+    """Take a corrected release into this folder, keeping your answers.
+
+    With no argument, make the last update again in a file that an editor has saved over it.
+    """
+    from grader.release.update import update_from
+
+    done = update_from(source, context.course.root)
+    print_news(done.news, done.warnings)
+    if not (done.news or done.warnings):
+        advice = "" if source else " To take in a newer release, name its folder or zip."
+        click.echo(f"This folder is up to date.{advice}")

@@ -1,6 +1,7 @@
 """Results and tables, for a terminal."""
 
 import json
+import shutil
 import sys
 import textwrap
 import unicodedata
@@ -60,6 +61,24 @@ def status_line(exercise: ExerciseResult) -> str:
 
 def print_block(text: str, indent: int = 4) -> None:
     click.echo(textwrap.indent(printable(text).rstrip(), " " * indent))
+
+
+def print_wrapped(text: str) -> None:
+    width = min(shutil.get_terminal_size().columns - 1, 100) if sys.stdout.isatty() else 10**6
+    for line in printable(text).split("\n"):
+        hang = " " * (len(line) - len(line.lstrip("0123456789. ")))
+        click.echo(
+            textwrap.fill(
+                line, width, subsequent_indent=hang, break_on_hyphens=False, break_long_words=False
+            )
+        )
+
+
+def print_news(news: Sequence[str], warnings: Sequence[str]) -> None:
+    for line in news:
+        print_block(line, 0)
+    for line in warnings:
+        warn(line)
 
 
 def print_result(result: Result) -> None:

@@ -1,7 +1,7 @@
 """Run the public checks on the student's folder: once, or at each save."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -42,19 +42,24 @@ def public_judge(course: Course, problem_set: ProblemSet) -> Iterator["Judge"]:
 def check_folder(course: Course, problem_set: ProblemSet) -> Result:
     """The public checks on the work as it is saved. Once a process, and in its main thread."""
     with public_judge(course, problem_set) as judge:
-        return _checked(course, problem_set, judge, next(_versions(course, problem_set)))
+        # Imported only now, so that the workers' parent has a head start.
+        from grader.student.folder import select_work
+
+        return _checked(course, problem_set, judge, select_work(course, problem_set))
 
 
-def watch_folder(course: Course, problem_set: ProblemSet, show: Callable[[Result], None]) -> None:
-    """Call `show` now and after each change to the work, until interrupted."""
+def watch_folder(course: Course, problem_set: ProblemSet) -> Generator[Result, None, None]:
+    """The same now, and after each change to the work."""
+    from grader.intake.selection import Intake
     from grader.student.folder import course_files
 
     at_start = course_files(course, problem_set)
     with public_judge(course, problem_set) as judge:
-        for submission in _versions(course, problem_set):
+        intake = Intake(course, problem_set)
+        for files in _versions(course, problem_set):
             if course_files(course, problem_set) != at_start:
                 raise UserError("The course's own files have changed. Run this command again.")
-            show(_checked(course, problem_set, judge, submission))
+            yield _checked(course, problem_set, judge, intake.select(files))
             judge.launcher.warm()
 
 
@@ -66,15 +71,11 @@ def _checked(course: Course, problem_set: ProblemSet, judge: "Judge", work: Subm
     return replace(result, notes=(*result.notes, *warnings))
 
 
-def _versions(course: Course, problem_set: ProblemSet) -> Iterator[Submission]:
+def _versions(course: Course, problem_set: ProblemSet) -> Iterator["Files"]:
     """The work as it is now, and then after each change."""
-    # Imported only now, so that the workers' parent has a head start.
-    from grader.intake.selection import Intake
     from grader.student.folder import read_work
 
-    intake = Intake(course, problem_set)
-    seen = read_work(course, problem_set)
-    yield intake.select(seen)
+    yield (seen := read_work(course, problem_set))
 
     import watchfiles
 
@@ -95,8 +96,7 @@ def _versions(course: Course, problem_set: ProblemSet) -> Iterator[Submission]:
             time.sleep(_MID_SAVE_SECONDS)
             files = read_work(course, problem_set)
         if files != seen:
-            seen = files
-            yield intake.select(files)
+            yield (seen := files)
 
 
 def _looks_half_saved(before: "Files", now: "Files") -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from grader.course import Course, ProblemSet, load_course
 from grader.errors import UserError, did_you_mean
 from grader.judge import open_judge
 from grader.judge.job import Job
-from grader.judge.lane import Lane
+from grader.judge.pool import grade_one
 from grader.release.manifest import installed_manifest, read_if_there
 from grader.release.update import REINSTALL, Update, update
 from grader.results import Outcome, Result
@@ -27,7 +27,6 @@ _VERDICT = ".grade/verdict.json"
 class SetProgress(NamedTuple):
     """How far a learner has come in one set."""
 
-    course: Course
     problem_set: ProblemSet
     done: set[str]
     """The exercises that pass their public checks, and the questions that have an answer."""
@@ -97,12 +96,10 @@ def progress(home: Path) -> Iterator[SetProgress]:
             files = {*work.origins.values(), *problem_set.modules}
             untouched = all(manifest.original(it, read_if_there(course.root / it)) for it in files)
         if not untouched and course.public_checks(problem_set).exists():
-            with closing(Lane(Job(course, problem_set, public=True, sandbox=False))) as lane:
-                done |= {
-                    it.name for it in lane.grade(work).exercises if it.outcome is Outcome.PASSED
-                }
+            result = grade_one(Job(course, problem_set, public=True, sandbox=False), work)
+            done |= {it.name for it in result.exercises if it.outcome is Outcome.PASSED}
         verdict = (state.load(course.root / _VERDICT) or {}).get("score", "")
-        yield SetProgress(course, problem_set, done, str(verdict))
+        yield SetProgress(problem_set, done, str(verdict))
 
 
 def verdict(course: Course) -> Result:

@@ -18,7 +18,7 @@ from grader.course import Course, ProblemSet
 from grader.errors import UserError
 from grader.release.readme import PICTURE, title
 from grader.source.notebook import read_notebook
-from grader.student.folder import allow_run_magic, code_cells, select_work, starter
+from grader.student.folder import allow_run_magic, code_cells, released_cells, select_work
 from grader.text import printable, shorten
 
 _numbers = count(1)
@@ -141,13 +141,13 @@ def _picture_cells(course: Course, problem_set: ProblemSet) -> Iterator[tuple[st
     if not problem_set.gets_notebook:
         return
     if course.student_copy:
-        data = starter(course, problem_set.notebook_file)
+        cells = released_cells(course, problem_set)
     else:
         from grader.release.notebook import notebook_bytes, source_notebook
 
-        data = notebook_bytes(source_notebook(course, problem_set))
+        cells = read_notebook(notebook_bytes(source_notebook(course, problem_set))).cells
     heading = ""
-    for cell in read_notebook(data).cells if data else ():
+    for cell in cells:
         first, _, rest = cell.source.partition("\n")
         if first == PICTURE:
             yield heading, rest

@@ -2,7 +2,6 @@
 
 import ast
 import io
-import json
 import re
 import traceback
 from contextlib import redirect_stdout
@@ -12,8 +11,8 @@ from grader.course import Course, ProblemSet
 from grader.errors import UserError
 from grader.intake import Files
 from grader.intake.selection import Intake
-from grader.source.notebook import Cell, read_notebook
-from grader.student.folder import allow_run_magic, read_work, starter
+from grader.source.notebook import Cell, notebook_of, read_notebook
+from grader.student.folder import allow_run_magic, read_work, released_cells
 from grader.student.history import History
 from grader.submission import Submission
 
@@ -80,13 +79,10 @@ class KernelSession:
         ):
             # Checks may call on any exercise, not only the one that they score.
             needed = history.cells_behind(problem_set.exercises)
-            cells = [
-                {"cell_type": "code", "source": needed.get(index, "")}
-                for index in range(max(needed, default=0) + 1)
-            ]
+            cells = (needed.get(index, "") for index in range(max(needed, default=0) + 1))
             files = {
                 path: data for path, data in files.items() if path not in problem_set.modules
-            } | {problem_set.notebook_file: json.dumps({"cells": cells}).encode()}
+            } | {problem_set.notebook_file: notebook_of("code", cells)}
         return Intake(course, problem_set).select(Files(files))
 
     def relabelled(self, text: str, problem_set: ProblemSet) -> str:
@@ -97,8 +93,7 @@ class KernelSession:
     def restore(self, course: Course, problem_set: ProblemSet) -> list[str]:
         """Run what the saved notebook defines and the kernel lacks. Returns what to say."""
         names, cells = self.shell.user_ns, _saved_cells(course, problem_set)
-        data = starter(course, problem_set.notebook_file)
-        released = read_notebook(data).cells if data else []
+        released = released_cells(course, problem_set)
         stubs = {it.source for it in released if str(it.grade_id).startswith("answer-")}
         texts = [it.source if it.kind == "code" and it.source not in stubs else "" for it in cells]
         given = History([it.source for it in released if it.kind == "code"]).bound()

@@ -10,7 +10,7 @@ from grader.course import load_course
 from grader.errors import UserError
 from grader.intake import read_files
 from grader.intake.selection import Intake
-from grader.student.bundle import bundle
+from grader.student.folder import bundle
 from grader.student.git import commit_and_push
 from grader.student.submit import submit
 
