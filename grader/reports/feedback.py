@@ -17,10 +17,11 @@ from grader.gradebook import Answer, Grade, Gradebook
 from grader.gradebook.times import show_time
 from grader.reports.attachments import AnswerFiles, attached
 from grader.reports.pages import render, save
-from grader.reports.troubles import crash, crash_place
 from grader.results import ExerciseResult, Outcome, tidy
 from grader.text import printable
 
+_RAISED = re.compile(r"^ *raised (.*)", re.MULTILINE)
+_PLACE = re.compile(r"^ +at (.*)", re.MULTILINE)
 _UNSAFE = re.compile(r"[^\w@.-]+|^[.-]+|\.{2,}")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)\w)(\.|$)", re.IGNORECASE)
 _MAX_STEM = 50
@@ -40,12 +41,25 @@ class Fix:
     lost: float = 0
 
 
+def crash(result: ExerciseResult) -> str:
+    """The line of its feedback that names the error, if it ended in one."""
+    if result.outcome is not Outcome.ERROR:
+        return ""
+    if raised := _RAISED.findall(result.feedback):
+        return str(raised[-1])
+    return result.feedback.partition("\n")[0]
+
+
+def _crash_place(result: ExerciseResult) -> str:
+    return "".join(_PLACE.findall(result.feedback)[-1:]) if crash(result) else ""
+
+
 def _advice(result: ExerciseResult) -> str:
     """The part of a failure's feedback that helps most."""
     if result.outcome is Outcome.NOT_IMPLEMENTED:
         return "No answer was found."
     if (error := crash(result)) and not result.mistake:
-        return f"{error} (at {place})" if (place := crash_place(result)) else error
+        return f"{error} (at {place})" if (place := _crash_place(result)) else error
     if result.cause:
         return result.cause.text
     lines = result.feedback.split("\n")
@@ -85,7 +99,7 @@ def _repeats(results: dict[str, ExerciseResult]) -> dict[str, str]:
     first: dict[object, str] = {}
     repeats = {}
     for name, result in results.items():
-        key = (crash(result), place) if (place := crash_place(result)) else result.feedback
+        key = (crash(result), place) if (place := _crash_place(result)) else result.feedback
         if result.outcome not in (Outcome.PASSED, Outcome.WRONG) and result.feedback:
             if first.setdefault(key, name) != name:
                 repeats[name] = first[key]

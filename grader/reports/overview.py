@@ -1,20 +1,22 @@
 """The class report: how a set went, and what to teach again. Each figure keeps its students."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from statistics import fmean, median
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from grader.course import ProblemSet
 from grader.course.variants import variants
 from grader.gradebook import Grade, Gradebook
 from grader.gradebook.grades import max_score
+from grader.reports.feedback import crash
 from grader.reports.pages import render
-from grader.reports.troubles import Trouble, crash, troubles
 from grader.results import ExerciseResult, Outcome
 
 _BANDS, _LESSONS = 10, 20
+_NUMBER = re.compile(r"\b\d[\d.]*")
 
 Scores = dict[str, float]
 """By student."""
@@ -51,6 +53,28 @@ class Tally:
     @property
     def mean(self) -> float | None:
         return fmean(self.scores.values()) if self.scores else None
+
+
+class Trouble(NamedTuple):
+    """Results that have an equal trouble went wrong in the same way."""
+
+    kind: Literal["mistake", "crash", "cause", "limit", "answer"]
+    key: str
+
+
+def _troubles(result: ExerciseResult) -> Iterator[Trouble]:
+    """Each way to tell what went wrong, the most telling first."""
+    if result.mistake:
+        yield Trouble("mistake", result.mistake)
+    if error := crash(result):
+        # The sizes and indices in a message differ from one check to the next.
+        yield Trouble("crash", _NUMBER.sub("0", error))
+    if result.cause:
+        yield Trouble("cause", result.cause.text)
+    if result.outcome is Outcome.LIMIT:
+        yield Trouble("limit", result.name)
+    if result.outcome is Outcome.WRONG and result.fingerprint:
+        yield Trouble("answer", f"{result.name} {result.fingerprint}")
 
 
 @dataclass
@@ -102,18 +126,18 @@ class Census:
             for result in grade.result.exercises:
                 if result.name in grade.problem_set.exercises:
                     self.tallies[result.name].groups[result.outcome].append(student)
-                    if any(troubles(result)):
+                    if any(_troubles(result)):
                         self._failures.append((student, result))
 
     def lessons(self) -> list[Lesson]:
         """The most students first. A failure counts once, by the first trouble that is shared."""
         sufferers = defaultdict(set)
         for student, result in self._failures:
-            for trouble in troubles(result):
+            for trouble in _troubles(result):
                 sufferers[trouble].add(student)
         found: dict[Trouble, Lesson] = {}
         for student, result in self._failures:
-            for trouble in troubles(result):
+            for trouble in _troubles(result):
                 if trouble.kind == "mistake" or len(sufferers[trouble]) > 1:
                     lesson = found.setdefault(trouble, Lesson(trouble, result))
                     lesson.students[student].append(result.name)
