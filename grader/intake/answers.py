@@ -23,6 +23,11 @@ from grader.source.scan import as_text, strings
 
 MAX_DOCUMENTS = 50
 _TARGET = re.compile(r"attachment:[0-9a-f]{12}/[\w.-]*")
+_FILE_NAME = re.compile(
+    r"(?<=attachment:[0-9a-f]{12}/)[\w.-]*?(?=(\.\w+)?(?![\w.-]))"
+    r"|(?<=\[`)[^\[\]\n]{1,300}(?=\.\w+`\]\(attachment:)|(?<=`)[^`\n]{1,300}(?=\.\w+`:\*$)",
+    re.MULTILINE,
+)
 _MADE_BY_A_TOOL = {"timestamp.txt", "requirements.txt", "readme.md", "license.txt", "license.md"}
 _NAMED_AS_ANSWER = re.compile("written|answer")
 
@@ -177,3 +182,8 @@ def _is_data(path: str, quoted: str) -> bool:
     """Whether a string is the path of the file or of its folder. A mention in words is not."""
     name, top = re.escape(posixpath.basename(path)), re.escape(path.partition("/")[0])
     return bool(re.search(rf"""['"/\\}}]{name}['"]|['"/]{top}['"/]""", quoted))
+
+
+def without_file_names(text: str) -> str:
+    """Students name their files after themselves, and marking is blind."""
+    return _FILE_NAME.sub("file", text)

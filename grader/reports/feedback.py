@@ -15,8 +15,8 @@ from grader.course import Course, ProblemSet
 from grader.errors import UserError
 from grader.gradebook import Answer, Grade, Gradebook
 from grader.gradebook.times import show_time
-from grader.reports.attachments import AnswerFiles, attached
-from grader.reports.pages import render, save
+from grader.reports.markdown import AnswerFiles
+from grader.reports.pages import attached, render, save
 from grader.results import ExerciseResult, Outcome, tidy
 from grader.text import printable
 

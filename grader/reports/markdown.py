@@ -1,11 +1,13 @@
-"""Untrusted Markdown with maths, as HTML that hides nothing typed and loads nothing from outside.
+"""Untrusted Markdown, as HTML that hides nothing typed and loads nothing from outside.
 
-As in JupyterLab, the maths is lifted out first, so that Markdown cannot touch it.
+Files are lifted out first, and so is maths, as in JupyterLab, so that Markdown cannot touch them.
 """
 
 import re
+from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from html import escape, unescape
 
@@ -14,7 +16,6 @@ from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from grader.reports.attachments import LINK, AnswerFiles
 from grader.reports.maths import MAX_FORMULA, Formula, typeset
 from grader.text import printable
 
@@ -35,6 +36,72 @@ _TEX_PIECE = re.compile(r"\\end\{[a-zA-Z]+\*?\}|\\begin\{[a-zA-Z]+\*?\}|\\.|[{}$
 _PRICE = re.compile(r"\$\d(?:[^$]*\$\d|[^$\\^_{]*?[\s(][^\W\d]{2,}+\s[^$\\^_{]*+\$)")
 _BEFORE_EMPHASIS = re.compile(r"""[\s*_~"'“‘(\[\u2e80-\uffff—–]""")
 _WORD = re.compile(r"[^\W_]+")
+
+PDF, OTHER = "application/pdf", "application/octet-stream"
+_STARTS = {
+    "image/png": rb"\x89PNG",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8",
+    "image/webp": rb"RIFF....WEBP",
+    "image/svg+xml": rb"\s*(<[?!].{0,500})?<svg",
+    PDF: rb".{0,1024}%PDF-",
+}
+_TARGET = r"(?:attachment|data):[\w.;,+/=-]*+"
+# A Markdown link, an HTML picture, or a target alone, as in the definition of a reference.
+_LINK = re.compile(
+    rf"""!?\[(?P<label>[^\[\]\n]*)\]\(\s*<?{_TARGET}>?(?:\s+["'](?P<title>[^"'\n]*)["'])?\s*\)
+    | <img\b(?=[^<>]{{0,500}}?\balt=["'](?P<alt>[^"'<>]*)|)
+        [^<>]{{0,500}}?\bsrc\s*=\s*["']{_TARGET}["'][^<>]*>
+    | attachment:[\w./-]+""",
+    re.VERBOSE,
+)
+_PASTED = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[\w+/=]*", re.ASCII)
+# Browsers do not open a `data:` address, so the box lets a page without scripts enlarge it.
+_EMBEDDED = Markup(
+    '<label class="picture"><input type="checkbox" aria-label="Full size">'
+    '<img src="{source}" alt="{label}"></label>'
+)
+_SERVED = Markup(
+    '<a class="picture" href="{source}" target="_blank" title="Open at full size">'
+    '<img src="{source}" alt="{label}"></a>'
+)
+_ANCHOR = Markup('<a href="{source}" target="_blank">{label}</a>')
+_FRAME = Markup('<iframe class="document" src="{source}" title="{label}"></iframe>')
+_CAPTION = Markup('<span class="caption">{}</span>')
+
+
+def media_type(content: bytes) -> str:
+    """What a file is, is told from its first bytes."""
+    return next((kind for kind, it in _STARTS.items() if re.match(it, content, re.DOTALL)), OTHER)
+
+
+@dataclass(frozen=True)
+class AnswerFiles:
+    """An answer's files by link target. Without a server's `address` for each, it is embedded."""
+
+    files: Mapping[str, bytes]
+    address: Callable[[str], str] | None = None
+
+    def html(self, link: re.Match[str]) -> Markup | None:
+        """For a match of `_LINK`. None if it leads to no file."""
+        target = re.findall(_TARGET, link[0])[-1]
+        label = " ".join(filter(None, link.groups())).strip("`")
+        if _PASTED.fullmatch(target):
+            picture = _EMBEDDED.format(source=target, label=label or "A pasted picture")
+            return picture + _CAPTION.format(label)
+        if target not in self.files:
+            return None
+        kind, name = media_type(self.files[target]), target.rpartition("/")[2]
+        is_picture, label = kind.startswith("image/"), label or name
+        if self.address:
+            named = {"source": self.address(target), "label": label}
+            if is_picture:
+                return _SERVED.format(**named) + _CAPTION.format(label)
+            return _ANCHOR.format(**named) + (_FRAME.format(**named) if kind == PDF else "")
+        if not is_picture:
+            return Markup("{} (a file that you handed in)").format(label)
+        source = f"data:{kind};base64,{b64encode(self.files[target]).decode()}"
+        return _EMBEDDED.format(source=source, label=label) + _CAPTION.format(label)
 
 
 def _stars(state: StateInline, silent: bool) -> bool:
@@ -154,7 +221,7 @@ def markdown(text: str, files: AnswerFiles | None = None, *, breaks: bool = Fals
         return chr(place)
 
     text = printable(text.replace("\r\n", "\n"))
-    text = LINK.sub(lift_file, _PLACE.sub(lambda found: ascii(found[0])[1:-1], text))
+    text = _LINK.sub(lift_file, _PLACE.sub(lambda found: ascii(found[0])[1:-1], text))
     if len(text) > MAX_TYPESET:
         return Markup(f"<pre>{escape(text).translate(html)}</pre>")
     return Markup(_with_maths(text, breaks, len(html)).translate(html))

@@ -7,12 +7,11 @@ from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
 from textwrap import dedent
-from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from grader.reports.attachments import without_file_names
+from grader.gradebook import Grade, Gradebook
 from grader.reports.markdown import markdown
 from grader.results import tidy
 from grader.saving import replacing
@@ -21,14 +20,6 @@ from grader.text import counted, printable
 _HERE = Path(__file__).parent
 _PASTED = re.compile(r"data:image/\w+;base64,[\w+/=]{200,}")
 _TICKED = re.compile(r"`([^`\n]+)`")
-
-
-class Assets(NamedTuple):
-    """A page's style and script, and the policy that allows only those."""
-
-    style: Markup
-    script: Markup
-    policy: str
 
 
 def _shown(value: object) -> object:
@@ -61,7 +52,6 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(
     markdown=markdown,
     without_pictures=partial(_PASTED.sub, "data:..."),
-    without_file_names=without_file_names,
     with_code=_with_code,
     passages=_passages,
     counted=counted,
@@ -79,8 +69,8 @@ def _source(text: str) -> str:
 
 
 @cache
-def _assets(name: str, served: bool) -> Assets:
-    """The common style, and the page's own style and script if it has any."""
+def assets(name: str, served: bool) -> dict[str, str]:
+    """The common `style` with the page's own, any `script`, and a `policy` to allow only those."""
     style = "".join(_static(f"{it}.css") for it in ("page", "served" if served else "", name))
     script, own = _static(f"{name}.js"), "'self'" if served else "'none'"
     rules = [
@@ -90,17 +80,19 @@ def _assets(name: str, served: bool) -> Assets:
         f"img-src data: {own * served}; form-action {own}; frame-src {own}; connect-src {own}",
         *([f"script-src {_source(script)}"] if script else []),
     ]
-    return Assets(Markup(style), Markup(script), "; ".join(rules))
-
-
-def policy(page: str, served: bool) -> str:
-    return _assets(page, served).policy
+    return {"style": Markup(style), "script": Markup(script), "policy": "; ".join(rules)}
 
 
 def render(page: str, /, served: bool = False, **values: object) -> str:
     """A page that is `served` may talk to its server. Any other stands alone."""
-    assets = _assets(page, served)._asdict()
-    return _TEMPLATES.get_template(f"{page}.html").render(**assets, **values)
+    return _TEMPLATES.get_template(f"{page}.html").render(**assets(page, served), **values)
+
+
+def attached(book: Gradebook, grade: Grade) -> dict[str, bytes]:
+    """The hand-in is read again only if an answer links to a file."""
+    if grade.attempt and any("attachment:" in it.text for it in grade.answers.values()):
+        return book.submission(grade.attempt).attachments
+    return {}
 
 
 def save(path: Path, page: str) -> None:

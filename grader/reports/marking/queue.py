@@ -1,10 +1,13 @@
-"""A set's written answers in a shuffled order, and which of them still wait for a marker."""
+"""A set's written answers in a shuffled order, which of them wait, and which markers have open."""
 
 import hmac
+import time
 import unicodedata
 from bisect import bisect_left, insort
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from grader.course import ProblemSet, load_course
@@ -12,6 +15,9 @@ from grader.course.stubs import written_questions
 from grader.errors import UserError
 from grader.gradebook import Answer, Gradebook, Student
 from grader.gradebook.watcher import Watcher
+
+# A page reports every 15 seconds, but a browser wakes a hidden tab only once a minute.
+_SECONDS_PRESENT = 90
 
 
 def _folded(text: str) -> str:
@@ -177,3 +183,30 @@ class MarkingQueue:
         """The same for every marker and start, and different for each question."""
         subject = f"{self.problem_set.name}/{question}/{name}"
         return hmac.digest(self.book.course.seed.encode(), subject.encode(), "sha256").hex()[:16]
+
+
+class Presence:
+    """Which answer each marker has open, in a file for each browser, so that servers share it.
+
+    It only steers markers apart, so a lost file does no harm.
+    """
+
+    def __init__(self, state: Path) -> None:
+        self._folder = state / "marking"
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+
+    def note(self, browser: str, ticket: str, marker: str) -> None:
+        with suppress(OSError):
+            (self._folder / f"{browser}.here").write_text(f"{ticket} {marker}", encoding="utf-8")
+
+    def others(self, browser: str) -> dict[str, str]:
+        """The name of the marker at each ticket."""
+        found = {}
+        for path in self._folder.glob("*.here"):
+            with suppress(OSError, ValueError):
+                if time.time() - path.stat().st_mtime > _SECONDS_PRESENT:
+                    path.unlink()
+                elif path.stem != browser:
+                    ticket, marker = path.read_text(encoding="utf-8").split(" ", 1)
+                    found[ticket] = marker
+        return found

@@ -50,7 +50,7 @@ class Comparison:
         self._book, self._set = book, problem_set
         folder = book.course.starter_dir(problem_set)
         released = {name: (folder / name).read_bytes() for name in problem_set.modules}
-        starter = Intake(book.course, problem_set).select(Files(released, (), None)).sources
+        starter = Intake(book.course, problem_set).select(Files(released)).sources
         self._divider = Divider(problem_set.exercises, starter)
         self._index = Index(
             (student, self._divider.parts(self._work(student).sources))
