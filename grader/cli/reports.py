@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from grader.cli.context import FILE, FOLDER, Context, jobs_option, no_sandbox_option, set_argument
+from grader.cli.terminal import print_table, progress, warn
+from grader.errors import UserError
+from grader.text import counted
 
 if TYPE_CHECKING:
     from grader.course import ProblemSet
@@ -42,10 +45,6 @@ def class_grades(
     book: Gradebook, problem_set: ProblemSet, no_causes: bool, no_sandbox: bool, jobs: int | None
 ) -> list[Grade]:
     """With their causes. If those cannot be looked for, the pages are still worth having."""
-    from grader.cli.gradebook import progress
-    from grader.cli.terminal import warn
-    from grader.errors import UserError
-
     grades = list(book.class_grades(problem_set))
     if no_causes:
         return grades
@@ -111,10 +110,8 @@ def mark(context: Context, name: str, port: int) -> None:
 @click.pass_obj
 def feedback(context: Context, /, name: str, out: Path | None, **causes: Any) -> None:
     """Write a page of feedback for each student."""
-    from grader.cli.terminal import warn
     from grader.gradebook.people import unmatched
     from grader.reports.feedback import write_feedback
-    from grader.text import counted
 
     with _opened(context, name) as (book, problem_set):
         folder = out or context.state / "feedback" / name
@@ -150,7 +147,6 @@ def report(context: Context, /, name: str, out: Path | None, **causes: Any) -> N
 @click.pass_obj
 def similar(context: Context, name: str, out: Path | None) -> None:
     """Rank submissions by shared structure. No grade changes."""
-    from grader.cli.terminal import print_table
     from grader.reports.similarity.page import Comparison
 
     with _opened(context, name) as (book, problem_set):
