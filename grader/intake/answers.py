@@ -23,11 +23,14 @@ from grader.source.scan import as_text, strings
 
 MAX_DOCUMENTS = 50
 _TARGET = re.compile(r"attachment:[0-9a-f]{12}/[\w.-]*")
-_FILE_NAME = re.compile(
-    r"(?<=attachment:[0-9a-f]{12}/)[\w.-]*?(?=(\.\w+)?(?![\w.-]))"
-    r"|(?<=\[`)[^\[\]\n]{1,300}(?=\.\w+`\]\(attachment:)|(?<=`)[^`\n]{1,300}(?=\.\w+`:\*$)",
+_IN_TARGET = re.compile(r"(?<=attachment:[0-9a-f]{12}/)[\w.-]*?(?=(\.\w+)?(?![\w.-]))")
+# The lines and labels in which a sheet names a file. The student's own words stay as typed.
+_NAMES_A_FILE = re.compile(
+    r"^\*From .*:\*$|^(?:\*\*Another answer, in |Left out `|The submission was not read: ).*"
+    r"|^`[^`\n]{1,300}` cannot be read: |\[`[^`\n]{1,300}`\]\(attachment:",
     re.MULTILINE,
 )
+_QUOTED_NAME = re.compile(r"`[^`]*?(\.\w{1,5})?`")
 _MADE_BY_A_TOOL = {"timestamp.txt", "requirements.txt", "readme.md", "license.txt", "license.md"}
 _NAMED_AS_ANSWER = re.compile("written|answer")
 
@@ -186,4 +189,5 @@ def _is_data(path: str, quoted: str) -> bool:
 
 def without_file_names(text: str) -> str:
     """Students name their files after themselves, and marking is blind."""
-    return _FILE_NAME.sub("file", text)
+    text = _NAMES_A_FILE.sub(lambda found: _QUOTED_NAME.sub(r"`file\1`", found[0]), text)
+    return _IN_TARGET.sub("file", text)

@@ -11,8 +11,10 @@ import pytest
 from reports.term import Page
 from support import grade
 
-from grader.gradebook import Gradebook
+from grader.gradebook import Gradebook, Handin
+from grader.gradebook.collect import collecting
 from grader.gradebook.people import assign
+from grader.intake import Files
 from grader.reports.marking.queue import MarkingQueue
 from grader.reports.marking.server import create_app
 
@@ -354,3 +356,16 @@ def test_killing_the_server_loses_no_acknowledged_mark(term):
     stored = [mark.comment for mark in term.book.marks(term.set, "ada")]
     assert set(acknowledged) <= set(stored) and len(stored) == len(set(stored))
     assert len(acknowledged) >= 2
+
+
+def test_no_file_name_gives_the_author_away(term, start):
+    other = {"ada answers.md": b"## why\n\nOr so.", "ada [1].docx": b"PK"}
+    term.hand_in("ada", "So.", beside=other, graded=False)
+    with_note = Files({}, ("Left out `ada.pdf`, `ada.png`: it is over 10 MB.",))
+    next(collecting(term.book, term.set, [Handin("ada", with_note)]))
+    client = start()
+    page = Page(visit(client).text)
+    assert "Or so." in page.text and "over 10 MB" in page.text and "ada" not in page.text
+    (link,) = {it for _, it in page.attributes if "/files/" in str(it)}
+    assert client.get(link).headers["Content-Disposition"].endswith("=file.docx")
+    assert "ada" in client.get(f"{link}&names=1").headers["Content-Disposition"]

@@ -256,10 +256,9 @@ class _Views:
             for attempt in book.contenders(self._queue.problem_set, queued.student)
             if self._grade(queued.student, attempt.id).answers[question].text != answer.text
         ]
-        disguise = str if "names" in request.args else without_file_names
         targets, steps = attached(book, grade), _steps(answer)
-        numbers = {disguise(target): number for number, target in enumerate(targets)}
-        files = {disguise(target): content for target, content in targets.items()}
+        numbers = {_disguised(target): number for number, target in enumerate(targets)}
+        files = {_disguised(target): content for target, content in targets.items()}
         here = {
             "question": question,
             "ticket": ticket,
@@ -271,7 +270,7 @@ class _Views:
             **here,
             grade=grade,
             answer=answer,
-            text=disguise(answer.text),
+            text=_disguised(answer.text),
             authors=queued.authors,
             files=AnswerFiles(files, lambda it: _link("file", **here, number=numbers[it])),
             rivals=rivals,
@@ -300,7 +299,7 @@ class _Views:
         if number >= len(files):
             abort(404, "This answer has no such file.")
         target, content = [*files.items()][number]
-        kind, name = media_type(content), one_line(target.rpartition("/")[2])
+        kind, name = media_type(content), one_line(_disguised(target).rpartition("/")[2])
         reply = send_file(BytesIO(content), kind, kind == OTHER, name if kind == OTHER else None)
         # An SVG picture may hold a script. A browser's own PDF viewer does not run in a sandbox.
         rules = "default-src 'none'; style-src 'unsafe-inline'; img-src 'self' data:; sandbox"
@@ -385,6 +384,10 @@ def _link(view: str, **values: Any) -> str:
     """Names stay shown from page to page, once asked for."""
     given = {"names": request.args.get("names"), **values}
     return url_for(f".{view}", **{key: value for key, value in given.items() if value != ""})
+
+
+def _disguised(text: str) -> str:
+    return text if "names" in request.args else without_file_names(text)
 
 
 def _sieve() -> Sieve:
