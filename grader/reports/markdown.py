@@ -84,13 +84,15 @@ class AnswerFiles:
 
     def html(self, link: re.Match[str]) -> Markup | None:
         """For a match of `_LINK`. None if it leads to no file."""
-        target = re.findall(_TARGET, link[0])[-1]
+        # Its label and its title may read like targets too.
+        targets = reversed(re.findall(_TARGET, link[0]))
+        target = next((it for it in targets if it in self.files or _PASTED.fullmatch(it)), None)
+        if target is None:
+            return None
         label = " ".join(filter(None, link.groups())).strip("`")
         if _PASTED.fullmatch(target):
             picture = _EMBEDDED.format(source=target, label=label or "A pasted picture")
             return picture + _CAPTION.format(label)
-        if target not in self.files:
-            return None
         kind, name = media_type(self.files[target]), target.rpartition("/")[2]
         is_picture, label = kind.startswith("image/"), label or name
         if self.address:

@@ -15,7 +15,7 @@ from support import ROOT
 from grader.course import load_course
 from grader.course.stubs import written_questions
 from grader.reports import maths
-from grader.reports.markdown import MAX_TYPESET, markdown
+from grader.reports.markdown import MAX_TYPESET, AnswerFiles, markdown
 from grader.reports.maths import MAX_FORMULA
 
 
@@ -239,3 +239,8 @@ def test_no_word_or_number_is_lost_and_markup_stays_text(marks, fence, rng):
     # A subscript is drawn after its superscript, so letters are counted and not words.
     assert not Counter("".join(words)) - shown
     assert_inert(markdown(text, breaks=breaks))
+
+
+def test_a_picture_is_shown_although_its_title_reads_like_a_target():
+    files = AnswerFiles({"attachment:0/a.png": b"\x89PNG"})
+    assert "<img" in markdown('![plot](attachment:0/a.png "My data: all of it")', files)
