@@ -1,12 +1,12 @@
 """The names that a piece of Python binds and uses, and those by which it imports files."""
 
 import ast
-import dis
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
-from types import CodeType
 from typing import Any
+
+from grader.source import bytecode
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -70,13 +70,9 @@ def global_reads(node: ast.Module | ast.stmt) -> tuple[set[str], set[str]]:
 
     Only the compiler knows every rule of scope, so they are read from the bytecode.
     """
-    codes = [compile_quietly(node if isinstance(node, ast.Module) else ast.Module([node], []))]
-    own, inner = set[str](), set[str]()
-    for code in codes:
-        codes += [it for it in code.co_consts if isinstance(it, CodeType)]
-        loads = (it for it in dis.get_instructions(code) if it.opname in _LOADS)
-        (own if code is codes[0] else inner).update(it.argval for it in loads)
-    return own, inner
+    code = compile_quietly(node if isinstance(node, ast.Module) else ast.Module([node], []))
+    own, *inner = bytecode.nested(code)
+    return bytecode.arguments_of([own], *_LOADS), bytecode.arguments_of(inner, *_LOADS)
 
 
 def compile_quietly(source: str | ast.Module, flags: int = 0) -> Any:

@@ -97,7 +97,7 @@ def x_at(course):
 
 def value_of_x(client, exercise):
     client.open(exercise)
-    client.begin_check(encode(BeginCheck(exercise, [])))
+    client.begin_check(BeginCheck(exercise))
     request = encode(Request("get", [Remote("x", "function", None)], {}), HandleCodec(None, None))
     return getattr(decode(client.exchange(request)), "value", None)
 
