@@ -10,16 +10,6 @@ from grader.judge.causes.later import with_causes
 from grader.judge.job import Job
 
 
-class _KeptOnly:
-    """A store that seems to know every answer, so that none is run."""
-
-    def __init__(self, book: Gradebook) -> None:
-        self._book, self.keep_cause = book, book.keep_cause
-
-    def kept_cause(self, key: str) -> str:
-        return self._book.kept_cause(key) or "{}"
-
-
 def explained(
     book: Gradebook,
     problem_set: ProblemSet,
@@ -40,10 +30,11 @@ def explained(
         Job(book.course, problem_set, sandbox=sandbox, private=(book.state,)),
         {files: result for files, (_, result) in failed.items()},
         lambda files: book.submission(failed[files][0]),
-        book if search else _KeptOnly(book),
+        book,
         book.cache_key(problem_set.name),
         jobs,
         progress,
+        search,
     )
 
     def explain(grade: Grade) -> Grade:
