@@ -14,7 +14,7 @@ MAX_CHARACTERS = 300_000
 OTHER = "other code"
 
 # Formatters add and remove these.
-_LAYOUT = {"(", ")", ",", "\n", "\\\n"}
+_LAYOUT = {"(", ")", ","}
 _KEYWORDS = frozenset(keyword.kwlist)
 _CALLS = frozenset("abs all any enumerate float int len max min range sorted sum zip".split())
 _BOILERPLATE = {"def", "class", "import", "from", "pass", "else", "try"}
@@ -62,7 +62,7 @@ def _shape(tokens: list[str]) -> list[str]:
     return shape
 
 
-def blocks(sources: Mapping[str, str]) -> dict[str, list[ShapedDefinition]]:
+def _blocks(sources: Mapping[str, str]) -> dict[str, list[ShapedDefinition]]:
     """The definitions of each name. Files are read in order, up to the limit."""
     found, room = defaultdict(list), MAX_CHARACTERS
     for file, text in sources.items():
@@ -85,14 +85,14 @@ class Divider:
         self.names = [*exercises, OTHER]
         self._given = {
             statement.shape
-            for defined in blocks(starter).values()
+            for defined in _blocks(starter).values()
             for block in defined
             for statement in block.statements
         }
 
     def parts(self, sources: Mapping[str, str]) -> list[list[ShapedDefinition]]:
         """One for each of `names`, without the starter's statements."""
-        rest = blocks(sources)
+        rest = _blocks(sources)
         parts = [rest.pop(name, []) for name in self.names]
         for part in parts:
             for block in part:  # It grows, so that a helper's helpers come too.
