@@ -302,7 +302,7 @@ class Gradebook:
             stored = self.results.find(grade.attempt)
             answers = self._answers(problem_set, grade.attempt, stored, marks)
             options.append(replace(grade, stored=stored, answers=answers))
-        return replace(best(options), rivals=tuple(options)) if options[1:] else options[0]
+        return best(options)
 
     def _answers(
         self,

@@ -5,7 +5,7 @@ A hold is work that is not done yet, or evidence that conflicts. Each names what
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -226,7 +226,7 @@ def maximums(problem_set: ProblemSet) -> dict[str, float]:
 
 
 def best(grades: list[Grade]) -> Grade:
-    """Of one student's grades by attempt, oldest first, the one that counts.
+    """Of one student's grades by attempt, oldest first, the one that counts, with its rivals.
 
     An unmarked answer is reckoned at full marks. So markers are shown an attempt only while it
     could be the best, and once the chosen one is all marked, no other can beat it.
@@ -237,7 +237,9 @@ def best(grades: list[Grade]) -> Grade:
         kept = 1 - grade.lateness.percent / 100
         return round((grade.autograded + grade.written + hoped) * kept, 6), not hoped, kept
 
-    return grades[0] if len(grades) == 1 else max(reversed(grades), key=promise)
+    if len(grades) == 1:
+        return grades[0]
+    return replace(max(reversed(grades), key=promise), rivals=tuple(grades))
 
 
 def _holds(grade: Grade) -> Iterator[Hold]:

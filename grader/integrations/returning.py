@@ -11,6 +11,7 @@ from pathlib import Path
 from grader.course import ProblemSet
 from grader.errors import UserError
 from grader.gradebook import Grade, Gradebook, Student
+from grader.gradebook.grades import best
 from grader.gradebook.ledger import Notices
 from grader.integrations import service
 from grader.saving import replacing
@@ -84,7 +85,10 @@ class Parcel:
             if all(item in own and own[item].value == change.value for own in everyone)
         }
         decisions = replace(grade.decisions, overrides=shared, excusal=None)
-        return replace(grade, student=Student(grade.team.name, "", True, {}), decisions=decisions)
+        team = Student(grade.team.name, "", True, {})
+        # `grade` has its causes. An override may also have decided which attempt counts.
+        options = (grade if it.attempt == grade.attempt else it for it in grade.candidates)
+        return best([replace(it, student=team, decisions=decisions, rivals=()) for it in options])
 
 
 def send(parcel: Parcel, form: str, out: Path | None) -> None:

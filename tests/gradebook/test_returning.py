@@ -11,7 +11,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from gradebook.term import HALF, RIGHT, zipped
+from gradebook.term import DAY, DUE, HALF, RIGHT, zipped
 
 from grader import exchange
 from grader.course import load_course
@@ -78,6 +78,18 @@ def test_a_groups_file_says_nothing_of_one_member(term):
     term.run("override", "hw1", 101, 1, "--reason", "Did no work.")
     (text,) = sent(term, "canvas")[0].values()
     assert text.startswith(b"# hw1: 4/15")
+
+
+def test_a_groups_other_attempts_say_nothing_of_one_member(term):
+    term.roster("id\nann\nbo\n")
+    term.run("teams", "hw1", term.file("t.csv", "id,team\nann,A\nbo,A\n"))
+    reply_to = "A_5_assignsubmission_file"
+    term.hand_in("ann", HALF, reply_to=reply_to)
+    term.hand_in("ann", RIGHT, time=DUE + DAY, reply_to=reply_to)
+    plain = sent(term, "moodle")[0]
+    for part in ([], ["--exercise", "square"]):
+        term.run("override", "hw1", "ann", 5.75, *part, "--reason", "Oral exam.")
+        assert sent(term, "moodle")[0] == plain
 
 
 @pytest.fixture
