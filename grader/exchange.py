@@ -137,7 +137,7 @@ def leave_feedback(folder: Path, secrets: list[str], texts: dict[str, str]) -> N
     if (status := (folder / _FEEDBACK).lstat()).st_mode & 0o066 or status.st_uid != os.getuid():
         raise UserError(f"{folder / _FEEDBACK} would let classmates read feedback. Delete it.")
     for suffix, text in texts.items():
-        first, *others = (feedback_path(folder, secret, suffix) for secret in secrets)
+        first, *others = (feedback_path(folder, secret, suffix) for secret in set(secrets))
         with replacing(first) as draft:
             draft.write_text(text, encoding="utf-8")
             draft.chmod(0o644)

@@ -164,3 +164,13 @@ def test_last_terms_hand_ins_stay_in_last_term(term, shared, monkeypatch):
     hand_in(term, shared, monkeypatch, "bo", {"sums.py": HALF})
     assert "1 hand-in from an earlier term" in term.run("collect", "hw1").stderr
     assert term.submitters() == ["bo"]
+
+
+def test_a_hand_in_that_was_copied_in_the_exchange_gets_feedback(term, shared, monkeypatch):
+    me = exchange.login(os.getuid())
+    path = hand_in(term, shared, monkeypatch, me, {"sums.py": RIGHT}).path
+    path.with_suffix(".ask").touch()
+    term.run("collect", "hw1")
+    term.autograde()
+    term.run("return", "hw1", "--early", "--no-causes")
+    assert status(term, me).text.startswith("hw1: 10/15")
