@@ -1,8 +1,10 @@
 """Our own exchange, a folder on a machine that the class shares: work in, and feedback out."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from datetime import datetime
 from pathlib import Path
+from typing import TypeVar
 
 from grader import exchange
 from grader.gradebook import Handin
@@ -14,13 +16,15 @@ from grader.integrations.returning import Parcel, feedback_text
 from grader.integrations.sources import Item, Source, SourceRequest
 from grader.text import counted
 
+T = TypeVar("T")
+
 
 def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
     if folder and folder.name == "inbound" and not exchange.is_exchange(folder):
         folder = folder.parent
     if not folder or not exchange.is_exchange(folder):
         return None
-    found = _this_term(request, exchange.hand_ins(folder, *names_of(request)))
+    found = _deposits(folder, request)
     senders = senders_of([(it.student, it.owner) for it in found], request)
     handins = (
         Handin(sender, it.read(), it.time, trusted=True, reference=_reference(it))
@@ -35,11 +39,17 @@ def names_of(request: SourceRequest) -> list[str]:
     return [name, *(old for old, now in former.items() if now == name)]
 
 
-def _this_term(request: SourceRequest, found: list[exchange.Deposit]) -> list[exchange.Deposit]:
+def this_term(request: SourceRequest, found: list[T], time: Callable[[T], datetime]) -> list[T]:
     began = term_start(request.book.db)
-    if old := sum(it.time.timestamp() < began for it in found):
+    kept = [it for it in found if time(it).timestamp() >= began]
+    if old := len(found) - len(kept):
         request.tell(f"Passed over {counted(old, 'hand-in')} from an earlier term.")
-    return found[old:]
+    return kept
+
+
+def _deposits(folder: Path, request: SourceRequest, asks: bool = False) -> list[exchange.Deposit]:
+    found = exchange.hand_ins(folder, *names_of(request), asks=asks)
+    return this_term(request, found, lambda it: it.time)
 
 
 def senders_of(claims: list[tuple[str, str]], request: SourceRequest) -> list[str]:
@@ -67,7 +77,7 @@ def feedback(parcel: Parcel) -> Iterable[tuple[str, bytes]]:
     """Each student's goes under the secrets of their own hand-ins, which only they know."""
     book, folder = parcel.book, exchange.location(parcel.book.course)
     request = SourceRequest(book, parcel.problem_set, lambda text: None)
-    found = _this_term(request, exchange.hand_ins(folder, *names_of(request), asks=True))
+    found = _deposits(folder, request, asks=True)
     matcher, owners = roster_matcher(book), dict(book.db.run("SELECT name, student FROM senders"))
     secrets: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for it in found:

@@ -162,6 +162,14 @@ def test_in_nbgraders_live_exchange_a_false_timestamp_gains_nothing(term):
     assert term.grade("cy").lateness.days > 100
 
 
+def test_last_terms_work_in_nbgraders_exchange_is_not_dropped_unseen(term):
+    folder = term.write("exchange", inbound("ada", f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f %Z}"))
+    term.run("collect", "hw1", folder)
+    term.run("new-term", "spring")
+    assert "1 hand-in from an earlier term" in term.run("collect", "hw1", folder).stderr
+    assert term.submitters() == []
+
+
 @pytest.fixture
 def deposit(term, monkeypatch):
     folder = term.folder / "exchange"

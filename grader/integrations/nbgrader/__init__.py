@@ -7,22 +7,35 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from grader.errors import UserError
 from grader.exchange import login
 from grader.gradebook.records import Handin
-from grader.gradebook.terms import term_start
 from grader.gradebook.times import in_zone, iso_time
 from grader.intake import Files, read_files
 from grader.intake.files import folder_entries
 from grader.intake.names import listed
 from grader.integrations import Service
-from grader.integrations.exchange import names_of, senders_of
+from grader.integrations.exchange import names_of, senders_of, this_term
 from grader.integrations.sources import Item, Source, SourceRequest, folder_items, mostly
 
 _BOOKKEEPING = ("timestamp.txt", "submission_secret.txt")
 _INBOUND_NAME = re.compile(r"(.+)\+([^+]+)\+(\d{4}-\d\d-\d\d[^+]*)(?:\+[^+]*)?")
 _COPYING_SECONDS = 120
+
+
+class _Inbound(NamedTuple):
+    path: Path
+    student: str
+    claimed: datetime | None
+    changed: datetime
+
+    @property
+    def is_honest(self) -> bool:
+        if self.claimed is None:
+            return False
+        return abs((self.changed - self.claimed).total_seconds()) < _COPYING_SECONDS
 
 
 def download(folder: Path | None, items: list[Item], request: SourceRequest) -> Source | None:
@@ -56,29 +69,21 @@ def _exchange(inbound: Path, request: SourceRequest) -> Source:
             request.tell(f"Passed over `{item.name}`: it is not named as nbgrader names a hand-in.")
         elif name[2] in ours:
             path = inbound / item.name
-            found.append((path, name[1], _timestamp(name[3], request), _last_change(path)))
-    senders = senders_of(
-        [(student, login(path.lstat().st_uid)) for path, student, _, _ in found], request
-    )
-    agrees = [
-        claimed is not None and abs((changed - claimed).total_seconds()) < _COPYING_SECONDS
-        for _, _, claimed, changed in found
-    ]
+            found.append(_Inbound(path, name[1], _timestamp(name[3], request), _last_change(path)))
+    senders = senders_of([(it.student, login(it.path.lstat().st_uid)) for it in found], request)
+    sent = list(zip(found, senders, strict=True))
     # In a copy of the exchange, the file system knows only when the copy was made.
-    original, began = mostly(agrees), term_start(request.book.db)
+    if original := mostly(it.is_honest for it in found):
+        sent = this_term(request, sent, lambda pair: pair[0].changed)
 
     def handins() -> Iterator[Handin]:
-        for (path, _, claimed, changed), sender, honest in zip(found, senders, agrees, strict=True):
-            if original and not honest:
-                request.tell(f"`{path.name}` was last changed at another time, which is used.")
-            if original and changed.timestamp() < began:
-                continue
-            time = changed if original else claimed
-            yield Handin(
-                sender, _work(read_files(path)), time, original, reference=_reference(claimed)
-            )
+        for it, sender in sent:
+            if original and not it.is_honest:
+                request.tell(f"`{it.path.name}` was last changed at another time, which is used.")
+            files, time = _work(read_files(it.path)), it.changed if original else it.claimed
+            yield Handin(sender, files, time, original, reference=_reference(it.claimed))
 
-    return Source("nbgrader's exchange", len(found), handins())
+    return Source("nbgrader's exchange", len(sent), handins())
 
 
 def _is_submitted(folder: Path, items: list[Item], request: SourceRequest) -> bool:
