@@ -129,7 +129,7 @@ def workflow(context: Context) -> None:
 def sync(context: Context) -> None:
     """Merge this gradebook with the one in the course's private repository."""
     from grader.integrations.github import sync as syncing
-    from grader.integrations.github.api import GitHub
+    from grader.integrations.github.client import GitHub
 
     with _log():
         saved = syncing.sync(context.staff_course, context.state, GitHub.from_environment())

@@ -216,7 +216,7 @@ class Grade:
 
 
 def max_score(problem_set: ProblemSet) -> float:
-    return tidy(problem_set.code_points + sum(it.points for it in problem_set.written.values()))
+    return tidy(problem_set.code_points + problem_set.written_points)
 
 
 def maximums(problem_set: ProblemSet) -> dict[str, float]:

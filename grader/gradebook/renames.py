@@ -26,8 +26,7 @@ class Names:
         self._db, self._within = db, within
         rows = db.run("SELECT name, now FROM names WHERE assignment = ? ORDER BY name", within)
         known = [name for name, now in rows if now is None]
-        ours = None if within == SETS else course.sets[within]
-        self.current = [*ours.exercises, *ours.written] if ours else list(course.sets)
+        self.current = list(course.sets if within == SETS else course.sets[within].parts)
         self.former = {name: now for name, now in rows if now and name not in self.current}
         """Each old name, with what it is now."""
         self.new = [name for name in self.current if name not in known]

@@ -22,7 +22,7 @@ from grader.integrations.sources import (
     Upload,
     uploaded,
 )
-from grader.integrations.tables import filled_table, grade_columns, new_table
+from grader.integrations.export import filled_table, grade_columns, new_table
 
 # `name` is TITLE_USERNAME, and `id` the time. Each attempt has a receipt, which has no `file`.
 UPLOAD = re.compile(

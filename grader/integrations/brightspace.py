@@ -19,7 +19,7 @@ from grader.integrations.sources import (
     by_sender,
     uploaded,
 )
-from grader.integrations.tables import filled_table, grade_columns, new_table
+from grader.integrations.export import filled_table, grade_columns, new_table
 
 # A folder for each submission, or each file with this before its own name.
 UPLOAD = re.compile(

@@ -18,7 +18,7 @@ from grader.integrations.sources import (
     by_sender,
     uploaded,
 )
-from grader.integrations.tables import filled_table, grade_columns, new_table
+from grader.integrations.export import filled_table, grade_columns, new_table
 from grader.saving import zip_bytes
 from grader.source.notebook import notebook_of
 

@@ -7,7 +7,7 @@ from grader.errors import UserError
 from grader.gradebook.matching import squashed
 from grader.gradebook.records import Student
 from grader.integrations import services
-from grader.integrations.moodle.worksheet import is_participant
+from grader.integrations.moodle import is_participant
 from grader.integrations.sheets import Sheet, cell, read_sheet
 from grader.text import one_line
 

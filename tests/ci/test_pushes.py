@@ -11,7 +11,7 @@ from support_student import git
 from grader.errors import UserError
 from grader.gradebook import Gradebook
 from grader.gradebook.lateness import UNKNOWN
-from grader.integrations.github.api import GitHub, Unavailable
+from grader.integrations.github.client import GitHub, Unavailable
 from grader.integrations.github.pushes import Findings
 from grader.integrations.github.staff import collect_sets
 
@@ -33,7 +33,7 @@ def waits(monkeypatch):
     """The API's waits, which take no time here."""
     waited = []
     clock = type("Clock", (), {"time": time.time, "sleep": waited.append})
-    monkeypatch.setattr("grader.integrations.github.api.time", clock)
+    monkeypatch.setattr("grader.integrations.github.client.time", clock)
     return waited
 
 

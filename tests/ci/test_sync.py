@@ -18,7 +18,7 @@ from grader.gradebook.marking import KeptComments
 from grader.gradebook.renames import rename
 from grader.gradebook.terms import end_term
 from grader.integrations.github import sync as syncing
-from grader.integrations.github.api import GitHub
+from grader.integrations.github.client import GitHub
 
 ON_TIME = datetime(2021, 2, 1, tzinfo=UTC)
 

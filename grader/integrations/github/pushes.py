@@ -14,8 +14,8 @@ from grader.gradebook.lateness import lateness_at
 from grader.gradebook.ledger import Notices
 from grader.intake.files import Unreadable
 from grader.integrations.clones import AT_ONCE, FIELD, repository_url, with_teams
-from grader.integrations.github.api import NOT_FOUND, GitHub, Missing, Push, Unavailable
-from grader.integrations.github.mirror import Mirror, scratch_mirror
+from grader.integrations.github.client import NOT_FOUND, GitHub, Missing, Push, Unavailable
+from grader.integrations.github.client import Mirror, scratch_mirror
 from grader.parallel import parallel_map
 from grader.text import one_line
 
@@ -87,11 +87,6 @@ def versions(pushes: list[Push], branch: str) -> list[Version]:
     return found
 
 
-def worth_grading(found: list[Version], price: Callable[[datetime], object]) -> list[Version]:
-    """The last that was on time, and the last at each degree of lateness."""
-    return list({price(it.time): it for it in found if it.time}.values())
-
-
 @dataclass
 class _Visit:
     """To one student's repository. It runs in a thread, so it leaves the gradebook alone."""
@@ -135,23 +130,22 @@ class _Visit:
             return []
         branch, head = default
         # Asking git costs none of the API's hourly requests.
-        before, self.seen = (
-            self.seen,
-            repr((name, *default, self.standing.deadline, self.course.late)),
-        )
-        if before == self.seen:
+        if (now := repr((name, *default, self.standing.deadline, self.course.late))) == self.seen:
             return []
+        self.seen = now
+        untimed = [] if head in self.timed else [Version(head, head, None)]
         try:
             found = versions(self.github.pushes(name), branch)
         except Unavailable as cause:
             self.failures.append(f"push times were not read, so new work has no time yet: {cause}")
-            return [] if head in self.timed else [Version(head, head, None)]
-        best = set(worth_grading(found, self._price))
+            return untimed
+        # The last that was on time, and the last at each degree of lateness.
+        best = set({self._price(it.time): it for it in found if it.time}.values())
         # One that was taken with no time gets its time now, even if it has been superseded.
         wanted = [it for it in found if not self.timed.get(it.reference, it not in best)]
         if all(it.commit != head for it in found) and not self.timed.get(head):
             self.notices.append(NO_RECORD)
-            wanted += [] if head in self.timed else [Version(head, head, None)]
+            wanted += untimed
         return wanted
 
     def _price(self, time: datetime) -> int | None:

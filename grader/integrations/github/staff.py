@@ -14,8 +14,8 @@ from grader.gradebook.people import enrol
 from grader.integrations.clones import AT_ONCE
 from grader.integrations.export import export
 from grader.integrations.github.actions import exercises
-from grader.integrations.github.api import GitHub, Unavailable
-from grader.integrations.github.mirror import scratch_mirror
+from grader.integrations.github.client import GitHub, Unavailable
+from grader.integrations.github.client import scratch_mirror
 from grader.integrations.github.pushes import Findings, collect_pushes, enrolled, repository_of
 from grader.integrations.returning import Parcel, headline
 from grader.integrations.roster import read_roster
@@ -80,10 +80,10 @@ def grade_sets(
         for cause, whose in roll_call(book, problem_set).groups.items():
             findings.notices.add(cause if cause.startswith(name) else f"{name}, {cause}", *whose)
         if run.older:
-            older = (
-                f"{name}, {counted(len(run.older), 'result')} from another version of the engine"
+            findings.notices.add(
+                f"{name}, {counted(len(run.older), 'result')} from another version of the engine "
+                f"still stand (`grade autograde {name} --force` regrades)"
             )
-            findings.notices.add(f"{older} still stand (`grade autograde {name} --force` regrades)")
         grades = explained(book, problem_set, book.class_grades(problem_set), sandbox, jobs)
         write_feedback(book, problem_set, out / "feedback" / name, grades)
         findings.done.append(f"{name}: {counted(students, 'student')}, {run.graded} run anew")
@@ -97,18 +97,12 @@ def grade_sets(
 def return_feedback(
     book: Gradebook, problem_set: ProblemSet, findings: Findings, early: bool
 ) -> None:
-    name, pattern, github = (
-        problem_set.name,
-        book.course.submit.repository,
-        GitHub.from_environment(),
-    )
-
+    name, pattern = problem_set.name, book.course.submit.repository
+    github = GitHub.from_environment()
     # This step holds a token, so it runs no student's code.
     grades = explained(book, problem_set, book.class_grades(problem_set), search=False)
-    parcel, students = (
-        Parcel(book, problem_set, grades, early, findings.notices),
-        {it.id: it for it in enrolled(book, problem_set, github)},
-    )
+    parcel = Parcel(book, problem_set, grades, early, findings.notices)
+    students = {it.id: it for it in enrolled(book, problem_set, github)}
 
     def letters() -> Iterator[tuple[Student, dict[str, str]]]:
         done = set()

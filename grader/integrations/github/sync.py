@@ -17,8 +17,8 @@ from grader.course import Course
 from grader.errors import UserError
 from grader.gradebook.database import FILE, VERSION, Database
 from grader.gradebook.merge import merge
-from grader.integrations.github.api import GitHub, Unavailable
-from grader.integrations.github.mirror import Mirror
+from grader.integrations.github.client import GitHub, Unavailable
+from grader.integrations.github.client import Mirror
 
 BRANCH = "gradebook"
 PART_BYTES = 16 * 2**20
