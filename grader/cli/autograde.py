@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import sys
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,8 +18,10 @@ from grader.cli.context import (
     no_sandbox_option,
     set_argument,
 )
-from grader.cli.gradebook import plain_option, print_notices, print_wrapped, progress
+from grader.cli.gradebook import plain_option, print_notices, print_wrapped
+from grader.cli.terminal import print_table, progress, warn
 from grader.errors import UserError
+from grader.results import tidy
 from grader.text import counted, shorten
 
 if TYPE_CHECKING:
@@ -56,9 +60,6 @@ def autograde(
     Each folder, zip, .py or .ipynb in DIR is one student, named by it. DIR may also be an LMS's
     download. Without DIR, what was collected is graded. Only what has changed is run again.
     """
-    from contextlib import nullcontext
-
-    from grader.cli.terminal import warn
     from grader.gradebook.autograde import Autograder, Engine
     from grader.gradebook.ledger import roll_call
     from grader.integrations.sources import SourceRequest, open_source
@@ -100,11 +101,7 @@ def autograde(
 
 def _print_run(run: Autograder, problem_set: ProblemSet, as_json: bool) -> int:
     """Returns how many students have no grade because the grader failed."""
-    import json
-
-    from grader.cli.terminal import print_table
     from grader.gradebook.ledger import Notices
-    from grader.results import tidy
 
     most = tidy(problem_set.code_points)
     rows, scores, faults = [], [], 0
@@ -149,7 +146,6 @@ def _note_changes(report: StudentScore, notices: Notices) -> None:
 
 
 def _in_brief(exercises: list[dict[str, Any]]) -> str:
-
     failed = [it for it in exercises if it["outcome"] != "passed"]
     if any(it["outcome"] == "grader_fault" for it in failed):
         return "the grader failed"

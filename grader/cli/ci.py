@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,13 +19,14 @@ from grader.cli.context import (
     optional_set_argument,
     set_argument,
 )
+from grader.cli.terminal import print_block, print_result, warn
 from grader.errors import UserError
+from grader.results import Result, tidy
 from grader.text import printable
 
 if TYPE_CHECKING:
     from grader.gradebook import Gradebook
     from grader.integrations.github.pushes import Findings
-    from grader.results import Result
 
 _visibility_option = click.option(
     "--visibility",
@@ -57,8 +59,6 @@ def _log() -> Iterator[None]:
 
 
 def _show(result: Result) -> None:
-    from grader.cli.terminal import print_result
-
     print_result(result)
     if result.faulty:
         raise UserError("The grader failed, so there is no score. Tell the course's staff.")
@@ -67,7 +67,6 @@ def _show(result: Result) -> None:
 @contextmanager
 def _staff_step(context: Context, title: str) -> Iterator[tuple[Gradebook, Findings]]:
     """Ends by telling what was found, in the log and the job's summary. A failure fails it."""
-    from grader.cli.terminal import print_block
     from grader.integrations.github.actions import add_summary, sections
     from grader.integrations.github.pushes import Findings
 
@@ -191,8 +190,6 @@ def classroom50(context: Context, name: str | None, out: Path) -> None:
 @ci.command("classroom50-run", hidden=True)
 @click.pass_obj
 def classroom50_run(context: Context) -> None:
-    import os
-
     from grader.integrations.classroom50 import write_result
     from grader.integrations.github.actions import annotate_lines, check_checkout
 
@@ -210,9 +207,7 @@ def classroom50_run(context: Context) -> None:
 @click.pass_obj
 def gradescope(context: Context, name: str | None, out: Path, visibility: str) -> None:
     """Write a Gradescope autograder, with the hidden suites."""
-    from grader.cli.terminal import warn
     from grader.integrations.gradescope import CONTAINER_MB, GRADER_MB, autograder_zip
-    from grader.results import tidy
     from grader.saving import replacing
 
     course = context.staff_course

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +10,7 @@ import click
 
 from grader.cli.context import FILE, Context, no_sandbox_option, optional_set_argument, set_argument
 from grader.cli.reports import class_grades, no_causes_option
+from grader.cli.terminal import print_table, progress, warn
 from grader.errors import UserError
 from grader.integrations import TAKE_FEEDBACK, TAKE_GRADES
 from grader.text import counted, one_line
@@ -25,17 +24,7 @@ plain_option = click.option(
 )
 
 
-@contextmanager
-def progress(label: str, count: int) -> Iterator[Callable[[int], None]]:
-    if not sys.stderr.isatty():
-        yield lambda steps: None
-        return
-    with click.progressbar(length=count, label=label, show_pos=True, file=sys.stderr) as bar:
-        yield lambda steps: bar.update(min(steps, count - bar.pos))
-
-
 def print_notices(notices: Notices, err: bool = True) -> None:
-
     for cause, students in notices.groups.items():
         click.secho(one_line(cause) + (":" if students else ""), fg="yellow", err=err)
         if students:
@@ -43,8 +32,6 @@ def print_notices(notices: Notices, err: bool = True) -> None:
 
 
 def print_wrapped(text: str, hanging: str, err: bool) -> None:
-    import textwrap
-
     lines = textwrap.wrap(
         one_line(text), 100, initial_indent="  ", subsequent_indent=hanging, break_on_hyphens=False
     )
@@ -64,7 +51,6 @@ def roster(context: Context, file: Path | None, add: bool, same: tuple[str, ...]
     FILE is a CSV with a `student_id` column, or an export of an LMS or a GitHub classroom.
     Work that was collected before is matched afresh.
     """
-    from grader.cli.terminal import print_table
     from grader.gradebook.ledger import NOT_ON_ROSTER, Notices
     from grader.gradebook.people import enrol, unmatched
     from grader.integrations.roster import read_roster
@@ -77,10 +63,8 @@ def roster(context: Context, file: Path | None, add: bool, same: tuple[str, ...]
         if enrolled and not file:
             rows = [(it.id, it.name, it.details.get("email", "")) for it in enrolled]
             print_table(("student", "name", "email"), rows)
-        click.echo(
-            f"{counted(len(enrolled), 'student')} enrolled"
-            + (f", {len(added)} new." if file else ".")
-        )
+        new = f", {len(added)} new" if file else ""
+        click.echo(f"{counted(len(enrolled), 'student')} enrolled{new}.")
         notices.add_any(
             "No longer enrolled; their work is kept (--add keeps them enrolled)", dropped
         )
@@ -112,7 +96,6 @@ def collect(
     pattern such as https://github.com/ORG/{set}-{username}.
     By default it is what course.toml names.
     """
-    from grader.cli.terminal import warn
     from grader.gradebook.collect import collecting
     from grader.gradebook.ledger import roll_call
     from grader.integrations.sources import SourceRequest, open_source
@@ -228,7 +211,6 @@ def teams(context: Context, name: str, file: Path | None) -> None:
     FILE is a class list with a `team` column. It replaces the last one for this set. Moodle's
     groups need no file: they come with `grade collect --worksheet`.
     """
-    from grader.cli.terminal import print_table
     from grader.gradebook.people import set_teams
     from grader.integrations.roster import read_roster
 

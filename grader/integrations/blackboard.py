@@ -14,6 +14,7 @@ from grader.gradebook.ledger import Ledger
 from grader.gradebook.times import in_zone, zone
 from grader.intake.files import Entry
 from grader.integrations import Service
+from grader.integrations.export import filled_table, grade_columns, new_table
 from grader.integrations.sheets import read_sheet
 from grader.integrations.sources import (
     Item,
@@ -22,7 +23,6 @@ from grader.integrations.sources import (
     Upload,
     uploaded,
 )
-from grader.integrations.export import filled_table, grade_columns, new_table
 
 # `name` is TITLE_USERNAME, and `id` the time. Each attempt has a receipt, which has no `file`.
 UPLOAD = re.compile(

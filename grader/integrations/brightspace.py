@@ -11,6 +11,7 @@ from grader.gradebook import Handin
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.times import written_time, zone
 from grader.integrations import Service
+from grader.integrations.export import filled_table, grade_columns, new_table
 from grader.integrations.sheets import Columns, Sheet, read_sheet
 from grader.integrations.sources import (
     Lms,
@@ -19,7 +20,6 @@ from grader.integrations.sources import (
     by_sender,
     uploaded,
 )
-from grader.integrations.export import filled_table, grade_columns, new_table
 
 # A folder for each submission, or each file with this before its own name.
 UPLOAD = re.compile(

@@ -9,6 +9,7 @@ from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import squashed
 from grader.gradebook.people import senders_in
 from grader.integrations import Service
+from grader.integrations.export import filled_table, grade_columns, new_table
 from grader.integrations.returning import Parcel, feedback_text
 from grader.integrations.sheets import Columns, Sheet, read_sheet
 from grader.integrations.sources import (
@@ -18,7 +19,6 @@ from grader.integrations.sources import (
     by_sender,
     uploaded,
 )
-from grader.integrations.export import filled_table, grade_columns, new_table
 from grader.saving import zip_bytes
 from grader.source.notebook import notebook_of
 

@@ -1,25 +1,20 @@
 """Grades for other programs. A grade that is not final is left empty, and staff are told."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
-from grader.errors import UserError
-from grader.gradebook.grades import Grade, maximums
-from grader.gradebook.ledger import Ledger
-from grader.integrations import service
-from grader.integrations import nbgrader
-from grader.integrations.sheets import csv_text, inert
-from grader.saving import replacing
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import NamedTuple
+
 from grader.errors import UserError
 from grader.gradebook import Student
-from grader.gradebook.grades import max_score
+from grader.gradebook.grades import Grade, max_score, maximums
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher, squashed, with_namesakes
-from grader.integrations.sheets import Sheet, inert, maximum_points
+from grader.integrations import nbgrader, service
+from grader.integrations.sheets import Sheet, csv_text, inert, maximum_points
+from grader.saving import replacing
 
 
 class GradeColumn(NamedTuple):

@@ -6,34 +6,28 @@ of the grade.
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime, tzinfo
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
-from grader.errors import UserError
-from grader.gradebook.matching import squashed
-from grader.gradebook.times import written_time
-from grader.integrations.sheets import Columns, Sheet, cell, maximum_points, read_sheet
-import re
-from collections import defaultdict
-from collections.abc import Iterator
+
 from grader.course import ProblemSet
 from grader.errors import UserError
 from grader.gradebook import Grade, Gradebook, Handin
 from grader.gradebook.decisions import grant
 from grader.gradebook.ledger import Ledger
-from grader.gradebook.matching import Matcher, squashed
+from grader.gradebook.matching import Matcher, squashed, with_namesakes
 from grader.gradebook.people import identify, roster_matcher, senders_in
 from grader.gradebook.records import Doubt
 from grader.gradebook.teams import Authority, place
-from grader.gradebook.times import zone
+from grader.gradebook.times import written_time, zone
 from grader.integrations import Service
 from grader.integrations.returning import Parcel
-from grader.integrations.sheets import Columns, Sheet, inert, maximum_points
+from grader.integrations.sheets import Columns, Sheet, cell, inert, maximum_points, read_sheet
 from grader.integrations.sources import Lms, SourceRequest, Upload, by_sender, uploaded
 from grader.text import printable
-from grader.gradebook.matching import with_namesakes
 
 # The number is a participant's or a group's. The default group has none.
 UPLOAD = re.compile(

@@ -5,35 +5,31 @@ Importing nbgrader to write that would take ten times as long as the work.
 
 import os
 import re
+import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from grader.course import ProblemSet
 from grader.errors import UserError
 from grader.exchange import login
 from grader.gradebook import Handin, Student
+from grader.gradebook.grades import Grade, maximums
+from grader.gradebook.lateness import deadline
+from grader.gradebook.ledger import Ledger
 from grader.gradebook.times import in_zone, iso_time
 from grader.intake import Files, read_files
 from grader.intake.files import folder_entries
 from grader.intake.names import listed
 from grader.integrations import Service
 from grader.integrations.exchange import names_of, senders_of, this_term
-from grader.integrations.sources import Item, Source, SourceRequest, folder_items, mostly
-import sqlite3
-from collections import defaultdict
-from contextlib import closing, suppress
-from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any
-from uuid import uuid4
-from grader.course import ProblemSet
-from grader.errors import UserError
-from grader.gradebook.grades import Grade, maximums
-from grader.gradebook.lateness import deadline
-from grader.gradebook.ledger import Ledger
 from grader.integrations.sheets import inert
+from grader.integrations.sources import Item, Source, SourceRequest, folder_items, mostly
 
 _BOOKKEEPING = ("timestamp.txt", "submission_secret.txt")
 _INBOUND_NAME = re.compile(r"(.+)\+([^+]+)\+(\d{4}-\d\d-\d\d[^+]*)(?:\+[^+]*)?")

@@ -1,7 +1,7 @@
 """Collect from GitHub, timing work by its record of pushes: a commit's own dates prove nothing."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -14,8 +14,15 @@ from grader.gradebook.lateness import lateness_at
 from grader.gradebook.ledger import Notices
 from grader.intake.files import Unreadable
 from grader.integrations.clones import AT_ONCE, FIELD, repository_url, with_teams
-from grader.integrations.github.client import NOT_FOUND, GitHub, Missing, Push, Unavailable
-from grader.integrations.github.client import Mirror, scratch_mirror
+from grader.integrations.github.client import (
+    NOT_FOUND,
+    GitHub,
+    Mirror,
+    Missing,
+    Push,
+    Unavailable,
+    scratch_mirror,
+)
 from grader.parallel import parallel_map
 from grader.text import one_line
 

@@ -14,8 +14,7 @@ from grader.gradebook.people import enrol
 from grader.integrations.clones import AT_ONCE
 from grader.integrations.export import export
 from grader.integrations.github.actions import exercises
-from grader.integrations.github.client import GitHub, Unavailable
-from grader.integrations.github.client import scratch_mirror
+from grader.integrations.github.client import GitHub, Unavailable, scratch_mirror
 from grader.integrations.github.pushes import Findings, collect_pushes, enrolled, repository_of
 from grader.integrations.returning import Parcel, headline
 from grader.integrations.roster import read_roster

@@ -17,8 +17,7 @@ from grader.course import Course
 from grader.errors import UserError
 from grader.gradebook.database import FILE, VERSION, Database
 from grader.gradebook.merge import merge
-from grader.integrations.github.client import GitHub, Unavailable
-from grader.integrations.github.client import Mirror
+from grader.integrations.github.client import GitHub, Mirror, Unavailable
 
 BRANCH = "gradebook"
 PART_BYTES = 16 * 2**20
