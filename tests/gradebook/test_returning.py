@@ -15,7 +15,7 @@ from gradebook.term import DAY, DUE, HALF, RIGHT, zipped
 
 from grader import exchange
 from grader.course import load_course
-from grader.student.receipt import keep_secret, returned
+from grader.student.submit import keep_secret, returned
 
 PROOF = "## why\n\nBy induction."
 
