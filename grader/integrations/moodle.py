@@ -6,7 +6,7 @@ of the grade.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime, tzinfo
 from functools import cached_property
@@ -358,16 +358,17 @@ def _problem_set(ledger: Ledger, sheet: Worksheet) -> ProblemSet:
 
 
 def _students(book: Gradebook, problem_set: ProblemSet, sheet: Worksheet) -> dict[str, str]:
-    """By participant number."""
+    """By participant number. One who fits two is neither, unless their work shows which."""
     owners, submitters = senders_in(book, "moodle", problem_set), set(book.submitters(problem_set))
     matcher = Matcher(it for it in book.the_class() if it.enrolled or it.id in submitters)
     found = {id: student for id, (student, name) in owners.items() if sheet.own(id, name)}
-    taken = set(found.values())
-    for it in sheet.participants:
-        student = matcher.match(f"{it.clues.get('name')}_{it.number}", it.clues)
-        if student and student not in taken:
-            found.setdefault(it.number, student)
-    return found
+    guessed = {
+        it.number: matcher.match(f"{it.clues.get('name')}_{it.number}", it.clues)
+        for it in sheet.participants
+        if it.number not in found
+    }
+    claims = Counter([*found.values(), *guessed.values()])
+    return found | {number: it for number, it in guessed.items() if it and claims[it] == 1}
 
 
 def feedback(parcel: Parcel) -> Iterator[tuple[str, bytes]]:

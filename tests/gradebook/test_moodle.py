@@ -203,3 +203,13 @@ def test_the_maximum_is_the_assignments_and_not_a_rows(term):
     assert [it[5] for it in filled(term)[0]] == ["20.00", "8.00"]
     unlike = term.file("w.csv", HEAD + row("Ann") + rows[1])
     assert "several maximum" in term.refusal("export", "--format", "moodle", "--worksheet", unlike)
+
+
+def test_a_student_who_fits_two_participants_gets_neithers_row(term):
+    term.roster("id,name\ns1,Wei Li\n")
+    term.hand_in("s1")
+    term.autograde()
+    text = "Identifier,Full name,Grade,Maximum Grade\n"
+    text += "Participant 5,Li Wei,,15.00\nParticipant 6,Wei Li,,15.00\n"
+    done = term.run("export", "--format", "moodle", "--worksheet", term.file("w.csv", text))
+    assert "10.00" not in done.stdout and "left out:\n  s1" in done.stderr
