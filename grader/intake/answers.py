@@ -121,6 +121,10 @@ class AnswerSheet:
             return False
         if inside in starter.given or starter.is_released(inside, self._files.contents[path]):
             return False
+        # With no lesson to compare it with, a page that is named after a set is taken for one.
+        lessons = (f"{it.name}.md" for it in (self._set, *starter.others))
+        if name in lessons and not starter.lesson_lines:
+            return False
         return not self._is_another_sets(path)
 
     def _add_writing(self, path: str, writing: Writing, tell: bool) -> None:
