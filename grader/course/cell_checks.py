@@ -8,7 +8,6 @@ answer can replace them, and all else is asked of the student's notebook.
 import ast
 import builtins
 import re
-import symtable
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,11 +16,11 @@ from pathlib import Path, PurePosixPath
 from grader.course.model import Course, ProblemSet
 from grader.course.notebooks import SourceCell, solved_cells
 from grader.errors import UserError
-from grader.source.names import bound_names
+from grader.source.names import FUNCTIONS, IMPORTS, bound_names, used_names
 from grader.source.notebook import plain_python
 
-_FUNCTION = ast.FunctionDef, ast.AsyncFunctionDef
-_IMPORT = ast.Import, ast.ImportFrom
+_MUTABLE = ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp, ast.Call
+_READ_BY_ANY_CLASS = {"__name__", "__annotations__"}
 _HEADER = '''"""Generated from {notebook} by `grade stubs`. Edit the notebook, not this file."""
 
 from grader.checks.cells import run_cell
@@ -38,13 +37,10 @@ class _Statement:
     def __post_init__(self) -> None:
         self.binds = set(bound_names(self.node))
         self.text = ast.unparse(self.node)
-        self.reads = set[str]()
-        with suppress(SyntaxError):
-            self.reads = set(_globals_read(symtable.symtable(self.text, "cell", "exec")))
+        declared = (it.names for it in ast.walk(self.node) if isinstance(it, ast.Global))
+        self.reads = used_names(self.node).union(*declared) - _READ_BY_ANY_CLASS
         if not isinstance(self.node, ast.Assign | ast.AugAssign):
             self.reads -= self.binds  # Such as the variable of a loop.
-        elif isinstance(self.node, ast.AugAssign):
-            self.reads |= self.binds
 
     def holds(self, *kinds: type[ast.AST]) -> bool:
         return any(isinstance(node, kinds) for node in ast.walk(self.node))
@@ -55,25 +51,13 @@ class _Statement:
         node, role = self.node, self.cell.role
         if role == "test" or isinstance(node, ast.Import):
             return True
-        if isinstance(node, ast.ImportFrom | ast.Try) and self.holds(*_IMPORT):
+        if isinstance(node, ast.ImportFrom | ast.Try) and self.holds(*IMPORTS):
             return not self.is_answer
         if role not in ("given", "locked"):
             return False
         if isinstance(node, ast.Assign):
             return role == "locked" and not self.reads and not self.holds(*_MUTABLE)
-        return isinstance(node, _FUNCTION) and not self.holds(ast.Global)
-
-
-_MUTABLE = ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp, ast.Call
-
-
-def _globals_read(table: symtable.SymbolTable) -> Iterator[str]:
-    for it in table.get_symbols():
-        inner = table.get_type() != "module"
-        if it.is_global() if inner else it.is_referenced():
-            yield it.get_name()
-    for child in table.get_children():
-        yield from _globals_read(child)
+        return isinstance(node, FUNCTIONS) and not self.holds(ast.Global)
 
 
 def python_of(cell: SourceCell) -> str:
@@ -107,7 +91,7 @@ class NameSides:
                 continue
             if it.is_tool:
                 given.append(it)
-            elif it.holds(*_FUNCTION, ast.Lambda):
+            elif it.holds(*FUNCTIONS, ast.Lambda):
                 live |= it.reads
             else:
                 binders = ((name, self._binder(name, index)) for name in it.reads)
@@ -122,7 +106,7 @@ class NameSides:
         own = _statements(cell)
         nodes = [node for it in own for node in ast.walk(it.node)]
         deleted = {it.id for it in nodes if isinstance(it, ast.Name) and type(it.ctx) is ast.Del}
-        imported = {name for it in nodes if isinstance(it, _IMPORT) for name in bound_names(it)}
+        imported = {name for it in nodes if isinstance(it, IMPORTS) for name in bound_names(it)}
         bound, wanted = set[str](), [(name, start) for name in deleted]
         for it in own:
             wanted += [(name, start) for name in it.reads - bound]
@@ -134,13 +118,13 @@ class NameSides:
             binder = self._binder(name, before)
             if not binder or binder in setup or name in shared:
                 continue
-            variable = binder.cell.role == "test" and not binder.holds(*_IMPORT, *_FUNCTION)
+            variable = binder.cell.role == "test" and not binder.holds(*IMPORTS, *FUNCTIONS)
             if not binder.is_tool or variable and name in self._live:
                 (shared if name in self._live else theirs).add(name)
                 continue
             for it in self._with_changes(binder, name, before):
                 setup.add(it)
-                place = start if isinstance(it.node, _FUNCTION) else self._all.index(it)
+                place = start if isinstance(it.node, FUNCTIONS) else self._all.index(it)
                 wanted += [(read, place) for read in it.reads]
         lines = [line for it in self._all if it in setup for line in _setup_lines(it)]
         if not any(line.endswith("import *") for line in lines):
@@ -150,7 +134,7 @@ class NameSides:
     def _with_changes(self, binder: _Statement, name: str, before: int) -> Iterator[_Statement]:
         """With a value that an earlier test made, what tests have done to it since."""
         yield binder
-        if binder.cell.role == "test" and not binder.holds(*_IMPORT, *_FUNCTION):
+        if binder.cell.role == "test" and not binder.holds(*IMPORTS, *FUNCTIONS):
             for it in self._all[self._all.index(binder) + 1 : before]:
                 changes = re.search(rf"^\s*{name}[.\[]", it.text, re.MULTILINE)
                 if changes and it.cell.role == "test" and not it.holds(ast.Assert, ast.Raise):
@@ -199,7 +183,7 @@ def _visible(cell: SourceCell) -> SourceCell:
 
 def _tests_something(cell: SourceCell) -> bool:
     """Many a cell shows students only a docstring, an import or a `print`."""
-    idle = (*_IMPORT, *_FUNCTION, ast.Pass, ast.Assign)
+    idle = (*IMPORTS, *FUNCTIONS, ast.Pass, ast.Assign)
     return any(not isinstance(it.node, idle) and it.reads - {"print"} for it in _statements(cell))
 
 

@@ -11,7 +11,7 @@ from grader.course.cell_checks import check_files
 from grader.course.model import Course, ProblemSet
 from grader.errors import UserError
 from grader.saving import write_atomically
-from grader.source.names import bound_names
+from grader.source.names import IMPORTS, bound_names
 
 BEGIN, END = "### BEGIN SOLUTION", "### END SOLUTION"
 CODE_STUB = ("# YOUR CODE HERE", "raise NotImplementedError()")
@@ -85,7 +85,7 @@ def module_stub(text: str, file: str, problem_set: ProblemSet, script: bool = Fa
     homes: dict[str, ast.stmt] = {
         name: node
         for node in body
-        if not isinstance(node, ast.Import | ast.ImportFrom)
+        if not isinstance(node, IMPORTS)
         for name in bound_names(node)
         if name in problem_set.exercises and problem_set.exercises[name].kind == "variable"
     }

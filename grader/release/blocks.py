@@ -8,7 +8,7 @@ from typing import Literal
 from grader.course import Course, ProblemSet
 from grader.course.stubs import BEGIN, CODE_STUB, END, module_stub, regions
 from grader.errors import UserError
-from grader.source.names import bound_names, used_names
+from grader.source.names import IMPORTS, bound_names, used_names
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def _module_blocks(stem: str, text: str, problem_set: ProblemSet) -> Iterator[Bl
     tree, lines = ast.parse(text), text.split("\n")
     marked = regions(text, f"solutions/{stem}.py")
     private = [region for region in marked if lines[region.start] == BEGIN]
-    start, given = 0, list[str]()
+    start, start_of_given, given = 0, 0, list[str]()
 
     def flush() -> Iterator[Block]:
         if code := "\n".join(given).strip("\n"):
@@ -88,7 +88,6 @@ def _module_blocks(stem: str, text: str, problem_set: ProblemSet) -> Iterator[Bl
             yield Block("given", name, code)
         given.clear()
 
-    start_of_given = 0
     for position, node in enumerate(tree.body):
         end = node.end_lineno or node.lineno
         if end <= start:
@@ -96,23 +95,23 @@ def _module_blocks(stem: str, text: str, problem_set: ProblemSet) -> Iterator[Bl
         # A closing marker is a comment, and so lies past the end of its statement.
         end = max([end, *(region.stop for region in marked if region.start < end)])
         code, start = "\n".join(lines[start:end]), end
-        names = bound_names(node)
-        name = next(iter(names), stem)
+        name = next(iter(bound_names(node)), stem)
         if position == 0 and (about := ast.get_docstring(tree)) and BEGIN not in code:
             yield Block("about", stem, about)
         elif isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'":
             continue  # It would run in a kernel, before any exercise is answered.
         elif BEGIN in code:
             yield from flush()
-            whole = [it for it in bound_names(ast.parse(code)) if it in problem_set.exercises]
-            if whole and any(node.lineno - 1 in region for region in private):
-                yield Block("answer", whole[0], _with_rules(code.strip("\n"), problem_set))
-                for other in whole[1:]:
-                    yield Block("answer", other, f"{BEGIN}\n# `{other}` is above.\n{END}")
-            elif any(node.lineno - 1 in region for region in private):
-                yield Block("private", name, code.strip("\n"))
-            else:
-                yield Block("answer", name, _with_rules(code.strip("\n"), problem_set))
+            code, answered = code.strip("\n"), [name]
+            if any(node.lineno - 1 in region for region in private):
+                bound = bound_names(ast.parse(code))
+                answered = [it for it in bound if it in problem_set.exercises]
+            if not answered:
+                yield Block("private", name, code)
+                continue
+            yield Block("answer", answered[0], _with_rules(code, problem_set))
+            for other in answered[1:]:
+                yield Block("answer", other, f"{BEGIN}\n# `{other}` is above.\n{END}")
         else:
             start_of_given = start_of_given if given else position
             given.append(code)
@@ -129,9 +128,10 @@ def _without_sibling_imports(text: str, problem_set: ProblemSet) -> str:
     """In a notebook the set's modules are one namespace, and their files hold only stubs."""
     stems = {module.removesuffix(".py") for module in problem_set.modules}
     lines = text.split("\n")
-    imports = [it for it in ast.walk(ast.parse(text)) if stems & set(_imported_modules(it))]
-    for node in sorted(imports, key=lambda it: getattr(it, "lineno", 0), reverse=True):
-        assert isinstance(node, ast.Import | ast.ImportFrom)
+    imports = [it for it in ast.walk(ast.parse(text)) if isinstance(it, IMPORTS)]
+    for node in sorted(imports, key=lambda it: it.lineno, reverse=True):
+        if stems.isdisjoint(_imported_modules(node)):
+            continue
         if isinstance(node, ast.ImportFrom):
             instead = [f"{it.asname} = {it.name}" for it in node.names if it.asname]
         else:

@@ -49,7 +49,7 @@ def _foundations(name: str, failing: list[str], work: Submission) -> str:
     from grader.student.history import History
 
     cells = [cell for text in work.sources.values() for cell in code_cells(text)]
-    code = "\n".join(History(cells).cells_behind([name]).values())
+    code = History(cells).code_behind([name])
     if not (used := [f"`{it}`" for it in failing if re.search(rf"\b{it}\b", mask(code))]):
         return ""
     verb = "does" if len(used) == 1 else "do"

@@ -4,21 +4,25 @@ Scratch work is left out, however slow, unless an answer reads a variable that i
 """
 
 import ast
-import dis
 import re
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
-from types import CodeType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from grader.source.names import bound_names
+from grader.source.names import (
+    DEFINITIONS,
+    FUNCTIONS,
+    IMPORTS,
+    altered_names,
+    bound_names,
+    compile_quietly,
+    global_reads,
+    line_range,
+)
 from grader.source.notebook import plain_python
 from grader.source.scan import clean, definitions, mask
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_IMPORTS = (ast.Import, ast.ImportFrom)
-_REPLACING = (*_DEFINITIONS, *_IMPORTS, ast.Assign, ast.AnnAssign)
+_REPLACING = (*DEFINITIONS, *IMPORTS, ast.Assign, ast.AnnAssign)
 # As in `df area(w, h):`, where the slip is in the very word that makes it a definition.
 _BROKEN_START = re.compile(r"^(?!(?:if|while|with)\b)(?:\w+ +)?(\w+) *(?:\(.*: *$|=)", re.M)
 
@@ -58,7 +62,7 @@ class History:
                     everything = _imports_all(statement.node)
                     for name in list(self._failed if everything else statement.binds):
                         self._failed.pop(name, None)
-                elif not isinstance(statement.node, _IMPORTS):
+                elif not isinstance(statement.node, IMPORTS):
                     self._failed |= dict.fromkeys(statement.binds, number)
             if stop and not parsed:
                 masked = mask(clean(cell))
@@ -68,16 +72,16 @@ class History:
     def defines(self, name: str) -> bool:
         """Whether a cell made it, and not an import or a magic."""
         last = [it.node for it in self._statements if name in it.binds][-1:]
-        return bool(last) and not isinstance(last[0], _IMPORTS)
+        return bool(last) and not isinstance(last[0], IMPORTS)
 
     def bound(self, definitions: bool = False) -> set[str]:
         """Every name that is set, or only the functions, classes and imports."""
-        kinds = _DEFINITIONS + _IMPORTS if definitions else ast.stmt
+        kinds = DEFINITIONS + IMPORTS if definitions else ast.stmt
         return {name for it in self._statements if isinstance(it.node, kinds) for name in it.binds}
 
     def forget(self, names: set[str]) -> None:
         """Drop the statements that would change any of these."""
-        defining = (it for it in self._statements if isinstance(it.node, _DEFINITIONS))
+        defining = (it for it in self._statements if isinstance(it.node, DEFINITIONS))
         at_risk = any(it.binds & names for it in defining)
 
         def harmless(statement: _Executed) -> bool:
@@ -107,6 +111,11 @@ class History:
             number: "\n".join(lines.get(line, "") for line in range(max(lines) + 1))
             for number, lines in cells.items()
         }
+
+    def code_behind(self, names: Iterable[str]) -> str:
+        """The same as one text, without the empty lines that stand for what was left out."""
+        code = "\n\n\n".join(self.cells_behind(names).values()).strip("\n")
+        return re.sub(r"\n{4,}(?=\S)", "\n\n\n", code)
 
     def _behind(self, names: Iterable[str]) -> set[int]:
         end, constant = len(self._statements), self.bound(definitions=True)
@@ -138,71 +147,31 @@ class History:
                     return
 
 
-def _quietly(source: str | ast.Module, flags: int = 0) -> Any:
-    """Compile what the kernel has already warned about."""
-    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    with warnings.catch_warnings(action="ignore"):
-        return compile(source, "<cell>", "exec", flags, dont_inherit=True)
-
-
 @cache
 def _parse(number: int, cell: str) -> list[_Executed]:
     source = plain_python(clean(cell), ()) or ""
     lines = source.split("\n")
     try:
-        return [_statement(number, it, lines) for it in _quietly(source, ast.PyCF_ONLY_AST).body]
+        body = compile_quietly(source, ast.PyCF_ONLY_AST).body
+        return [_statement(number, it, lines) for it in body]
     except (SyntaxError, ValueError, RecursionError):
         return []  # The kernel ran none of it either.
 
 
 def _statement(cell: int, node: ast.stmt, lines: list[str]) -> _Executed:
-    code = _quietly(ast.Module([node], []))
-    first = min(it.lineno for it in (node, *getattr(node, "decorator_list", ())))
-    later = _names(list(_inner_code(code)), "LOAD_GLOBAL", "LOAD_NAME")
-    is_function = isinstance(node, ast.FunctionDef)
+    now, later = global_reads(node)
     call = node.value if isinstance(node, ast.Expr) else None
     arguments = call.args if isinstance(call, ast.Call) else []
     return _Executed(
         cell,
         node,
-        {line: lines[line] for line in range(first - 1, node.end_lineno or first)},
+        {line: lines[line] for line in line_range(node)},
         binds=set(bound_names(node)),
-        alters=set(_altered(node)),
+        alters=set(altered_names(node)),
         hands_over={it.id for it in arguments if isinstance(it, ast.Name)},
-        reads_now=_names([code], "LOAD_GLOBAL", "LOAD_NAME") | (set() if is_function else later),
+        reads_now=now if isinstance(node, FUNCTIONS) else now | later,
         reads_later=later,
     )
-
-
-def _inner_code(code: CodeType) -> Iterator[CodeType]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield constant
-            yield from _inner_code(constant)
-
-
-def _names(codes: list[CodeType], *operations: str) -> set[str]:
-    """Bytecode tells a global from a parameter of the same name, which the syntax tree does not."""
-    steps = (step for code in codes for step in dis.get_instructions(code))
-    return {step.argval for step in steps if step.opname in operations}
-
-
-def _altered(node: ast.AST) -> Iterator[str]:
-    """The names in `name[key] = value`, `name.key = value` and `name.method()`."""
-    target: ast.AST | None = None
-    match node:
-        case ast.FunctionDef() | ast.ClassDef():
-            return
-        case ast.Expr(ast.Call(ast.Attribute(owner))):
-            target = owner
-        case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
-            target = node
-    while isinstance(target, ast.Subscript | ast.Attribute):
-        target = target.value
-    if isinstance(target, ast.Name):
-        yield target.id
-    for child in ast.iter_child_nodes(node):
-        yield from _altered(child)
 
 
 def _imports_all(node: ast.stmt) -> bool:

@@ -1,6 +1,5 @@
 """Study a course alone: a folder for each set, progress over all, verdicts and model answers."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -128,12 +127,11 @@ def model_answer(course: Course, name: str) -> str:
         answer = stubs.written_questions(staff, ours)[name].answer
         return f"{answer}\n\nMark your own answer by these points:{rubric}"
     folder, starter = staff.solution_dir(ours), stubs.generate(staff, ours)
-    for module in ours.modules:
-        text = staff.read(folder / module)
-        if module.endswith(".py") and name in History([text]).bound():
-            history = History([text])
+    for module in ours.python_modules:
+        history = History([staff.read(folder / module)])
+        if name in history.bound():
             history.forget(History([starter[module]]).bound() - {name})
-            lines = _joined(history.cells_behind([name])).split("\n")
+            lines = history.code_behind([name]).split("\n")
             return "\n".join(it for it in lines if it.strip() not in (stubs.BEGIN, stubs.END))
     files = [ours.exercises[name].file] if ours.exercises[name].file else ours.modules
     return f"The model answer is in {', '.join(str(folder / it) for it in files)}."
@@ -159,14 +157,9 @@ def earlier_work(course: Course, names: list[str]) -> str:
 def _own_code(course: Course, problem_set: ProblemSet, names: list[str]) -> str:
     work = select_work(course, problem_set)
     cells = [cell for module in work.origins for cell in code_cells(work.sources[module])]
-    code = _joined(History(cells).cells_behind(names))
+    code = History(cells).code_behind(names)
     found = {it.name: it.body for it in definitions(mask(code))}
     for name in names:
         if found.get(name, [""])[-1].startswith("raise NotImplementedError") or not code:
             raise UserError(f"`{name}` is not solved in {course.root} yet. Solve it, and save.")
     return f"# From my {problem_set.name}.\n{code}"
-
-
-def _joined(cells: dict[int, str]) -> str:
-    """Without the empty lines that stand for what was left out."""
-    return re.sub(r"\n{4,}(?=\S)", "\n\n\n", "\n\n\n".join(cells.values()).strip("\n"))
