@@ -15,7 +15,7 @@ from grader.authoring.init import filled
 from grader.course import Course, ProblemSet, load_course, stubs
 from grader.errors import UserError
 from grader.results import tidy
-from grader.source.names import bound_names
+from grader.source.names import IMPORTS, bound_names
 
 Kind = Literal["function", "class", "variable", "script", "text", "code", "plot"]
 _QUESTIONS = ("text", "code", "plot")
@@ -85,7 +85,7 @@ def add(
 def _module(problem_set: ProblemSet, given: str | None) -> str:
     if given is not None:
         return f"{given.removesuffix('.py')}.py"
-    modules = [name for name in problem_set.modules if name not in problem_set.scripts]
+    modules = problem_set.loaded_modules
     if len(modules) > 1:
         raise UserError(f"{problem_set.name} has {', '.join(modules)}. Choose with --module.")
     return modules[0] if modules else f"{problem_set.name.replace('-', '_')}.py"
@@ -151,7 +151,7 @@ def _with_import(text: str, path: Path) -> str:
     if "from grader.checks import exercise" in lines:
         lines[lines.index("from grader.checks import exercise")] = _IMPORT
     else:
-        imports = [it for it in ast.parse(text).body if isinstance(it, ast.Import | ast.ImportFrom)]
+        imports = [it for it in ast.parse(text).body if isinstance(it, IMPORTS)]
         lines.insert((imports[-1].end_lineno or 0) if imports else len(lines), _IMPORT)
     return "\n".join(lines)
 

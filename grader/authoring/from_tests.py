@@ -5,17 +5,16 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 from grader.authoring.importing import Draft, read_folder
 from grader.authoring.plain_pytest import PlainVerdict, plain_verdicts
+from grader.authoring.verify import folder_of
 from grader.errors import UserError
-from grader.release.settings import imports
+from grader.release.settings import Files, imports
 from grader.results import tidy
-from grader.saving import write_atomically
+from grader.source.scan import as_text, definitions, mask
 
-Files = dict[str, bytes]
 Group = Literal["test", "class", "file"]
 _TEST_FILES = ("test*.py", "*_test.py", "*_tests.py")
 _DEFINES_TESTS = re.compile(rb"^\W*(async\s+)?def test|^class .*Test", re.MULTILINE)
@@ -133,12 +132,16 @@ def _mentioned(files: Files, texts: Iterable[bytes]) -> Files:
     }
 
 
+def _used(files: Files, by: Files) -> Files:
+    return _imported(files, by) | _mentioned(files, by.values())
+
+
 def _needed(files: Files, by: Files) -> Files:
     """What `by` uses of `files`, however indirectly."""
     needed = {k: v for k, v in files.items() if k.endswith(("conftest.py", "__init__.py"))}
     while True:
         users = {path: data for path, data in (by | needed).items() if path.endswith(".py")}
-        more = _imported(files, users) | _mentioned(files, users.values())
+        more = _used(files, users)
         if more.keys() <= needed.keys():
             return needed
         needed |= more
@@ -154,7 +157,7 @@ def _match(
         solved[new] = solved.pop(old)
         draft.choices.append(f"The solution's {old} is taken as the answer to {new}.")
     code = {path: data for path, data in solved.items() if path.endswith(".py")}
-    tested = _imported(code, suite) | _mentioned(code, suite.values())
+    tested = _used(code, suite)
     changed = [it for it in code if it in started and code[it].split() != started[it].split()]
     absent = [it for it in tested if it not in started]
     draft.modules = changed + absent or [it for it in tested if code[it].strip()]
@@ -167,12 +170,9 @@ def _match(
     own = {path: data for path, data in solved.items() if path not in started}
     draft.solution |= _needed(own, draft.solution | suite)
     for path in absent:
-        fits = [
-            it
-            for it in started
-            if it not in solved and _defined(started[it]) & _defined(code[path])
-        ]
-        if len(fits) == 1 and fits[0].endswith(".py") and fits[0] not in _imported(started, suite):
+        unanswered = (it for it in started if it.endswith(".py") and it not in solved)
+        fits = [it for it in unanswered if _defined(started[it]) & _defined(code[path])]
+        if len(fits) == 1 and fits[0] not in _imported(started, suite):
             started[path] = started.pop(fits[0])
             draft.choices.append(f"The starter's {fits[0]} becomes {path}, which the tests import.")
         else:
@@ -189,10 +189,10 @@ def _match(
 def _pair(started: Files, solved: Files, suite: Files) -> dict[str, str]:
     """A solution's file may have a name of its own, such as `example.py`. One fit is no guess."""
     python = {path: data for path, data in solved.items() if path.endswith(".py")}
-    used = _imported(python, suite | python) | _mentioned(python, suite.values())
+    used = _used(python, suite) | _imported(python, python)
     spare = [it for it in python if it not in started and it not in used and python[it].strip()]
     open_files = {k: v for k, v in started.items() if k.endswith(".py") and k not in solved}
-    wanted = list(_imported(open_files, suite) | _mentioned(open_files, suite.values()))
+    wanted = list(_used(open_files, suite))
     if not (spare and wanted) or any(python.get(it, data) != data for it, data in started.items()):
         return {}
     fits = [
@@ -209,8 +209,8 @@ def _pair(started: Files, solved: Files, suite: Files) -> dict[str, str]:
     )
 
 
-def _defined(code: bytes) -> set[bytes]:
-    return set(re.findall(rb"^(?:\xef\xbb\xbf)?(?:async def|def|class) +(\w+)", code, re.MULTILINE))
+def _defined(code: bytes) -> set[str]:
+    return {it.name for it in definitions(mask(as_text(code)))}
 
 
 def _visibility(test_files: list[str], public: list[str], chosen: bool) -> str:
@@ -224,10 +224,7 @@ def _visibility(test_files: list[str], public: list[str], chosen: bool) -> str:
 
 
 def _run(draft: Draft, test_files: list[str]) -> dict[str, PlainVerdict]:
-    with TemporaryDirectory() as scratch:
-        root = Path(scratch).resolve()
-        for path, data in (draft.starter | draft.solution | draft.hidden).items():
-            write_atomically(root / path, data)
+    with folder_of(draft.starter | draft.solution | draft.hidden) as root:
         verdicts = plain_verdicts(root, test_files)
     broken = {k: v for k, v in verdicts.items() if v.outcome == "failed" and "::" not in k}
     if broken or not any(it.outcome == "passed" for it in verdicts.values()):

@@ -6,19 +6,19 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import tomlkit
 
 from grader.authoring.editing import undone_on_failure, vet_set_name, with_table, write_text
-from grader.authoring.handing_in import SHARE_OF_LIMIT, HandIns, confined_if_possible
 from grader.authoring.init import filled
+from grader.authoring.splice import Splicer
+from grader.authoring.verify import SHARE_OF_LIMIT, confined_if_possible, folder_of
 from grader.course import Course, load_course, stubs
 from grader.course.model import FORMAT, read_tree
 from grader.errors import UserError
@@ -51,6 +51,7 @@ class Draft:
     public: dict[str, bytes] = field(default_factory=dict)
     exercises: dict[str, dict[str, Any]] = field(default_factory=dict)
     written: dict[str, dict[str, Any]] = field(default_factory=dict)
+    preload: list[str] = field(default_factory=list)
     skip_tests: list[str] = field(default_factory=list)
     choices: list[str] = field(default_factory=list)
     """What the import decided, for the author to read."""
@@ -80,13 +81,13 @@ class Draft:
             for path, data in part.items()
         }
 
-    def table(self, preload: list[str]) -> dict[str, Any]:
+    def table(self) -> dict[str, Any]:
         table = {
             "folder": self.name,
             "modules": self.modules,
             "own_starter": any(name in self.starter for name in self.modules),
             "given": _given(self.starter.keys() - self.modules, self.modules),
-            "preload": preload,
+            "preload": self.preload,
             "skip_tests": tomlkit.item(self.skip_tests).multiline(True),
             "exercises": {name: _inline(it) for name, it in self.exercises.items()},
             "written": {name: _inline(it) for name, it in self.written.items()},
@@ -143,12 +144,12 @@ def import_set(root: Path, name: str, read: Callable[[], Draft], again: bool) ->
     course = load_course(root) if settings.exists() else fresh
     _make_sure_of_room(course, name, again)
     draft = read()
-    preload = _preload(draft)
-    files = _try_out(course, draft, preload)
+    draft.preload = _preload(draft)
+    files = _try_out(course, draft)
     text = course.read(settings) if settings.exists() else _heading(course)
     if course is fresh and not (root / ".gitignore").exists():
         files[".gitignore"] = filled("course", title="", name="", seed="")[".gitignore"].encode()
-    table = draft.table(preload)
+    table = draft.table()
     if name in course.sets:
         text, table = _without_the_old(text, name, table)
     with undone_on_failure([settings, *(root / path for path in files)]):
@@ -235,42 +236,40 @@ def _modules_along(name: str) -> Iterator[str]:
         name = name.rpartition(".")[0]
 
 
-def _try_out(course: Course, draft: Draft, preload: list[str]) -> dict[str, bytes]:
-    """Settle what only grading can show, in a course of its own. Returns all the set's files."""
-    with TemporaryDirectory() as scratch:
-        root = Path(scratch).resolve()
-
-        def staged(place: str) -> tuple[Job, dict[str, bytes]]:
-            files = draft.files()
-            text = with_table(_heading(course), ["sets", draft.name], draft.table(preload))
-            for path, data in (files | {"course.toml": text.encode()}).items():
-                write_atomically(root / place / path, data)
-            copy = replace(load_course(root / place), seed=course.seed, limits=course.limits)
-            generated = stubs.write(copy, copy.sets[draft.name])
-            files |= {path: (copy.root / path).read_bytes() for path in generated}
-            return Job(copy, copy.sets[draft.name]), files
-
-        try:
-            job, files = staged("first")
-            if not draft.exercises:
-                return files
-            job = confined_if_possible(job)
-            _try_the_solution(job, draft)
-            if not (draft.exercises or draft.written):
-                raise UserError("\n".join(["No test can be graded.", *draft.losses[:10]]))
-            final, files = staged("second")
-            if draft.exercises:
-                _try_the_starter(replace(final, sandbox=job.sandbox), draft)
-        except UserError as error:
-            said = str(error).replace(f"{root}/first/", "").replace(f"{root}/second/", "")
-            raise UserError(f"Nothing was imported. {said}") from None
+def _try_out(course: Course, draft: Draft) -> dict[str, bytes]:
+    """Settle what only grading can show. Returns all the set's files."""
+    with _staged(course, draft) as (job, files):
+        if not draft.exercises:
+            return files
+        job = confined_if_possible(job)
+        _try_the_solution(job, draft)
+        if not (draft.exercises or draft.written):
+            raise UserError("\n".join(["No test can be graded.", *draft.losses[:10]]))
+    with _staged(course, draft) as (final, files):
+        if draft.exercises:
+            _try_the_starter(replace(final, sandbox=job.sandbox), draft)
     return files
+
+
+@contextmanager
+def _staged(course: Course, draft: Draft) -> Iterator[tuple[Job, dict[str, bytes]]]:
+    """The set in a course of its own, and its files with those that are generated."""
+    files, text = draft.files(), with_table(_heading(course), ["sets", draft.name], draft.table())
+    with folder_of(files | {"course.toml": text.encode()}) as root:
+        try:
+            copy = replace(load_course(root), seed=course.seed, limits=course.limits)
+            for path in stubs.write(copy, copy.sets[draft.name]):
+                files[path] = (root / path).read_bytes()
+            yield Job(copy, copy.sets[draft.name]), files
+        except UserError as error:
+            raise UserError(f"Nothing was imported. {error}".replace(f"{root}/", "")) from None
 
 
 def _try_the_solution(job: Job, draft: Draft) -> None:
     limits = job.course.limits
     patient = replace(job.course, limits=replace(limits, cpu_seconds=_TRIAL_SECONDS))
-    result = grade_one(replace(job, course=patient), HandIns(job).solution())
+    solution = Splicer(job.course, job.problem_set).submission()
+    result = grade_one(replace(job, course=patient), solution)
     for it in result.exercises:
         if it.outcome is not Outcome.PASSED:
             own = [line.partition(": ")[2] for line in result.attention if f"`{it.name}`" in line]
@@ -285,7 +284,7 @@ def _try_the_solution(job: Job, draft: Draft) -> None:
 
 
 def _try_the_starter(job: Job, draft: Draft) -> None:
-    result = grade_one(job, HandIns(job).starter())
+    result = grade_one(job, Splicer(job.course, job.problem_set).starter())
     free = [it for it in result.exercises if any(check.passed for check in it.checks)]
     for it in free:
         draft.exercises[it.name]["starter_passes"] = True

@@ -13,6 +13,7 @@ from string import Template
 from grader.course import load_course, stubs
 from grader.errors import UserError
 from grader.integrations.github.scaffold import staff_files
+from grader.saving import write_files
 from grader.text import one_line
 
 _FOLDER = Path(__file__).with_name("template")
@@ -34,10 +35,7 @@ def create(folder: Path) -> list[str]:
             f"Nothing was written: {folder} already holds {', '.join(clashes[:3])}. "
             "Give a new or empty folder. To extend a course, use `grade add`."
         )
-    for path, data in files.items():
-        if path not in in_the_way:
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_bytes(data)
+    write_files(folder, {path: data for path, data in files.items() if path not in in_the_way})
     course = load_course(folder)
     stubs.write(course, course.problem_set(None))
     return in_the_way

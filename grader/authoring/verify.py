@@ -2,24 +2,27 @@
 
 import ast
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from grader.authoring import inspection
-from grader.authoring.handing_in import SHARE_OF_LIMIT, HandIns
-from grader.authoring.splice import Splicer
+from grader.authoring import lint
+from grader.authoring.splice import Mutant, Splicer
 from grader.course import stubs
 from grader.course.variants import Variant, variants
+from grader.errors import UserError
 from grader.judge.job import Job
 from grader.judge.pool import grade_all
 from grader.release.settings import working_files
 from grader.results import ExerciseResult, Outcome
-from grader.saving import write_atomically
+from grader.sandbox.launch import launcher
+from grader.saving import write_files
 from grader.submission import Submission
 from grader.text import counted
+
+SHARE_OF_LIMIT = 0.2
+"""A right answer of the author's may use this much of its time."""
 
 
 @dataclass(frozen=True)
@@ -50,15 +53,8 @@ class Verifier:
 
     def __init__(self, job: Job, jobs: int | None) -> None:
         self._job, self._jobs, self._report = job, jobs, Soundness()
+        self._splicer = Splicer(job.course, job.problem_set)
         self._reported: set[tuple[str, str]] = set()
-
-    @cached_property
-    def _hand_ins(self) -> HandIns:
-        return HandIns(self._job)
-
-    @cached_property
-    def _splicer(self) -> Splicer:
-        return Splicer(self._job.course, self._job.problem_set)
 
     def verify(self, other_seeds: int) -> Soundness:
         job, report = self._job, self._report
@@ -72,13 +68,13 @@ class Verifier:
         mistakes = variants(course, problem_set, "mistakes")
         alternatives = variants(course, problem_set, "alternatives")
         report.mistakes, report.alternatives = len(mistakes), len(alternatives)
-        solution = KnownCase("The solution", self._hand_ins.solution(), None, self._must_pass)
+        solution = KnownCase("The solution", self._splicer.submission(), None, self._must_pass)
         if problem := solution.submission.problem:
             report.problems.append(f"The solution cannot be handed in: {problem}")
             return report
         trials = [
             solution,
-            KnownCase("The stub", self._hand_ins.starter(), None, self._starter_earns_nothing),
+            KnownCase("The stub", self._splicer.starter(), None, self._starter_earns_nothing),
             *(self._trial("Alternative", each, self._must_pass) for each in alternatives),
         ]
         hidden = [
@@ -93,7 +89,7 @@ class Verifier:
             self._run(reseeded, hidden, f" with other seed {number}")
         self._run_from_scratch(solution)
         if course.public_checks(problem_set).exists():
-            with _folder_of(release) as root:
+            with folder_of(release) as root:
                 flat = replace(problem_set, folder="")
                 copy = replace(course, root=root, student_copy=True, sets={flat.name: flat})
                 public = replace(job, course=copy, problem_set=flat, public=True)
@@ -102,14 +98,34 @@ class Verifier:
             report.warnings.append(f"{problem_set.name} has no public checks for `grade check`.")
         return report
 
+    def survivors(self) -> tuple[list[Mutant], int]:
+        """The mutants that earn full marks, and how many were tried."""
+        job, splicer = self._job, self._splicer
+        made = list(splicer.mutants())
+        # Many mutants never end, and verify holds right answers to this share of the limit.
+        exercises = {
+            name: replace(exercise, cpu_seconds=job.seconds(exercise) * SHARE_OF_LIMIT)
+            for name, exercise in job.problem_set.exercises.items()
+        }
+        job = replace(job, problem_set=replace(job.problem_set, exercises=exercises))
+        work = ((mutant, splicer.submission({mutant.definition: mutant.code})) for mutant in made)
+        alive = set()
+        only = {it: [it.definition] for it in made if it.definition in exercises}
+        for mutant, result in grade_all(job, work, self._jobs, only.get):
+            if result.faulty:
+                raise UserError(" ".join(result.attention))
+            if result.passed:
+                alive.add(mutant)
+        return [mutant for mutant in made if mutant in alive], len(made)
+
     def _inspect(self, release: dict[str, bytes]) -> None:
         course, problem_set, report = self._job.course, self._job.problem_set, self._report
-        solution = self._hand_ins.solution_files()
-        report.problems += inspection.misspelt_rules(problem_set, solution)
-        report.problems += inspection.lacking_imports(course, problem_set, solution, release)
+        solution = self._splicer.solution_files
+        report.problems += lint.misspelt_rules(problem_set, solution)
+        report.problems += lint.lacking_imports(course, problem_set, solution, release)
         # Tests that were brought along unchanged do here just what they did under pytest.
         lines = report.warnings if problem_set.test_files else report.problems
-        lines += inspection.check_faults(course, problem_set)
+        lines += lint.check_faults(course, problem_set)
         if free := [it for it in problem_set.exercises.values() if it.starter_passes]:
             report.warnings.append(
                 f"The starter earns points in {counted(len(free), 'exercise')} that course.toml "
@@ -119,12 +135,8 @@ class Verifier:
     def _trial(
         self, kind: str, variant: Variant, complaint: Callable[[ExerciseResult], str | None]
     ) -> KnownCase:
-        submission = self._spliced({variant.exercise: self._splicer.code(variant)})
+        submission = self._splicer.submission({variant.exercise: self._splicer.code(variant)})
         return KnownCase(f"{kind} `{variant.identifier}`", submission, variant.exercise, complaint)
-
-    def _spliced(self, answers: dict[str, str]) -> Submission:
-        sources = self._splicer.submission(answers).sources
-        return self._hand_ins.of({**self._hand_ins.solution_files(), **sources})
 
     def _functions(self) -> dict[str, int]:
         """The exercises that are functions, and how many arguments each takes."""
@@ -145,25 +157,26 @@ class Verifier:
             def complaint(result: ExerciseResult) -> str | None:
                 return _must_earn_nothing(result) if result.name in names else None
 
-            yield KnownCase(f"`return {value}`", self._spliced(answers), None, complaint, True)
+            submission = self._splicer.submission(answers)
+            yield KnownCase(f"`return {value}`", submission, None, complaint, advisory=True)
 
     def _in_other_settings(self, solution: KnownCase) -> Iterator[KnownCase]:
         """A grade may not depend on the form of the hand-in, or on what other checks left."""
         problem_set = self._job.problem_set
         for name in self._functions():
-            idle = self._spliced({name: f"def {name}(*args, **_):\n    return None"})
+            idle = self._splicer.submission({name: f"def {name}(*args, **_):\n    return None"})
             yield KnownCase("An answer that does nothing", idle, None, _must_not_pass(name))
         for name, it in problem_set.exercises.items():
             title = "The solution, with no other exercise checked first"
             yield KnownCase(title, solution.submission, name, self._as_before, bool(it.tests))
         if problem_set.gets_notebook:
-            notebook = self._hand_ins.solved_notebook()
+            notebook = self._splicer.solved_notebook()
             yield KnownCase("The solution as a notebook", notebook, None, self._as_before)
 
     def _run_from_scratch(self, solution: KnownCase) -> None:
         """As a cluster or Gradescope has the set: its own files and no others."""
         job = self._job
-        with _folder_of(job.course.grading_files(job.problem_set)) as root:
+        with folder_of(job.course.grading_files(job.problem_set)) as root:
             copy = replace(job, course=replace(job.course, root=root), shortcuts=False)
             setting = " (from only the set's own files: is one missing from `given`?)"
             if not self._run(copy, [solution], setting) or job.problem_set.test_files:
@@ -218,11 +231,22 @@ class Verifier:
         )
 
 
+def confined_if_possible(job: Job) -> Job:
+    """The sandbox can change a verdict, so it is used where there is one. But the code is safe."""
+    if not job.sandbox:
+        return job
+    try:
+        with closing(launcher(job.settings()._replace(preload=()))) as workers:
+            workers.protections()
+    except UserError:
+        return replace(job, sandbox=False)
+    return job
+
+
 @contextmanager
-def _folder_of(files: dict[str, bytes]) -> Iterator[Path]:
+def folder_of(files: dict[str, bytes]) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
-        for path, data in files.items():
-            write_atomically(Path(folder, path), data)
+        write_files(Path(folder), files)
         yield Path(folder).resolve()
 
 

@@ -170,9 +170,7 @@ def verify(
     context: Context, name: str | None, seeds: int, mutate: bool, jobs: int | None, no_sandbox: bool
 ) -> None:
     """Prove the course sound. Exits 0 only if it is."""
-    from grader.authoring.handing_in import confined_if_possible
-    from grader.authoring.mutate import survivors
-    from grader.authoring.verify import Verifier
+    from grader.authoring.verify import Verifier, confined_if_possible
     from grader.judge.job import Job
 
     course = context.staff_course
@@ -180,7 +178,8 @@ def verify(
     for problem_set in context.sets(name):
         job = Job(course, problem_set, sandbox=not no_sandbox, private=(context.state,))
         job = confined_if_possible(job)
-        report = Verifier(job, jobs).verify(seeds)
+        verifier = Verifier(job, jobs)
+        report = verifier.verify(seeds)
         unconfined |= not (job.sandbox or no_sandbox)
         problems += len(report.problems)
         word = click.style(*(("unsound", "red") if report.problems else ("sound", "green")))
@@ -192,7 +191,7 @@ def verify(
         for line in [*report.problems, *(f"Warning: {line}" for line in report.warnings)]:
             print_block("- " + line.replace("\n", "\n    "), 2)
         if mutate and not report.problems:
-            alive, tried = survivors(job, jobs)
+            alive, tried = verifier.survivors()
             click.echo(f"{problem_set.name}: killed {tried - len(alive)} of {tried} mutants.")
             for mutant in alive:
                 print_block(f"- {mutant.place}: `{mutant.before}` -> `{mutant.after}` survives", 2)

@@ -187,7 +187,7 @@ def test_a_package_with_given_files_and_a_private_helper(draft):
     )
     assert found.modules == ["shop/cart.py"] and set(found.hidden) == {"shop/test_cart.py"}
     assert set(found.solution) == {"shop/cart.py", "shop/_aid.py"}
-    assert found.table([])["given"] == ["shop/__init__.py", "shop/tax.py"]
+    assert found.table()["given"] == ["shop/__init__.py", "shop/tax.py"]
 
 
 def test_two_possible_answers_are_never_guessed_between(draft):

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 from stats_course import FILES, make_job
 
-from grader.authoring import handing_in, inspection
+from grader.authoring import lint, verify
 from grader.authoring.verify import Verifier
 from grader.errors import UserError
 from grader.intake.selection import Intake
@@ -43,7 +43,7 @@ def changed(*edits):
 )
 def test_checks_that_never_run_or_have_no_seed(tmp_path, path, text, words):
     job = make_job(tmp_path, changed((path, "", text)))
-    (fault,) = inspection.check_faults(job.course, job.problem_set)
+    (fault,) = lint.check_faults(job.course, job.problem_set)
     assert fault.startswith(f"{path}, line ") and words in fault
 
 
@@ -134,6 +134,6 @@ def test_the_sandbox_is_dropped_only_where_there_is_none(tmp_path, monkeypatch):
         raise UserError("The sandbox needs Linux.")
 
     job = make_job(tmp_path)
-    assert handing_in.confined_if_possible(job).sandbox
-    monkeypatch.setattr(handing_in, "launcher", refuse)
-    assert not handing_in.confined_if_possible(job).sandbox
+    assert verify.confined_if_possible(job).sandbox
+    monkeypatch.setattr(verify, "launcher", refuse)
+    assert not verify.confined_if_possible(job).sandbox

@@ -10,8 +10,8 @@ from grader.course import Course, ProblemSet
 from grader.course.stubs import definitions
 from grader.errors import did_you_mean
 from grader.release.settings import WITH_THE_ENGINE, libraries, outside_imports
+from grader.source.names import DEFINITIONS
 
-_FUNCTION = ast.FunctionDef | ast.AsyncFunctionDef
 _NEED_A_SEED = {"default_rng", "Random", "RandomState", "seed"}
 _NEVER_SEEDED = {"SystemRandom", "urandom", "uuid4"}
 
@@ -67,7 +67,7 @@ def check_faults(course: Course, problem_set: ProblemSet) -> Iterator[str]:
 def _never_run(body: list[ast.stmt], collected: bool, named: bool) -> Iterator[tuple[int, str]]:
     seen: dict[str, int] = {}
     for node in body:
-        if not isinstance(node, _FUNCTION | ast.ClassDef):
+        if not isinstance(node, DEFINITIONS):
             continue
         name = node.name
         marked = any("exercise(" in ast.unparse(it) for it in node.decorator_list)
