@@ -9,7 +9,7 @@ from functools import cached_property
 from grader.course import ProblemSet
 from grader.intake.files import ALLOWANCES, MB, Unreadable, path_parts
 from grader.intake.names import folder_of, is_named, parse_name, shown
-from grader.intake.starter import NumberedCell, Progress, Starter, is_test
+from grader.intake.starter import NumberedCell, Progress, Starter
 from grader.source import scan
 from grader.source.notebook import (
     BadNotebook,
@@ -22,7 +22,6 @@ from grader.source.notebook import (
 
 MAX_CODE = 1 * MB
 
-_INDENTED_DEFINITION = re.compile(r"^([ \t]*)(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
 _SAVE_AS_UTF8 = "Save it as plain text in UTF-8."
 _TEST_FILE = re.compile(r"(?:^|/)(?:conftest\.py$|test_[^/]*$|checks/)")
 
@@ -188,14 +187,15 @@ def as_module(path: str, cells: list[NumberedCell], starter: Starter) -> Candida
     texts, line = [], 1
     ends, written, stranded = dict[object, int](), dict[str, str](), dict[str, int]()
     for number, cell, released, deleted in cells:
+        role = released.role if released else None
         # As nbgrader does, take a locked cell from the release.
-        locked = released and not released.tags.get("solution") and released.tags.get("locked")
-        source = released if released and (locked or is_test(released)) else cell
+        locked = role in ("locked", "test", "task")
+        source = released if released and locked else cell
         code = None
-        if source.kind == "code" and (locked or not deleted or is_test(source)):
+        if source.kind == "code" and (locked or not deleted):
             code = plain_python(source.source, starter.modules)
         if code is not None:
-            code = "\n".join(_quiet_imports(code)) if released and is_test(released) else code
+            code = "\n".join(_quiet_imports(code)) if role == "test" else code
             code = scan.CELL_PATTERN.sub(r"\g<0>.", code) if "# %%" in code else code
             if released and source.source == released.source:
                 code += f"\n{scan.UNCHANGED_CELL}"
@@ -206,7 +206,8 @@ def as_module(path: str, cells: list[NumberedCell], starter: Starter) -> Candida
             if parts and ".." not in parts:
                 written[made] = (written.get(made, "") if file.append else "") + file.text
         elif not released:
-            stranded |= dict.fromkeys(_answers_in_prose(cell.source, starter), number)
+            quoted = scan.definitions_in_prose(cell.source[:MAX_CODE], starter.by_name)
+            stranded |= {it.name: number for it in quoted if starter.progress(it)}
         if released:
             ends[released.grade_id] = line
     text = "".join(texts)
@@ -220,18 +221,6 @@ def _quiet_imports(test: str) -> Iterator[str]:
         if span.code.startswith(("import ", "from ")) and ";" not in span.code:
             indented = (f" {lines[index]}" for index in span.lines)
             yield from ("try:", *indented, "except Exception: pass")
-
-
-def _answers_in_prose(source: str, starter: Starter) -> list[str]:
-    if "def " not in source and "class " not in source:
-        return []
-    text, answered = source[:MAX_CODE], []
-    starts = [it for it in _INDENTED_DEFINITION.finditer(text) if it[2] in starter.by_name]
-    for found, end in zip(starts, [*(it.start() for it in starts[1:]), None], strict=False):
-        code = text[found.end(1) : end].replace(f"\n{found[1]}", "\n")
-        if starter.progress(next(scan.definitions(scan.mask(code)))) > Progress.UNTOUCHED:
-            answered.append(found[2])
-    return answered
 
 
 def _owner(candidate: Candidate, starter: Starter) -> ProblemSet:

@@ -191,7 +191,7 @@ def aligned(cells: list[Cell], release: list[Cell]) -> list[NumberedCell]:
         if index not in claimed:
             above.setdefault(position, []).insert(0, release[index])
     found = []
-    tests = {cell.source for cell in release if is_test(cell)}
+    tests = {cell.source for cell in release if cell.role == "test"}
     for position in range(len(cells) + 1):
         found += [NumberedCell(position, it, it, True) for it in above.get(position, ())]
         if position in matches:
@@ -204,7 +204,3 @@ def aligned(cells: list[Cell], release: list[Cell]) -> list[NumberedCell]:
 def _ids(cell: Cell) -> list[tuple[str, str]]:
     ids = ("nbgrader", cell.grade_id), ("jupyter", cell.raw.get("id"))
     return [(kind, value) for kind, value in ids if isinstance(value, str) and value]
-
-
-def is_test(cell: Cell) -> bool:
-    return cell.kind == "code" and bool(cell.tags.get("grade")) and not cell.tags.get("solution")

@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from grader.source.scan import clean, line_end, mask
 
 MAX_CELLS = 5000
 MAX_VALUES = 2_000_000
+
+Role = Literal["given", "locked", "answer", "test", "marked", "task"]
 
 _JSON_VALUE = re.compile(rb'"[^"]*",?|[\[{,]')
 _SAVE_AGAIN = "Save it again from Jupyter, and hand in the .ipynb file."
@@ -59,6 +61,16 @@ class Cell(NamedTuple):
     def tags(self) -> Mapping[str, Any]:
         """nbgrader's metadata."""
         return self.raw["metadata"]["nbgrader"] if self.grade_id and self.raw else {}
+
+    @property
+    def role(self) -> Role:
+        """What nbgrader makes of it. A `marked` cell is an answer that staff mark by hand."""
+        tags = self.tags
+        if tags.get("task"):
+            return "task"
+        if tags.get("grade"):
+            return "test" if self.kind == "code" and not tags.get("solution") else "marked"
+        return "answer" if tags.get("solution") else "locked" if tags.get("locked") else "given"
 
 
 class WrittenFile(NamedTuple):

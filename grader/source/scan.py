@@ -6,7 +6,7 @@ every scan linear.
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
@@ -35,6 +35,7 @@ _END = "\n."  # Put after a text, it is masked only if a string is still open th
 _CODING = re.compile(rb"(?:[ \t]*(?:#.*)?\r?\n)??[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
 _DEFINES = re.compile(r"(?:async[ \t]+)?(?:def|class)[ \t]+(\w+)|(\w+) ?= ?(?=lambda\b)")
 _ASSIGNS = re.compile(r"(\w+)[ \t]*(?::[^=\n]{0,200})?=(?!=)")
+_ANY_DEFINITION = re.compile(r"^([ \t]*)(?:async +)?(?:def|class) +(\w+)", re.MULTILINE)
 _NEVER_IN_BRACKETS = re.compile(r"(?:async def|def|class|import) ")
 # These start with a newline, and not `^`, because a search for a literal is many times faster.
 _BEFORE_CELL = re.compile(r"\n(?=# %% cell \d)")
@@ -179,6 +180,15 @@ def defined_name(statement: str) -> str:
 def definitions(masked: str) -> Iterator[Span]:
     """The top-level functions and classes, in order."""
     return (span for span in statements(masked) if span.name)
+
+
+def definitions_in_prose(text: str, names: Container[str]) -> Iterator[Span]:
+    """Those of these names, however they are indented, in a text that need not be Python."""
+    if "def " not in text and "class " not in text:
+        return
+    starts = [it for it in _ANY_DEFINITION.finditer(text) if it[2] in names]
+    for found, end in zip(starts, [*(it.start() for it in starts[1:]), None], strict=False):
+        yield next(definitions(mask(text[found.end(1) : end].replace(f"\n{found[1]}", "\n"))))
 
 
 def line_end(text: str, start: int) -> int:
