@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from grader.checks.compare import ATOL, RTOL, as_array, expect
-from grader.protocol.tables import is_table
 from grader.text import counted
 
 ITEMS = 1000
@@ -74,10 +73,13 @@ def _expect_yielded(got: Any, expected: list[Any], most: int, rtol: float, atol:
 
 
 def _changed(before: Any, after: Any) -> bool:
-    if not (isinstance(before, list | dict | set | np.ndarray) or is_table(before)):
-        return False
+    """An object that differs even from its own copy cannot be compared."""
+    return not _same(after, before) and _same(copy.deepcopy(before), before)
+
+
+def _same(got: Any, expected: Any) -> bool:
     try:
-        expect(after, before, rtol=0, atol=0)
-    except AssertionError:
-        return True
-    return False
+        expect(got, expected, rtol=0, atol=0)
+    except Exception:
+        return False
+    return True

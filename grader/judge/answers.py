@@ -11,10 +11,11 @@ import numpy as np
 from grader.checks.compare import as_array
 from grader.checks.show import show
 from grader.judge.limits import Overtime, cpu_limit
-from grader.protocol.codec import TAGS, Codec, Malformed, can_change
+from grader.protocol.codec import TAGS, Codec, Malformed
 from grader.protocol.exceptions import mirror, original, text_of
 from grader.protocol.handles import Remote, operations
 from grader.protocol.messages import Request, Returned, Threw, decode, encode
+from grader.protocol.sharing import can_change
 from grader.protocol.tables import is_table
 
 

@@ -37,7 +37,7 @@ class Callbacks:
         self.limits = ExitStack()
 
     def serve(self, request: Request) -> Returned | Threw:
-        operation, args, kwargs, _ = request
+        operation, args, kwargs, *_ = request
         standing_in = {name for name, function in self.stand_ins.items() if function is args[0]}
         if standing_in and not self.stood_in:
             self.limits.enter_context(memory_limit(self._job.course.limits.memory_mb << 20))

@@ -7,8 +7,6 @@ from collections import deque
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from grader.judge import decoys
 from grader.judge.answers import Step
 from grader.judge.callbacks import Callbacks
@@ -17,7 +15,7 @@ from grader.judge.replay import MOST_BYTES_OF_A_CHECK, Turn
 from grader.judge.surroundings import Surroundings
 from grader.judge.verdict import Verdict
 from grader.judge.worker_client import WorkerClient
-from grader.protocol.codec import CannotCross, Malformed, can_change
+from grader.protocol.codec import CannotCross, Malformed
 from grader.protocol.exceptions import Raised, is_lineage, rebuild
 from grader.protocol.failures import FailureKind, SandboxFault, Stopped
 from grader.protocol.handles import Remote
@@ -31,6 +29,7 @@ from grader.protocol.messages import (
     decode,
     encode,
 )
+from grader.protocol.sharing import Parts, overwrite
 
 UNSTEADY = "its inputs differ from run to run. Draw them from the `rng` fixture"
 _CALLBACK = "a call of the check's function"
@@ -126,7 +125,7 @@ class Conversation:
     def close(self) -> None:
         """A fixture shared with other checks must not keep a student's changes."""
         for value, original in reversed(self._originals):
-            _overwrite(value, original)
+            overwrite(value, original)
         self.callbacks.limits.close()
         self.verdict.handed = list(self._codec.handed)
 
@@ -170,7 +169,8 @@ class Conversation:
                 self._surrounded = True
                 self._await_answer(self._encode(message), "", True)
         label, before = self._label(operation, args), self._codec.handles_used
-        request = self._encode(Request(operation, list(args), kwargs))
+        labels = (parts := Parts()).label((*args, *kwargs.values()))
+        request = self._encode(Request(operation, list(args), kwargs, labels=labels))
         by_name = operation == "call" and isinstance(args[0]._reference, str)
         alone = by_name and self._codec.handles_used == before
         step = Step(label, request, b"", alone and not (self._surrounded or self.rebound))
@@ -184,6 +184,8 @@ class Conversation:
                     step = step._replace(standalone=False)
                 case Returned(value) if operation == "get" and type(value) is Remote:
                     shown &= value._kind != "function"
+            if isinstance(answer, Returned | Threw):
+                answer = self._write_back(answer, parts, [*args, *kwargs.values()])
             return self._accept(answer, operation, label, args, kwargs)
         finally:
             if shown:
@@ -299,18 +301,8 @@ class Conversation:
         self, answer: Message, operation: str, label: str, args: Any, kwargs: dict[str, Any]
     ) -> Any:
         __tracebackhide__ = True
-        given = [*args, *kwargs.values()]
         match answer:
-            case Returned(value, changed, _, place):
-                self._write_back(given, changed)
-                if (
-                    place is not None
-                    and 0 <= place < len(given)
-                    and type(given[place]) is type(value)
-                ):
-                    value = (
-                        given[place] if self.ground.write_back or place not in changed else value
-                    )
+            case Returned(value):
                 if self._codec.handed and not self.ground.control:
                     self._note_links(label, value)
                 if type(value) is Remote:
@@ -319,8 +311,7 @@ class Conversation:
                     self._said_equal = self._said_equal or args
                 self._heard_data |= value is not None and not (operation == "eq" and value is True)
                 return value
-            case Threw(names, text, parts, changed) if is_lineage(names):
-                self._write_back(given, changed)
+            case Threw(names, text, parts) if is_lineage(names):
                 self._heard_data |= names[-1] != "StopIteration"
                 raise self._exception(names, text, parts, operation)
             case Refused(what):
@@ -370,25 +361,20 @@ class Conversation:
                 self.verdict.objects |= {f".{n}" for n, it in links if type(it) is type(thing)}
         self._links_noted = len(self._codec.handed)
 
-    def _write_back(self, given: list[Any], changed: dict[int, Any]) -> None:
+    def _write_back(self, answer: Returned | Threw, parts: Parts, given: list[Any]) -> Message:
+        """Make the check's own objects as the call left them, and put them in its result."""
+        changed, value = answer.changed, getattr(answer, "value", None)
         self.verdict.changed_arguments |= bool(changed)
-        for index, value in changed.items() if self.ground.write_back else ():
-            if index not in range(len(given)):
-                raise Stopped.garbled()
-            target = given[index]
-            if can_change(value) and issubclass(type(target), type(value)):
-                self._originals.append((target, copy.copy(target)))
-                _overwrite(target, value)
+        update = self._overwrite if changed and self.ground.write_back else None
+        if changed and not update:
+            parts.forget(tuple(it for place, it in enumerate(given) if place in changed))
+        _, value = parts.join((changed, value), answer.labels, update)
+        return answer._replace(value=value) if isinstance(answer, Returned) else answer
 
-
-def _overwrite(target: Any, value: Any) -> None:
-    if isinstance(target, np.ndarray):
-        target[...] = value
-    elif isinstance(target, list | deque):
-        target.clear()
-        target.extend(value)
-    elif isinstance(target, dict | set):
-        target.clear()
-        target.update(value)
-    else:
-        target.__init__(value)
+    def _overwrite(self, target: Any, value: Any) -> None:
+        original = copy.copy(target)
+        try:
+            overwrite(target, value)
+        except (ValueError, TypeError):
+            raise Halt(FailureKind.WRONG, "That array is read-only, or fixed in size.") from None
+        self._originals.append((target, original))

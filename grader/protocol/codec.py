@@ -256,14 +256,6 @@ _BASES: dict[Any, Callable[[Any], Any]] = {
 }
 
 
-_CHANGEABLE = frozenset((list, dict, set, deque, Counter, OrderedDict, defaultdict, np.ndarray))
-
-
-def can_change(value: Any) -> bool:
-    """Whether this crosses as a copy that a call may change in place."""
-    return type(value) in _CHANGEABLE or tables.is_table(value)
-
-
 def data_of(value: Any) -> Any:
     """What an object holds as the str, list or the like that it extends, or NotImplemented."""
     reads = (read for base, read in _BASES.items() if issubclass(type(value), base))

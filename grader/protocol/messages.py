@@ -120,6 +120,8 @@ class Request(NamedTuple):
     kwargs: dict[str, Any]
     printed: list[str] = []
     """Standard output and standard error, if the check is listening."""
+    labels: Any = None
+    """Those of the arguments, in order: see `sharing`."""
 
 
 class Batch(NamedTuple):
@@ -134,8 +136,8 @@ class Returned(NamedTuple):
     value: Any
     changed: dict[int, Any] = {}
     printed: list[str] = []
-    argument: int | None = None
-    """The place of the argument that is the value itself."""
+    labels: Any = None
+    """Those of `(changed, value)`, if a part stands there twice or came with the request."""
 
 
 class Threw(NamedTuple):
@@ -146,6 +148,7 @@ class Threw(NamedTuple):
     contents: list[Any] = []
     changed: dict[int, Any] = {}
     printed: list[str] = []
+    labels: Any = None
 
 
 class Refused(NamedTuple):

@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from grader.protocol import frames
-from grader.protocol.codec import CannotCross, can_change
+from grader.protocol.codec import CannotCross
 from grader.protocol.exceptions import rebuild
 from grader.protocol.failures import OUT_OF_MEMORY
 from grader.protocol.handles import Operations, Remote, operations
@@ -35,6 +35,7 @@ from grader.protocol.messages import (
     encode,
     threw,
 )
+from grader.protocol.sharing import Parts
 from grader.sandbox.process import ENDLESS, PREPARING
 from grader.sandbox.settings import Settings
 from grader.worker.console import Console
@@ -170,8 +171,8 @@ class Worker:
             if side and isinstance(begin := decode(side), BeginCheck):
                 self._begin_check(*begin)
             match decode(body, self._codec):
-                case Request(operation, args, kwargs):
-                    self._perform(operation, args, kwargs)
+                case Request() as request:
+                    self._perform(request)
                 case Batch(requests):
                     self._perform_all(requests)
                 case Returned(value):
@@ -224,40 +225,43 @@ class Worker:
         self._only_returns = True
         for request in requests:
             if self._only_returns and isinstance(asked := decode(request, self._codec), Request):
-                self._perform(asked.operation, asked.args, asked.kwargs)
+                self._perform(asked)
 
-    def _perform(self, operation: str, args: list[Any], kwargs: dict[str, Any]) -> None:
+    def _perform(self, request: Request) -> None:
+        operation, args, kwargs, _, labels = request
+        parts, given, value, failure = Parts(answering=True), [*args, *kwargs.values()], None, None
         try:
-            given = (
-                [*args, *kwargs.values()] if self._watch_arguments and operation != "get" else []
-            )
-            before = {i: was for i, it in enumerate(given) if (was := self._state(it))}
-            failure = None
+            before = {}
+            if labels and self._watch_arguments:
+                given, count = list(parts.join(tuple(given), labels)), len(args)
+                args, kwargs = given[:count], dict(zip(kwargs, given[count:], strict=True))
+                before = {place: self._state(given[place]) for place in labels[1]}
             self._rules.calling(args[0] if args else None)
             try:
                 value = self._operations[operation](*args, **kwargs)
             except BaseException as error:
                 failure = error
             changed = {i: given[i] for i in before if self._state(given[i]) != before[i]}
+            labels = parts.label((changed, value))
+            labels = labels if parts.shared else None
             if failure is None:
-                place = next((i for i in before if given[i] is value), None)
-                self._send(Returned(value, changed, [], place))
+                self._send(Returned(value, changed, labels=labels))
             else:
-                self._send_failure(failure, changed)
+                self._send_failure(failure, changed, labels)
         except CannotCross as error:
             self._send(Refused(str(error)))
 
     def _state(self, value: Any) -> Any:
-        """What tells whether an argument has changed, or None if it cannot."""
+        """What tells whether an argument has changed."""
         if type(value) is np.ndarray and not value.dtype.hasobject:
             return value.shape, value.tobytes()
-        return self._codec.encode(value) if can_change(value) else None
+        return self._codec.encode(value)
 
-    def _send_failure(self, error: BaseException, changed: dict[int, Any]) -> None:
+    def _send_failure(self, error: BaseException, changed: dict[int, Any], labels: Any) -> None:
         stack = list(traceback.walk_tb(error.__traceback__))
         about = isinstance(error, NameError | ImportError | AttributeError)
         name = str(getattr(error, "name", "") or "") if about else ""
-        self._send(threw(error)._replace(changed=changed), stack, name)
+        self._send(threw(error)._replace(changed=changed, labels=labels), stack, name)
 
     def _ask(self, operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         stack = reversed(list(traceback.walk_stack(None))) if operation == "typed" else ()
