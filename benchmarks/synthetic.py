@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from grader.authoring.mutate import mutants
 from grader.authoring.splice import Splicer
 from grader.course import Course, stubs
 from grader.course.variants import variants
@@ -57,7 +56,7 @@ def draw(job: Job, seed: int) -> Iterator[str]:
             variants(course, problem_set, "mistakes"),
         )
     )
-    unknown = _ending(job, splicer, [(m.definition, m.code) for m in mutants(job, splicer)])
+    unknown = _ending(job, splicer, [(m.definition, m.code) for m in splicer.mutants()])
     rng = random.Random(seed)
     names = list(problem_set.exercises)
     while True:
