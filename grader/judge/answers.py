@@ -19,7 +19,7 @@ from grader.protocol.sharing import can_change
 from grader.protocol.tables import is_table
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     """What came of one request."""
 
     kind: Literal["return", "object", "raise", "endless", "nothing"]
@@ -27,7 +27,7 @@ class Answer(NamedTuple):
     """The data, the handle, or the exception's name and text."""
 
 
-ENDLESS, NOTHING = Answer("endless"), Answer("nothing")
+ENDLESS, NOTHING = Response("endless"), Response("nothing")
 
 
 class Step(NamedTuple):
@@ -75,6 +75,8 @@ def _placeholder(reference: Any, kind: str = "") -> Remote:
 
 
 def _unreachable(operation: str, args: tuple[Any, ...], kwargs: Any) -> Any:
+    if operation == "repr":  # Asked by the repr of whatever holds it.
+        return show(args[0])
     if operation not in ("hash", "eq"):
         raise TypeError("this object is gone")
     return id(args[0]) if operation == "hash" else args[0] is args[1]
@@ -93,26 +95,26 @@ def request(
     return asked.operation, asked.args, asked.kwargs
 
 
-def heard(reply: bytes) -> Answer:
+def heard(reply: bytes) -> Response:
     with contextlib.suppress(Malformed):
         match decode(reply, _REPLIES):
             case Returned(None, changed, [out, *_]) if out:
-                return Answer("return", Effects([*changed.items(), ("printed", out)]))
+                return Response("return", Effects([*changed.items(), ("printed", out)]))
             case Returned(None, changed) if changed:
-                return Answer("return", Effects(changed.items()))
+                return Response("return", Effects(changed.items()))
             case Returned(value):
-                return Answer("object" if type(value) is Remote else "return", value)
+                return Response("object" if type(value) is Remote else "return", value)
             case Threw([kind, *_], text):
-                return Answer("raise", (kind.rpartition(".")[2], text))
+                return Response("raise", (kind.rpartition(".")[2], text))
     return NOTHING
 
 
 def repeat(
     steps: list[Step], handed: list[Any], names: dict[str, Any], seconds: float
-) -> list[Answer]:
+) -> list[Response]:
     """What trusted code, found in `names`, answers to the same steps."""
     objects: dict[Any, Any] = dict(names)
-    answers: list[Answer] = []
+    answers: list[Response] = []
     perform = operations([], {"get": lambda value: value})
     for step in steps:
         try:
@@ -130,7 +132,7 @@ def repeat(
         except Overtime:
             return answers + [ENDLESS] * (len(steps) - len(answers))
         except Exception as error:
-            answers.append(Answer("raise", (type(error).__name__, text_of(error))))
+            answers.append(Response("raise", (type(error).__name__, text_of(error))))
     return answers
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from grader.checks.compare import as_array
 from grader.course.variants import Variant, variants
-from grader.judge.answers import Answer, Step, digest, heard, repeat, request
+from grader.judge.answers import Response, Step, digest, heard, repeat, request
 from grader.judge.job import Job
 from grader.judge.verdict import Verdict
 from grader.judge.worker_client import WorkerClient
@@ -43,7 +43,7 @@ class Evidence(NamedTuple):
     strong: bool
 
 
-Observed = tuple[Step, Answer, bool]
+Observed = tuple[Step, Response, bool]
 """A call, the student's answer to it, and whether that is right."""
 
 
@@ -51,7 +51,7 @@ Observed = tuple[Step, Answer, bool]
 class Resemblance:
     """How a student's answers compare with a mistake's, on the calls where it does harm."""
 
-    same: list[tuple[Step, Answer]] = field(default_factory=list)
+    same: list[tuple[Step, Response]] = field(default_factory=list)
     unlike: list[Step] = field(default_factory=list)
     """The student is wrong in another way."""
     endless: int = 0
@@ -86,7 +86,7 @@ class KnownMistakes:
         self._job, self._solution = job, solution
         self.variants = variants(job.course, job.problem_set, "mistakes")
         self._code = self._import()
-        self._outputs: dict[Any, tuple[list[Answer], float]] = {}
+        self._outputs: dict[Any, tuple[list[Response], float]] = {}
         self._probes: dict[str, list[tuple[str, Step]]] = {}
         self._telling: dict[str, list[tuple[str, Step]]] = {}
         self._weighed: dict[Any, Evidence | None] = {}
@@ -109,13 +109,13 @@ class KnownMistakes:
 
     def outputs(
         self, variant: Variant | None, check: str, steps: list[Step], handed: list[Any]
-    ) -> list[Answer]:
+    ) -> list[Response]:
         """What a mistake, or for None the solution, answers. Worked out once a run."""
         return self._timed(variant, check, steps, handed)[0]
 
     def _timed(
         self, variant: Variant | None, check: str, steps: list[Step], handed: list[Any]
-    ) -> tuple[list[Answer], float]:
+    ) -> tuple[list[Response], float]:
         key = (variant and variant.identifier, check, *(step.request for step in steps))
         if key not in self._outputs:
             names, seconds = self._solution, self._job.course.limits.cpu_seconds
@@ -268,7 +268,7 @@ def _probe(worker: WorkerClient | None, exercise: str, asked: bytes) -> bytes | 
 
 
 def _weigh_all(
-    got: list[Answer], mistaken: list[Answer], right: list[Answer], effect: float
+    got: list[Response], mistaken: list[Response], right: list[Response], effect: float
 ) -> Evidence | None:
     return _worst([_weigh(*answers, effect) for answers in zip(got, mistaken, right, strict=True)])
 
@@ -280,7 +280,7 @@ def _worst(evidence: list[Evidence | None]) -> Evidence | None:
     return Evidence(max(each.distance for each in found), any(each.strong for each in found))
 
 
-def _weigh(got: Answer, mistaken: Answer, right: Answer, effect: float) -> Evidence | None:
+def _weigh(got: Response, mistaken: Response, right: Response, effect: float) -> Evidence | None:
     """None where the mistake makes no difference."""
     if mistaken.kind == right.kind == "object":
         return None

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from grader.checks.agreement import oddness
-from grader.judge.answers import ENDLESS, Answer, Step, digest, heard, request
+from grader.judge.answers import ENDLESS, Response, Step, digest, heard, request
 from grader.protocol.failures import FailureKind
 from grader.protocol.messages import Flaw
 from grader.results import Outcome
@@ -63,7 +63,7 @@ class Verdict:
         return [step.request for step in self.steps] if independent else []
 
     @cached_property
-    def answers(self) -> list[Answer]:
+    def answers(self) -> list[Response]:
         """What the student's code gave at those steps."""
         answers = [heard(step.reply) for step in self.decisive]
         return [*answers[:-1], ENDLESS] if answers and self.failure is FailureKind.TIME else answers

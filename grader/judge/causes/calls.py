@@ -14,7 +14,7 @@ import numpy as np
 
 from grader.checks.agreement import oddness
 from grader.checks.compare import as_array, expect
-from grader.judge.answers import ENDLESS, NOTHING, Answer, Step, heard, request
+from grader.judge.answers import ENDLESS, NOTHING, Response, Step, heard, request
 from grader.judge.causes.features import is_simple
 from grader.judge.causes.lab import Lab, Run
 from grader.protocol.codec import PLAIN, CannotCross
@@ -35,7 +35,7 @@ class Call:
     run: Run | None = None
     """With `earlier`: the check that can judge a reply. An invented call has none."""
     earlier: tuple[Step, ...] = ()
-    right: Answer = NOTHING
+    right: Response = NOTHING
     """The solution's answer, where there is a solution."""
     exact: bool = False
     """No other answer is right."""
@@ -62,7 +62,7 @@ class Call:
         return oddness([*self.args, *self.kwargs.values()]), len(self.step.request)
 
     @cached_property
-    def answer(self) -> Answer:
+    def answer(self) -> Response:
         return heard(self.step.reply) if self.step.reply else ENDLESS
 
     def accepts(self, lab: Lab, value: Any) -> bool:

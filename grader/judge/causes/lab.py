@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple, cast
 
 from grader.checks.traits import Redraw, redraw
-from grader.judge.answers import Answer, Step, heard
+from grader.judge.answers import Response, Step, heard
 from grader.judge.causes.excerpt import Passage
 from grader.judge.conversation import Ground
 from grader.judge.diagnosis import KnownMistakes
@@ -160,7 +160,7 @@ class Lab:
         finally:
             redraw.reset(token)
 
-    def right_answers(self, steps: Sequence[Step], ask: bool = False) -> list[Answer]:
+    def right_answers(self, steps: Sequence[Step], ask: bool = False) -> list[Response]:
         """The solution's. Without `ask`, only those that need no change of worker.
 
         An imported suite's solution runs only in a worker, and never in a student's.
