@@ -2,20 +2,18 @@
 
 import json
 import logging
-from collections.abc import Mapping
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from grader.course.model import Course, ProblemSet, Question
 from grader.errors import UserError
-from grader.source.notebook import BadNotebook, read_notebook
+from grader.source.notebook import BadNotebook, Role, read_notebook
 
-Role = Literal["given", "locked", "answer", "test", "marked", "task"]
 Region = Literal["SOLUTION", "HIDDEN TESTS", "MARK SCHEME"]
 
 
 class SourceCell(NamedTuple):
-    """A cell as its author wrote it. A `marked` cell is an answer that staff mark by hand."""
+    """A cell as its author wrote it."""
 
     number: int
     code: bool
@@ -50,18 +48,10 @@ def source_cells(data: bytes, file: str) -> list[SourceCell]:
         raise UserError(f"{file}: {error}") from None
     found = []
     for number, cell in enumerate(cells, 1):
-        role, points = _role(cell.tags, cell.kind == "code"), cell.tags.get("points") or 0
+        role, points = cell.role, cell.tags.get("points") or 0
         name = str(cell.grade_id or "")
         found.append(SourceCell(number, cell.kind == "code", cell.source, role, name, points))
     return found
-
-
-def _role(tags: Mapping[str, Any], code: bool) -> Role:
-    if tags.get("task"):
-        return "task"
-    if tags.get("grade"):
-        return "test" if code and not tags.get("solution") else "marked"
-    return "answer" if tags.get("solution") else "locked" if tags.get("locked") else "given"
 
 
 def solved_cells(course: Course, problem_set: ProblemSet, name: str) -> list[SourceCell]:
