@@ -11,11 +11,13 @@ from pathlib import Path
 from grader.course import Course, ProblemSet, stubs
 from grader.course.model import read_tree
 from grader.course.variants import Variant
+from grader.errors import UserError
 from grader.intake import Files
 from grader.intake.selection import Intake
 from grader.release.blocks import blocks
-from grader.source.names import bound_names, line_range
+from grader.source.names import line_range
 from grader.source.notebook import notebook_of
+from grader.student.history import History
 from grader.submission import Submission
 from grader.worker.edits import opposites
 
@@ -44,7 +46,7 @@ class Splicer:
             for module, text in self._sources.items()
             for name, node in stubs.definitions(text, course.shown(folder / module)).items()
         }
-        self._bindings = cache(self._read_bindings)
+        self._history = cache(self._read_history)
 
     @cached_property
     def _intake(self) -> Intake:
@@ -75,33 +77,33 @@ class Splicer:
 
     def code(self, variant: Variant) -> str:
         """A variant under its exercise's name, with whatever of its file it uses."""
-        bindings, exercise = self._bindings(variant.path), variant.exercise
-        needed = [variant.identifier]
-        for name in needed:
-            mentioned = dict.fromkeys(re.findall(r"\w+", bindings[name]))
-            needed += [word for word in mentioned if word in bindings and word not in needed]
-        code = "\n\n\n".join(dict.fromkeys(text for n, text in bindings.items() if n in needed))
+        exercise = variant.exercise
+        if exercise not in self.definitions:
+            raise UserError(
+                f"{variant.path}: `{variant.identifier}` cannot be tried, as `{exercise}` is no "
+                "function or class of the solution's modules. Take it out."
+            )
+        code = self._history(variant.path).code_behind([variant.identifier])
         if any(getattr(node, "id", None) == exercise for node in ast.walk(ast.parse(code))):
             module, node = self.definitions[exercise]
             code = f"{_text_of(node, self._sources[module])}\n\n\n{code}"
             code = _rename(code, exercise, f"_plain_{exercise}")
         return _rename(code, variant.identifier, exercise)
 
-    def _read_bindings(self, path: Path) -> dict[str, str]:
-        """The statement that binds each top-level name of a file of variants."""
-        text = self._course.read(path)
-        bindings: dict[str, str] = {}
+    def _read_history(self, path: Path) -> History:
+        """The top-level statements of a file of variants."""
+        text, statements = self._course.read(path), list[str]()
         for node in ast.parse(text).body:
             if isinstance(node, ast.ImportFrom) and f"{node.module}.py" in self._set.modules:
                 # The submission is that module, so its names are at hand already.
-                bindings |= {
-                    alias.asname: f"def {alias.asname}(*args):\n    return {alias.name}(*args)"
-                    for alias in node.names
-                    if alias.asname
-                }
-                continue
-            bindings |= dict.fromkeys(bound_names(node), _text_of(node, text))
-        return bindings
+                statements += [
+                    f"def {it.asname}(*args, **named):\n    return {it.name}(*args, **named)"
+                    for it in node.names
+                    if it.asname
+                ]
+            elif getattr(node, "module", "") != "__future__":  # It may only begin a module.
+                statements.append(_text_of(node, text))
+        return History(statements)
 
     def mutants(self) -> Iterator[Mutant]:
         """Faults inside the solution markers: students do not write the rest."""

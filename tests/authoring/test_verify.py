@@ -6,7 +6,9 @@ import pytest
 from stats_course import FILES, make_job
 
 from grader.authoring import lint, verify
+from grader.authoring.splice import Splicer
 from grader.authoring.verify import Verifier
+from grader.course.variants import variants
 from grader.errors import UserError
 from grader.intake.selection import Intake
 from grader.judge.pool import grade_one
@@ -15,6 +17,7 @@ SUITE, PUBLIC = "grader/suites/one/test_stats.py", "exercises/checks/test_one.py
 SOLUTION = "solutions/stats.py"
 PLAIN = {path: textwrap.dedent(text) for path, text in FILES.items() if "mistakes" not in path}
 SPREAD = "agree([np.array([-3.0, -7.0]), rng.normal(size=9)])"
+ALTERNATIVES = "grader/suites/one/alternatives.py"
 MARK = '\n@exercise("mean")\n'
 
 
@@ -100,7 +103,7 @@ UNSOUND = {
     "a public check that a right answer fails": (
         [
             (PUBLIC, "", f"{MARK}def test_tiny(student): assert student.mean([1e-13]) > 0"),
-            ("grader/suites/one/alternatives.py", "sum(xs) / len(xs)", "np.mean(xs).round(12)"),
+            (ALTERNATIVES, "sum(xs) / len(xs)", "np.mean(xs).round(12)"),
         ],
         "`mean__plain` on the public checks",
     ),
@@ -137,3 +140,34 @@ def test_the_sandbox_is_dropped_only_where_there_is_none(tmp_path, monkeypatch):
     assert verify.confined_if_possible(job).sandbox
     monkeypatch.setattr(verify, "launcher", refuse)
     assert not verify.confined_if_possible(job).sandbox
+
+
+def spliced(job):
+    splicer = Splicer(job.course, job.problem_set)
+    (variant,) = variants(job.course, job.problem_set, "alternatives")
+    return splicer.submission({variant.exercise: splicer.code(variant)}).sources["stats.py"]
+
+
+@pytest.mark.parametrize(
+    ("top", "value"),
+    [
+        ("from statistics import *", "fmean(xs)"),
+        ("TOOLS = {}\nTOOLS['add'] = sum", "TOOLS['add'](xs) / len(xs)"),
+        ("from __future__ import annotations\nN = 1\nN = N + 1", "sum(xs) / N"),
+        ("from stats import mean as right", "right(xs=xs)"),
+    ],
+)
+def test_a_variant_keeps_all_that_it_uses_of_its_file(tmp_path, top, value):
+    text, names = f"{top}\ndef mean__other(xs):\n    return {value}\n", {}
+    exec(spliced(make_job(tmp_path, PLAIN | {ALTERNATIVES: text})), names)
+    assert names["mean"]([1, 3]) == 2
+
+
+def test_a_variant_of_a_variable_is_refused(tmp_path):
+    files = changed(
+        ("course.toml", "", 'exercises.N = { points = 1, kind = "variable" }\n'),
+        (SOLUTION, "", "\n### BEGIN SOLUTION\nN = 3\n### END SOLUTION\n"),
+        (ALTERNATIVES, "mean__plain", "N__plain"),
+    )
+    with pytest.raises(UserError, match="`N` is no function or class"):
+        spliced(make_job(tmp_path, files))
