@@ -7,10 +7,10 @@ from pathlib import Path
 from pydoc import locate
 
 from grader.course import Course, ProblemSet
-from grader.course.stubs import definitions
 from grader.errors import did_you_mean
 from grader.release.settings import WITH_THE_ENGINE, libraries, outside_imports
 from grader.source.names import DEFINITIONS
+from grader.source.scan import as_text, definitions, mask
 
 _NEED_A_SEED = {"default_rng", "Random", "RandomState", "seed"}
 _NEVER_SEEDED = {"SystemRandom", "urandom", "uuid4"}
@@ -18,10 +18,8 @@ _NEVER_SEEDED = {"SystemRandom", "urandom", "uuid4"}
 
 def misspelt_rules(problem_set: ProblemSet, solution: dict[str, bytes]) -> Iterator[str]:
     """A rule that names nothing forbids nothing. A library that is absent here may be meant."""
-    modules = {path: data for path, data in solution.items() if path.endswith(".py")}
-    own = [
-        it for path, data in modules.items() for it in definitions(data.decode("utf-8-sig"), path)
-    ]
+    texts = (as_text(data) for path, data in solution.items() if path.endswith(".py"))
+    own = [it.name for text in texts for it in definitions(mask(text))]
     for exercise in problem_set.exercises.values():
         for name in (*exercise.forbid, *exercise.allow):
             owner, _, last = name.rpartition(".")

@@ -171,3 +171,8 @@ def test_a_variant_of_a_variable_is_refused(tmp_path):
     )
     with pytest.raises(UserError, match="`N` is no function or class"):
         spliced(make_job(tmp_path, files))
+
+
+def test_a_solutions_helper_need_not_be_utf8(tmp_path):
+    helper = "# coding: latin-1\nNAME = 'é'\n".encode("latin-1")
+    assert not list(lint.misspelt_rules(make_job(tmp_path).problem_set, {"aid.py": helper}))
