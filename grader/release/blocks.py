@@ -3,10 +3,11 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from grader.course import Course, ProblemSet
-from grader.course.stubs import BEGIN, CODE_STUB, END, module_stub, regions
+from grader.course.stubs import BEGIN, CODE_STUB, END, module_stub, parsed, regions
 from grader.errors import UserError
 from grader.source.names import IMPORTS, bound_names, used_names
 
@@ -19,6 +20,10 @@ class Block:
     """`about` is a module's docstring, and `private` a marked region at the top level."""
     name: str
     text: str
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        return ast.parse("" if self.kind == "about" else self.text)
 
 
 def blocks(course: Course, problem_set: ProblemSet) -> list[Block]:
@@ -37,11 +42,10 @@ def last_needed(ordered: list[Block]) -> list[int]:
 
 
 def _needs(ordered: list[Block]) -> list[set[int]]:
-    trees = [ast.parse("" if block.kind == "about" else block.text) for block in ordered]
     homes: dict[str, int] = {}
-    for index, tree in enumerate(trees):
-        homes = dict.fromkeys(bound_names(tree), index) | homes
-    direct = [{homes[name] for name in used_names(tree) & homes.keys()} for tree in trees]
+    for index, block in enumerate(ordered):
+        homes = dict.fromkeys(bound_names(block.tree), index) | homes
+    direct = [{homes[name] for name in used_names(it.tree) & homes.keys()} for it in ordered]
     needs = []
     for index in range(len(ordered)):
         needed, fresh = set[int](), {index}
@@ -74,7 +78,7 @@ def _imported_modules(node: ast.AST) -> list[str]:
 
 
 def _module_blocks(stem: str, text: str, problem_set: ProblemSet) -> Iterator[Block]:
-    text = _without_sibling_imports(text, problem_set)
+    text = _without_sibling_imports(text, f"solutions/{stem}.py", problem_set)
     tree, lines = ast.parse(text), text.split("\n")
     marked = regions(text, f"solutions/{stem}.py")
     private = [region for region in marked if lines[region.start] == BEGIN]
@@ -124,11 +128,11 @@ def _with_rules(code: str, problem_set: ProblemSet) -> str:
     return stub.partition(CODE_STUB[0])[0] + code[code.index(BEGIN) :]
 
 
-def _without_sibling_imports(text: str, problem_set: ProblemSet) -> str:
+def _without_sibling_imports(text: str, file: str, problem_set: ProblemSet) -> str:
     """In a notebook the set's modules are one namespace, and their files hold only stubs."""
     stems = {module.removesuffix(".py") for module in problem_set.modules}
     lines = text.split("\n")
-    imports = [it for it in ast.walk(ast.parse(text)) if isinstance(it, IMPORTS)]
+    imports = [it for it in ast.walk(parsed(text, file)) if isinstance(it, IMPORTS)]
     for node in sorted(imports, key=lambda it: it.lineno, reverse=True):
         if stems.isdisjoint(_imported_modules(node)):
             continue
@@ -156,10 +160,10 @@ def _refuse_clashes(
     needed = {
         i for at, it in enumerate(ordered) if it.name in problem_set.exercises for i in needs[at]
     }
-    used = {name for index in needed for name in used_names(ast.parse(ordered[index].text))}
+    used = {name for index in needed for name in used_names(ordered[index].tree)}
     seen: dict[str, tuple[str, str]] = {}
     for stem, found in by_module.items():
-        for node in (it for b in found if b.kind != "about" for it in ast.parse(b.text).body):
+        for node in (it for block in found for it in block.tree.body):
             if _imported_modules(node):
                 continue
             for name in used.intersection(bound_names(node)):

@@ -202,7 +202,7 @@ class _CodeCells:
                     f"{place}: the picture imports `{module}`, which holds only stubs for those "
                     "who use the notebook. Leave that out: the set's names are already defined."
                 )
-        defined = [set(bound_names(ast.parse(it.text))) for it in self._blocks]
+        defined = [set(bound_names(it.tree)) for it in self._blocks]
         wanted = used_names(tree).difference(
             bound_names(tree, nested=True), *defined[: self._dealt]
         )

@@ -100,6 +100,22 @@ def test_a_bad_mark_is_named(woven, lesson, message):
         woven(lesson)
 
 
+def test_a_pictures_own_variables_may_have_the_names_of_later_definitions(woven):
+    assert woven("```python picture\n[pairs for pairs in 'ab'], lambda Basket: Basket\n```")
+
+
+def test_a_module_may_be_named_after_an_exercise(woven, root, edit):
+    (root / "solutions/prices.py").rename(root / "solutions/cheapest.py")
+    edit("course.toml", "prices.py", "cheapest.py")
+    assert "about-cheapest" in [cell.id for cell in woven("").cells]
+
+
+def test_a_slip_in_a_solution_is_named(woven, edit):
+    edit("solutions/prices.py", "def pairs(prices):", "def pairs(prices)")
+    with pytest.raises(UserError, match="solutions/prices.py, line"):
+        woven()
+
+
 def test_what_only_looks_like_a_mark_is_text(woven):
     lesson = "<!-- question: is it so? -->\n\n```\n<!-- exercise: with_tax -->\n```"
     assert woven(lesson).cells[1].source == lesson
