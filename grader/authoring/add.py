@@ -74,7 +74,7 @@ def add(
         gaps.append(Gap(path, line, "the solution" if part == "solution" else f"a {part} check"))
     if kind in _QUESTIONS:
         gaps.append(Gap(settings, text[: text.rindex("TODO: what")].count("\n") + 1, "the rubric"))
-    with undone_on_failure(list(texts)):
+    with undone_on_failure(set(texts)):
         for path, text in texts.items():
             write_text(path, text)
         edited = load_course(course.root)

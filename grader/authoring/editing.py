@@ -1,6 +1,7 @@
 """Change a course's own files: whole or not at all, and with the author's comments kept."""
 
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
@@ -12,6 +13,7 @@ from tomlkit.items import Comment, InlineTable, Table, Whitespace
 
 from grader.course import Course
 from grader.errors import UserError
+from grader.release.manifest import read_if_there
 from grader.saving import write_atomically
 
 
@@ -54,11 +56,18 @@ def _last_body(table: Table) -> list[Any]:
 
 
 @contextmanager
-def undone_on_failure(paths: list[Path]) -> Iterator[None]:
+def undone_on_failure(paths: set[Path]) -> Iterator[None]:
+    """These files are put back as they were, and the folders that were made for them go."""
     before = {path: path.read_bytes() for path in paths if path.is_file()}
+    new_folders = {folder for path in paths for folder in path.parents if not folder.exists()}
     try:
         yield
     except BaseException:
-        for path in filter(Path.is_file, paths):
-            path.write_bytes(before[path]) if path in before else path.unlink()
+        for path in filter(Path.is_file, paths - before.keys()):
+            path.unlink()
+        for folder in new_folders:
+            shutil.rmtree(folder, ignore_errors=True)
+        for path, data in before.items():
+            if read_if_there(path) != data:
+                write_atomically(path, data)
         raise

@@ -152,7 +152,8 @@ def import_set(root: Path, name: str, read: Callable[[], Draft], again: bool) ->
     table = draft.table()
     if name in course.sets:
         text, table = _without_the_old(text, name, table)
-    with undone_on_failure([settings, *(root / path for path in files)]):
+    earlier = (path for it in _folders(name) for path in (root / it).rglob("*") if path.is_file())
+    with undone_on_failure({settings, *earlier, *(root / path for path in files)}):
         if name in course.sets:
             draft.choices.append(f"The earlier files are in {_set_aside(course, name)}.")
         for path, data in files.items():

@@ -4,6 +4,7 @@ import pytest
 from support import grade, json_lines, write_files
 
 from grader.authoring import from_tests as reading
+from grader.authoring import importing
 from grader.authoring.from_tests import from_tests
 from grader.authoring.importing import import_set
 from grader.authoring.plain_pytest import PlainVerdict
@@ -230,3 +231,27 @@ def test_bad_input_writes_nothing(tmp_path, files, words):
     with pytest.raises(UserError, match=words):
         import_set(tmp_path / "course", "one", lambda: from_tests("one", *folders), False)
     assert not (tmp_path / "course").exists()
+
+
+def test_a_failed_import_leaves_the_course_as_it_was(tmp_path, monkeypatch):
+    def run(name, file):
+        starter, hidden = {file: b""}, {f"test_{file}": b""}
+        exercises = {file[:-3]: {"points": 1, "tests": [*hidden]}}
+        draft = importing.Draft(name, [file], {file: b"x = 1"}, starter, hidden, {}, exercises)
+        import_set(tmp_path, name, lambda: draft, again=True)
+
+    def on_disk():
+        paths = (it for it in tmp_path.rglob("*") if ".grade" not in it.parts)
+        return {it: it.is_file() and it.read_bytes() for it in paths}
+
+    monkeypatch.setattr(importing, "_try_out", lambda course, draft: draft.files())
+    run("one", "old.py")
+    settings = tmp_path / "course.toml"
+    settings.write_text(settings.read_text().replace("folder =", 'core = ["old"]\nfolder ='))
+    before = on_disk()
+    with pytest.raises(UserError, match="names `old`, which the set lacks"):
+        run("one", "new.py")
+    assert on_disk() == before
+    with pytest.raises(UserError):
+        run("two", "bad name.py")
+    assert on_disk() == before
