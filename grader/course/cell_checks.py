@@ -162,16 +162,15 @@ def _quoted(text: str) -> str:
 
 
 def _test(cell: SourceCell, name: str, sides: NameSides, points: float) -> str:
-    source, arguments = python_of(cell), sides.arguments(cell)
+    source, claim = python_of(cell), ""
     with suppress(SyntaxError, ValueError):
-        claim = ast.get_docstring(ast.parse(source))
-        arguments = {"claim": " ".join((claim or "").split())} | arguments
-    claim = str(arguments.pop("claim", "")) or f"The tests in cell {cell.number} pass."
+        claim = " ".join((ast.get_docstring(ast.parse(source)) or "").split())
+    claim = claim or f"The tests in cell {cell.number} pass."
     given = [_quoted(source), *([f"points={points:g}"] if points else [])]
     given += ["secret=True"] if any(cell.inside("HIDDEN TESTS")) else []
     given += [
         f"{key}={_quoted(value) if isinstance(value, str) else value}"
-        for key, value in arguments.items()
+        for key, value in sides.arguments(cell).items()
         if value
     ]
     return f"\n\ndef {name}(student):\n    {claim!r}\n    run_cell(student, {', '.join(given)})\n"

@@ -36,24 +36,20 @@ def blocks(course: Course, problem_set: ProblemSet) -> list[Block]:
     return ordered
 
 
-def last_needed(ordered: list[Block]) -> list[int]:
-    """For each block, the index of the last block that has to run before it can be tried."""
-    return [max(needed) for needed in _needs(ordered)]
-
-
-def _needs(ordered: list[Block]) -> list[set[int]]:
+def needs(ordered: list[Block]) -> list[set[int]]:
+    """For each block, the indices of those that have to run before it can be tried, and its own."""
     homes: dict[str, int] = {}
     for index, block in enumerate(ordered):
         homes = dict.fromkeys(bound_names(block.tree), index) | homes
     direct = [{homes[name] for name in used_names(it.tree) & homes.keys()} for it in ordered]
-    needs = []
+    found = []
     for index in range(len(ordered)):
         needed, fresh = set[int](), {index}
         while fresh:
             needed |= fresh
             fresh = {other for it in fresh for other in direct[it]} - needed
-        needs.append(needed)
-    return needs
+        found.append(needed)
+    return found
 
 
 def _importers_last(texts: dict[str, str]) -> list[str]:
@@ -156,10 +152,8 @@ def _refuse_clashes(
 ) -> None:
     if len(by_module) == 1:
         return
-    needs = _needs(ordered)
-    needed = {
-        i for at, it in enumerate(ordered) if it.name in problem_set.exercises for i in needs[at]
-    }
+    pairs = zip(ordered, needs(ordered), strict=True)
+    needed = {i for block, some in pairs if block.name in problem_set.exercises for i in some}
     used = {name for index in needed for name in used_names(ordered[index].tree)}
     seen: dict[str, tuple[str, str]] = {}
     for stem, found in by_module.items():

@@ -1,9 +1,8 @@
 """Make a student's folder, and write it out: as it is, as a zip, or into an nbgrader course.
 
-Nothing goes in unless an entry of `CONTENTS` makes it.
+Nothing goes in unless `student_files` makes it.
 """
 
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -22,77 +21,52 @@ from grader.release.wheel import engine_wheel
 from grader.saving import write_atomically, zip_bytes
 
 
-def _working(course: Course, problem_set: ProblemSet) -> Files:
-    files = working_files(course, problem_set)
-    if problem_set.has_written_file:
-        questions = files[problem_set.written_file].decode()
-        files[problem_set.written_file] = readme.with_points(questions, problem_set).encode()
-    toml = settings.course_toml(course, problem_set, files)
-    return joined([files, {"course.toml": toml.encode()}])
-
-
-def _notebook(course: Course, problem_set: ProblemSet) -> Files:
-    if not problem_set.gets_notebook:
-        return {}
-    # nbgrader takes seconds to import.
-    from grader.release.notebook import notebook_bytes, source_notebook, student_notebook
-
-    notebook = student_notebook(source_notebook(course, problem_set))
-    return {problem_set.notebook_file: notebook_bytes(notebook)}
-
-
-def _for_the_checks(course: Course, problem_set: ProblemSet) -> Files:
-    if not course.public_checks(problem_set).exists():
-        return {}
-    workflow = course.read(Path(__file__).with_name("classroom.yml"))
-    return {
-        ".github/workflows/classroom.yml": workflow.encode(),
-        "pytest.ini": settings.pytest_ini(problem_set).encode(),
-    }
-
-
-def _contents(course: Course, problem_set: ProblemSet) -> list[Files]:
-    if not (
-        course.public_checks(problem_set).exists() and variants(course, problem_set, "mistakes")
-    ):
-        return [make(course, problem_set) for make in CONTENTS]
-    # The judge gets ready while this process imports nbgrader. Threads would be no good here:
-    # on Python 3.11, two that parse code at once can raise a SystemError.
-    with closing(Lane(Job(course, problem_set, public=True, sandbox=False))) as lane:
-        parts = [make(course, problem_set) for make in CONTENTS]
-        table = f"checks/{course.public_mistakes(problem_set).name}"
-        return [*parts, {table: lane.tabulate_mistakes()}]
-
-
-def _set_up(course: Course, problem_set: ProblemSet) -> Files:
-    return {
-        "README.md": readme.readme_text(course, problem_set).encode(),
-        ".gitignore": settings.GITIGNORE.encode(),
-        "install.py": course.read(Path(__file__).with_name("installer.py")).encode(),
-    }
-
-
-CONTENTS: list[Callable[[Course, ProblemSet], Files]] = [
-    _working,
-    lesson_files,
-    _set_up,
-    _for_the_checks,
-    _notebook,
-]
-
-
 def student_files(course: Course, problem_set: ProblemSet) -> Files:
     """The whole folder, by relative path. Raises UserError rather than give a secret away."""
     editable = list(stubs.generate(course, problem_set))  # A slip in the markers shows at once.
     editable += [problem_set.notebook_file] if problem_set.gets_notebook else []
-    parts = _contents(course, problem_set)
     name, wheel = engine_wheel()
     engine = f".release/{name}"
-    requirements = settings.requirements(course, problem_set, engine, parts[0])
-    files = joined([*parts, {engine: wheel, "requirements.txt": requirements.encode()}])
+    if course.public_checks(problem_set).exists() and variants(course, problem_set, "mistakes"):
+        # The judge gets ready while this process imports nbgrader. Threads would be no good here:
+        # on Python 3.11, two that parse code at once can raise a SystemError.
+        with closing(Lane(Job(course, problem_set, public=True, sandbox=False))) as lane:
+            parts = _contents(course, problem_set, engine)
+            table = f"checks/{course.public_mistakes(problem_set).name}"
+            parts.append({table: lane.tabulate_mistakes()})
+    else:
+        parts = _contents(course, problem_set, engine)
+    files = joined([*parts, {engine: wheel}])
     release = sealed(problem_set.name, files, editable, course.given_files(problem_set))
     refuse_leaks(course, files, engine, problem_set.not_secret)
     return dict(sorted(release.items()))
+
+
+def _contents(course: Course, problem_set: ProblemSet, engine: str) -> list[Files]:
+    """The work, the lessons, and the files that a release writes for itself."""
+    work, lessons = working_files(course, problem_set), lesson_files(course, problem_set)
+    if problem_set.has_written_file:
+        questions = work[problem_set.written_file].decode()
+        work[problem_set.written_file] = readme.with_points(questions, problem_set).encode()
+    texts = {
+        "course.toml": settings.course_toml(course, problem_set, work),
+        "requirements.txt": settings.requirements(course, problem_set, engine, work),
+        "README.md": readme.readme_text(course, problem_set),
+        ".gitignore": settings.GITIGNORE,
+        "install.py": course.read(Path(__file__).with_name("installer.py")),
+    }
+    if course.public_checks(problem_set).exists():
+        workflow = course.read(Path(__file__).with_name("classroom.yml"))
+        texts[".github/workflows/classroom.yml"] = workflow
+        texts["pytest.ini"] = settings.pytest_ini(problem_set)
+    own = {path: text.encode() for path, text in texts.items()}
+    if problem_set.gets_notebook:
+        # nbgrader takes seconds to import.
+        from grader.release.notebook import notebook_bytes, source_notebook, student_notebook
+
+        notebook = student_notebook(source_notebook(course, problem_set))
+        own[problem_set.notebook_file] = notebook_bytes(notebook)
+    return [work, lessons, own]
 
 
 def publish(course: Course, problem_set: ProblemSet, out: Path, nbgrader: bool = False) -> Update:

@@ -16,7 +16,7 @@ from grader.course import Course, ProblemSet
 from grader.course.stubs import BEGIN, END, Written, question_heading, written_questions
 from grader.errors import UserError, did_you_mean
 from grader.release import readme
-from grader.release.blocks import Block, blocks, last_needed
+from grader.release.blocks import Block, blocks, needs
 from grader.release.leaks import refuse_markers
 from grader.release.lesson import (
     LessonPage,
@@ -172,7 +172,7 @@ class _CodeCells:
         found = blocks(course, problem_set)
         # A woven lesson says in its own words what a module's docstring does.
         self._blocks = [it for it in found if not (woven and it.kind == "about")]
-        self._ready = last_needed(self._blocks)
+        self._ready = [max(needed) for needed in needs(self._blocks)]
         self._dealt = 0
 
     def opening(self) -> list[NotebookNode]:

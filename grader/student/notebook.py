@@ -38,54 +38,26 @@ class CheckFailed(AssertionError):
         return [str(self)]
 
 
-class _Judges:
-    """Keeps one judge warm between cells, in a process of its own."""
-
-    def __init__(self) -> None:
-        self._lane: Lane | None = None
-        self._made_from: object = None
-        atexit.register(self.close)
-
-    def grade(self, course: Course, ours: ProblemSet, work: Submission, only: list[str]) -> Result:
-        wanted = course.root, ours.name, course_files(course, ours)
-        if not self._lane or wanted != self._made_from:
-            self.close()
-            self._lane, self._made_from = Lane(public_job(course, ours)), wanted
-        try:
-            return self._lane.grade(work, only)
-        except KeyboardInterrupt:
-            self.close()  # Or its late answer would be taken for that of the next check.
-            raise CheckFailed("The check was interrupted.") from None
-
-    def close(self) -> None:
-        if self._lane:
-            self._lane.close()
-        self._lane = None
-
-
-_judges = _Judges()
-
-
 def check(name: str, set_name: str | None = None) -> None:
     """Run an exercise's public checks on its definition as it is now in this kernel."""
-    if not _magics:
+    if not _kernel:
         raise UserError("`check` is for a notebook's cells. In a terminal, run `grade check`.")
-    session = _magics.session
+    session = _kernel.session
     with _quiet_errors():
-        course = _magics.course()
+        course = _kernel.course()
         problem_set, exercise = find_exercise(course, getattr(name, "__name__", name), set_name)
-        name = _magics.checked_last = exercise.name
+        name = _kernel.checked_last = exercise.name
         if problem_set.gets_notebook:
             work = replace(session.work(course, problem_set, name), notes=())
         else:
             work = select_work(course, problem_set)
             work = replace(work, notes=("This checks your files as they are saved.", *work.notes))
-        result = _judges.grade(course, problem_set, work, [name])
+        result = _kernel.judge(course, problem_set, work, [name])
         if not (own := next((it for it in result.exercises if it.name == name), None)):
             return print(f"`{name}` has no public check.")
         earlier = [it for it in exercise.builds_on if it in session.shell.user_ns]
         if earlier and own.outcome in (Outcome.WRONG, Outcome.ERROR):
-            others = _judges.grade(course, problem_set, work, earlier).exercises
+            others = _kernel.judge(course, problem_set, work, earlier).exercises
             result = Result(result.assignment, (*others, own), result.notes)
         notes = [*result.notes, *folder_warnings(course, problem_set, work)]
     passed = own.outcome is Outcome.PASSED
@@ -105,8 +77,8 @@ def _quiet_errors() -> Iterator[None]:
         raise CheckFailed(printable(str(error))) from None
 
 
-class _Magics:
-    """Magics and not functions, since grading passes over magics."""
+class _Kernel:
+    """What lasts between cells. Its commands are magics, since grading passes over magics."""
 
     def __init__(self, shell: Any) -> None:
         self.session, self.checked_last = KernelSession(shell), ""
@@ -114,6 +86,22 @@ class _Magics:
             shell.register_magic_function(_quiet_errors()(magic), "line")
         shell.register_magic_function(_quiet_errors()(self.picture), "cell")
         self._shell, self._homes = shell, [Path(shell.starting_dir)]
+        self._lane: Lane | None = None
+        self._made_from: object = None
+
+    def judge(self, course: Course, ours: ProblemSet, work: Submission, only: list[str]) -> Result:
+        """One judge is kept warm, in a process of its own."""
+        wanted = course.root, ours.name, course_files(course, ours)
+        if not self._lane or wanted != self._made_from:
+            if self._lane:
+                self._lane.close()
+            self._lane, self._made_from = Lane(public_job(course, ours)), wanted
+            atexit.register(self._lane.close)
+        try:
+            return self._lane.grade(work, only)
+        except KeyboardInterrupt:
+            self._lane.close()  # Or its late answer would be taken for that of the next check.
+            raise CheckFailed("The check was interrupted.") from None
 
     def course(self) -> Course:
         """A cell may have changed directory, into the set's folder or out of it."""
@@ -184,4 +172,4 @@ class _Magics:
 
 
 _ipython = sys.modules.get("IPython")
-_magics = _Magics(shell) if _ipython and (shell := _ipython.get_ipython()) else None
+_kernel = _Kernel(shell) if _ipython and (shell := _ipython.get_ipython()) else None
