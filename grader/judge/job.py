@@ -9,6 +9,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from grader.course import Course, Exercise, ProblemSet
+from grader.course.model import read_tree
 from grader.results import ExerciseResult, Outcome, Result
 from grader.sandbox.settings import Rule, Settings
 from grader.submission import Submission
@@ -67,13 +68,14 @@ class Job:
         course, problem_set = self.course, self.problem_set
         folder = course.solution_dir(problem_set)
         texts = {name: course.read(folder / name) for name in problem_set.modules}
-        if not problem_set.notebooks:
+        files = read_tree(folder, course.solution_paths(problem_set))
+        helpers = files.keys() - {*texts, problem_set.written_file}
+        if not (problem_set.notebooks or helpers):
             return Submission(texts)
         from grader.intake import Files
         from grader.intake.selection import Intake
 
-        files = Files({name: text.encode() for name, text in texts.items()})
-        return Intake(course, problem_set).select(files)
+        return Intake(course, problem_set).select(Files(files))
 
     @cached_property
     def checks(self) -> Path:
