@@ -40,21 +40,29 @@ def _bound(node: ast.AST, nested: bool) -> Iterator[str]:
 
 
 def altered_names(node: ast.AST, *, nested: bool = False) -> Iterator[str]:
-    """The names in `name[key] = value`, `name.key = value` and `name.method()`."""
+    """The names in `name[key] = value`, `del name.key` and `name.method()`."""
     match node:
         case _ if isinstance(node, DEFINITIONS) and not nested:
             return
         case (
-            ast.Subscript(owner, ctx=ast.Store())
-            | ast.Attribute(owner, ctx=ast.Store())
+            ast.Subscript(owner, ctx=ast.Store() | ast.Del())
+            | ast.Attribute(owner, ctx=ast.Store() | ast.Del())
             | ast.Expr(ast.Call(ast.Attribute(owner)))
         ):
-            while isinstance(owner, ast.Subscript | ast.Attribute):
-                owner = owner.value
-            if isinstance(owner, ast.Name):
-                yield owner.id
+            yield from _holder(owner)
     for child in ast.iter_child_nodes(node):
         yield from altered_names(child, nested=nested)
+
+
+def _holder(part: ast.expr) -> Iterator[str]:
+    """The name of the whole that this is a part of, as in `name.setdefault(key, [])`."""
+    match part:
+        case ast.Name(name):
+            yield name
+        case ast.Subscript(whole) | ast.Attribute(whole):
+            yield from _holder(whole)
+        case ast.Call(ast.Attribute(whole, "setdefault" | "get")):
+            yield from _holder(whole)
 
 
 def used_names(node: ast.Module | ast.stmt) -> set[str]:
