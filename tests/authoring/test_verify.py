@@ -176,3 +176,16 @@ def test_a_variant_of_a_variable_is_refused(tmp_path):
 def test_a_solutions_helper_need_not_be_utf8(tmp_path):
     helper = "# coding: latin-1\nNAME = 'é'\n".encode("latin-1")
     assert not list(lint.misspelt_rules(make_job(tmp_path).problem_set, {"aid.py": helper}))
+
+
+def test_a_solution_and_its_mutants_have_its_helper_files(tmp_path):
+    entry = 'folder = "one"\nmodules = ["m.py"]\nexercises.f = {points = 1, tests = ["test_m.py"]}'
+    body = "### BEGIN SOLUTION\nspare = 5\nreturn aid.ONE\n### END SOLUTION\n"
+    files = {
+        "course.toml": PLAIN["course.toml"].partition("modules")[0] + entry,
+        "solutions/one/aid.py": "ONE = 1\n",
+        "solutions/one/m.py": f"import aid\ndef f():\n{textwrap.indent(body, '    ')}",
+        "grader/suites/one/test_m.py": "from m import f\ndef test_f():\n    assert f() == 1\n",
+    }
+    alive, tried = Verifier(make_job(tmp_path, files), 1).survivors()
+    assert ([it.after for it in alive], tried) == (["6"], 1)

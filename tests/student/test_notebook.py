@@ -106,6 +106,7 @@ def test_one_session(session):
         (["g = 1", "def f(x=g): return x", "g = 2"], [0, 1]),
         (["g = 1", "g += 1", "def f(): return [g for _ in 'a']", "print(f())"], [0, 1, 2]),
         (["g = []", "g.append(1)", "def f(): return g"], [0, 1, 2]),
+        (["g = {}", "g.setdefault(1, []).append(2)", "del g[0]", "def f(): g"], [0, 1, 2, 3]),
         (["g = []", "fill(g)", "def f(): return g", "plot(f)"], [0, 1, 2]),
         (["import math", "math.cos(slow())", "def f(): return math.pi"], [0, 2]),
         (["def g(x): return x", "@g\ndef f(): return f()"], [0, 1]),
