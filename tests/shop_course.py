@@ -27,7 +27,7 @@ def tax(amount):
 """
 TOOLS = """
 import asyncio, logging, os, random, sys, time, warnings
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass
 import numpy as np
 
@@ -108,6 +108,18 @@ def remember(x):
     SEEN.append(x)
     return len(SEEN)
 
+class Shelf:
+    def __len__(self):
+        return 0
+    def __iter__(self):
+        return iter(())
+
+def labeller():
+    return lambda: "new"
+
+def stock():
+    return defaultdict(int)
+
 def tools():
     return "a function named like its module"
 """
@@ -122,6 +134,7 @@ sys.exit(0 if name else 3)
 TESTS = """
 import asyncio, contextlib, dataclasses, inspect, io, random, runpy, subprocess, sys, tempfile
 import threading, unittest
+from collections.abc import Iterable, Sized
 from pathlib import Path
 from unittest import mock
 import numpy as np
@@ -168,6 +181,9 @@ class TestCart(unittest.TestCase):
     @mock.patch("tools.open", mock.mock_open(read_data="one\\\\ntwo"), create=True)
     def test_open_in_the_module(self):
         self.assertEqual(tools.first_line("absent"), "one")
+
+    def test_is_iterable(self):
+        self.assertIsInstance(tools.Shelf(), Iterable)
 
     @unittest.skip("extra")
     def test_skipped(self):
@@ -299,6 +315,18 @@ def test_subclass():
             super().__init__(50)
 
     assert Sale(10).total() == 9 and isinstance(Sale(), Cart) and Empty().total() == 55
+
+def test_has_a_length():
+    assert hasattr(tools.Shelf, "__len__") and not hasattr(tools.Shelf(), "__add__")
+
+def test_is_sized():
+    assert isinstance(tools.Shelf(), int | Sized) and not isinstance(Cart(), (int, Sized))
+
+def test_callable():
+    assert callable(tools.labeller()) and not callable(Cart())
+
+def test_default():
+    assert tools.stock()["pen"] == 0
 
 def test_distinct():
     assert len({size(1), size(50)}) == 2

@@ -20,14 +20,14 @@ def show(value: Any, digits: int = 6) -> str:
 
 
 def _show(value: Any, digits: int, depth: int) -> str:
+    if issubclass(type(value), np.ndarray | np.generic):
+        if value.size > _MOST_ITEMS or (value.size == 0 and value.ndim > 1):
+            return f"<array of shape {value.shape}>"
+        value = value.tolist()
     if type(value) is Remote:
         return f"<{value._kind} object>"  # A handle: its own repr would run the student's code.
     if isinstance(value, deque):
         return f"deque({_show(list(value), digits, depth)})"
-    if isinstance(value, np.ndarray | np.generic):
-        if value.size > _MOST_ITEMS or (value.size == 0 and value.ndim > 1):
-            return f"<array of shape {value.shape}>"
-        value = value.tolist()
     if isinstance(value, float):
         return repr(float(f"{value:.{digits}g}"))
     if isinstance(value, int) and value.bit_length() > 256:

@@ -161,7 +161,9 @@ class Conversation:
             subject, *rest = args
             if operation == "contains" and type(subject) is Remote and subject._doubted:
                 return rest[0] in (item for item in args[0])
-            self._vet_use(operation, args, doubted)
+            # A call without arguments tells it nothing, and a `defaultdict` makes one.
+            if operation != "call" or rest or kwargs:
+                self._vet_use(operation, args, doubted)
         else:
             doubted = []
         if not self._depth:

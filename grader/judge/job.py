@@ -1,6 +1,7 @@
 """What a judge is asked to grade, and how."""
 
 import os
+import re
 import sys
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from grader.submission import Submission
 FAULT_FEEDBACK = (
     "The grader failed here, so this is not graded yet. It says nothing about your work."
 )
+_TAKES_SOLUTION = re.compile(rb"def \w+\([^)]{0,500}\b(?:agree|solution)\b")
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class Job:
         """Whether the judge itself imports it. An existing suite usually has no use for that."""
         exercises = self.problem_set.exercises.values()
         uses = any(it.builds_on for it in exercises) or any(self.checks.glob("mistakes*.py"))
-        return uses or not self.problem_set.test_files or self.mentions("(agree")
+        return uses or not self.problem_set.test_files or bool(_TAKES_SOLUTION.search(self._text))
 
     def mentions(self, word: str) -> bool:
         """Whether the text of the checks, or of their helpers, holds this word."""

@@ -4,12 +4,12 @@ import dataclasses
 import inspect
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
 from importlib.machinery import ModuleSpec
 from pkgutil import resolve_name
 from traceback import walk_stack
-from types import MethodType, ModuleType
+from types import MethodType, ModuleType, UnionType
 from typing import Any
 
 from grader.judge.channel import Channel
@@ -25,6 +25,7 @@ _LOOKING_INSIDE = {
     "isgeneratorfunction iscoroutinefunction",
     dataclasses: "asdict astuple fields is_dataclass replace",
 }
+_PROTOCOLS = ("collections.abc", "typing", "contextlib")
 
 
 class StudentModule(ModuleType):
@@ -215,7 +216,7 @@ class StudentImporter:
 
 
 def _seeing_through(channel: Channel) -> dict[str, Any]:
-    """`type`, `issubclass` and `super`, which no special method lets a handle answer."""
+    """The built-in functions that would tell of a handle, and not of what it stands for."""
 
     class Meta(type):
         def __call__(cls, *args: Any, **kwargs: Any) -> Any:
@@ -233,9 +234,14 @@ def _seeing_through(channel: Channel) -> dict[str, Any]:
 
         __hash__ = type.__hash__
 
-    def is_subclass(kind: Any, others: Any) -> Any:
-        ask = channel.function("builtins:issubclass") if type(kind) is Remote else issubclass
-        return ask(kind, others)
+    def there(function: Any, needed: Callable[..., bool] = lambda *_: True) -> Any:
+        def ask(subject: Any, *rest: Any) -> Any:
+            __tracebackhide__ = True
+            theirs = type(subject) is Remote and needed(*rest)
+            name = f"builtins:{function.__name__}"
+            return (channel.function(name) if theirs else function)(subject, *rest)
+
+        return ask
 
     def parent(*args: Any) -> Any:
         if not args:
@@ -243,7 +249,22 @@ def _seeing_through(channel: Channel) -> dict[str, Any]:
             args = caller.f_locals["__class__"], caller.f_locals[caller.f_code.co_varnames[0]]
         return _Parent(channel, args) if type(args[0]) is Remote else super(*args)
 
-    return {"type": type.__new__(Meta, "type", (), {}), "issubclass": is_subclass, "super": parent}
+    return {
+        "type": type.__new__(Meta, "type", (), {}),
+        "super": parent,
+        "issubclass": there(issubclass),
+        # A handle has every special method, whichever its object has.
+        "callable": there(callable),
+        "hasattr": there(hasattr, lambda name: name.startswith("__")),
+        "isinstance": there(isinstance, _goes_by_methods),
+    }
+
+
+def _goes_by_methods(kinds: Any) -> bool:
+    """As `Iterable` does."""
+    if type(kinds) in (tuple, UnionType):
+        return any(map(_goes_by_methods, getattr(kinds, "__args__", kinds)))
+    return type(kinds) is not Remote and getattr(kinds, "__module__", "") in _PROTOCOLS
 
 
 class _Parent:

@@ -22,6 +22,12 @@ VALID = {
     'return "red"': 'return __import__("enum").StrEnum("Colour", "red").red',
     "return [1, 2]": 'return __import__("collections").UserList([1, 2])',
     "SMALL, LARGE = 1, 2": 'SMALL, LARGE = __import__("enum").Enum("Size", "SMALL LARGE")',
+    "defaultdict(int)": "defaultdict(lambda: 0)",
+}
+NO_SUCH_METHOD = {
+    "def __len__": "def length",
+    "def __iter__": "def items",
+    'lambda: "new"': "Shelf()",
 }
 WRONG = {
     "return [1, 2]": "return deque([1, 2])",
@@ -59,7 +65,9 @@ def failed(result):
     return {it.name for it in result.exercises if it.outcome != "passed"}
 
 
-@pytest.mark.parametrize(("edits", "count"), [({}, 0), (VALID, 0), (WRONG, 12)])
+@pytest.mark.parametrize(
+    ("edits", "count"), [({}, 0), (VALID, 0), (WRONG, 12), (NO_SUCH_METHOD, 4)]
+)
 def test_each_verdict_is_plain_pytests(graded, tmp_path, edits, count):
     write_files(tmp_path, edited(edits) | {"test_shop.py": TESTS})
     command = [sys.executable, "-m", "pytest", "-rfE", "--tb=no", "--disable-plugin-autoload"]
@@ -109,6 +117,29 @@ def test_one_object_that_poses_as_class_instance_and_method_earns_nothing(graded
     )
     lost = failed(graded({"class Cart:": f"{posing}\nCart = Y()\nclass Unused:"}))
     assert {"total", "shared_second", "helper_is_back"} <= lost
+
+
+@pytest.mark.parametrize(
+    "held",
+    ["defaultdict(Shelf)", "{1: Shelf()}.values()", "np.array(Point(1))", "slice(Shelf(), 1)"],
+)
+def test_an_object_can_be_shown_whatever_holds_it(graded, held):
+    assert failed(graded({'return "red"': f"return {held}"})) == {"text"}
+
+
+def test_a_listed_test_may_ask_for_the_solution(tmp_path):
+    test = "def test_same(student, solution):\n    assert student.one() == solution.one()\n"
+    files = {
+        "course.toml": 'format = 1\nname = "One"\nseed = "a seed for the tests only"\n'
+        '[sets.a]\nown_starter = true\nmodules = ["m.py"]\n'
+        'exercises.same = { points = 1, tests = ["test_m.py::test_same"] }\n',
+        "solutions/m.py": "def one(): return 1\n",
+        "exercises/m.py": "",
+        "grader/suites/a/test_m.py": test,
+    }
+    with closing(Lane(make_job(tmp_path, files))) as lane:
+        results = [lane.grade(Submission({"m.py": f"def one(): return {n}"})) for n in (1, 2)]
+    assert list(map(failed, results)) == [set(), {"same"}]
 
 
 def test_a_hang_costs_only_the_tests_that_meet_it(graded):
