@@ -57,8 +57,10 @@ class Ground(NamedTuple):
     """What has been asked and answered already."""
     control: Verdict | None = None
     """How the case went for the solution."""
+    watch_arguments: bool = True
+    """Whether the worker tells of changes that the student's code makes to its arguments."""
     write_back: bool = True
-    """Whether the check sees changes that the student's code makes to its arguments."""
+    """Whether the check sees them."""
 
 
 class Conversation:
@@ -171,7 +173,8 @@ class Conversation:
                 self._surrounded = True
                 self._await_answer(self._encode(message), "", True)
         label, before = self._label(operation, args), self._codec.handles_used
-        labels = (parts := Parts()).label((*args, *kwargs.values()))
+        parts, given = Parts(), (*args, *kwargs.values())
+        labels = parts.label(given) if self.ground.watch_arguments else None
         request = self._encode(Request(operation, list(args), kwargs, labels=labels))
         by_name = operation == "call" and isinstance(args[0]._reference, str)
         alone = by_name and self._codec.handles_used == before
@@ -187,7 +190,7 @@ class Conversation:
                 case Returned(value) if operation == "get" and type(value) is Remote:
                     shown &= value._kind != "function"
             if isinstance(answer, Returned | Threw):
-                answer = self._write_back(answer, parts, [*args, *kwargs.values()])
+                answer = self._write_back(answer, parts, given)
             return self._accept(answer, operation, label, args, kwargs)
         finally:
             if shown:
@@ -363,7 +366,7 @@ class Conversation:
                 self.verdict.objects |= {f".{n}" for n, it in links if type(it) is type(thing)}
         self._links_noted = len(self._codec.handed)
 
-    def _write_back(self, answer: Returned | Threw, parts: Parts, given: list[Any]) -> Message:
+    def _write_back(self, answer: Returned | Threw, parts: Parts, given: Any) -> Message:
         """Make the check's own objects as the call left them, and put them in its result."""
         changed, value = answer.changed, getattr(answer, "value", None)
         self.verdict.changed_arguments |= bool(changed)

@@ -146,8 +146,8 @@ class Steadiness:
         return () if opaque or package in ("_pytest", "typing") else _contents(value)
 
     def _used(self, code: CodeType, names: dict[str, Any]) -> list[Any] | None:
-        words = bytecode.names_used(code)
-        if any(map(_is_a_door, words)) or not bytecode.packages_imported(code) <= _STEADY:
+        words = bytecode.names_used(codes := bytecode.nested(code))
+        if any(map(_is_a_door, words)) or not bytecode.packages_imported(codes) <= _STEADY:
             return None
         found = [names[word] for word in words & names.keys()]
         for value in found:

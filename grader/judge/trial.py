@@ -96,7 +96,7 @@ class CheckRunner:
         heard: list[Turn] = []
         if suite.stale or self._imports:
             process.allow(seconds)
-            worker.begin_check(BeginCheck(COLLECTING, watch_arguments=True))
+            worker.begin_check(BeginCheck(COLLECTING))
             heard = [] if suite.stale else ask_again(self._imports, worker)
         if suite.stale or heard != self._imports:
             control = self.controls.get(COLLECTING)
@@ -175,9 +175,10 @@ class CheckRunner:
         return replace(seen, message=f"{seen.message}\nYour code changed an argument.")
 
     def _begin(self, ground: Ground, case: Case, write_back: bool) -> Ground:
-        how = case.watch_arguments, case.echo, self.suite.carries
-        ground.worker.begin_check(BeginCheck(ground.exercise, ground.stand_ins, *how))
-        return ground._replace(control=self.controls.get(case.name), write_back=write_back)
+        begin = BeginCheck(ground.exercise, ground.stand_ins, case.echo, self.suite.carries)
+        ground.worker.begin_check(begin)
+        control, watch = self.controls.get(case.name), case.watch_arguments
+        return ground._replace(control=control, watch_arguments=watch, write_back=write_back)
 
     def _run(self, ground: Ground, case: Case) -> Verdict:
         suite, worker, control = self.suite, ground.worker, ground.control

@@ -84,7 +84,6 @@ class BeginCheck(NamedTuple):
 
     exercise: str
     stand_ins: list[str] = []
-    watch_arguments: bool = False
     echo: bool = False
     keep_handles: bool = False
     """The suite may still hold what earlier checks were given."""
@@ -121,7 +120,7 @@ class Request(NamedTuple):
     printed: list[str] = []
     """Standard output and standard error, if the check is listening."""
     labels: Any = None
-    """Those of the arguments, in order: see `sharing`."""
+    """Those of the arguments, if the check sees changes to them: see `sharing`."""
 
 
 class Batch(NamedTuple):
@@ -137,7 +136,7 @@ class Returned(NamedTuple):
     changed: dict[int, Any] = {}
     printed: list[str] = []
     labels: Any = None
-    """Those of `(changed, value)`, if a part stands there twice or came with the request."""
+    """Those of `(changed, value)`."""
 
 
 class Threw(NamedTuple):

@@ -18,7 +18,8 @@ Labels = Any
 """None, or `[number, {position: labels}]`. The number of a tuple is None."""
 Overwrite = Callable[[Any, Any], None]
 
-_PARTS = (list, dict, set, deque, np.ndarray)
+_HOLDERS = (list, tuple, dict, deque)
+_CHANGEABLE = (*_HOLDERS, set, np.ndarray)
 _SCALARS = frozenset((type(None), bool, int, float, str, bytes))
 _DEEPEST = 20
 
@@ -26,7 +27,7 @@ _DEEPEST = 20
 def can_change(value: Any) -> bool:
     """Whether this is plain data that a call may change in place, or a tuple that may hold some."""
     kind = type(value)
-    return not issubclass(kind, Handle) and (issubclass(kind, (*_PARTS, tuple)) or is_table(value))
+    return not issubclass(kind, Handle) and (issubclass(kind, _CHANGEABLE) or is_table(value))
 
 
 def overwrite(target: Any, value: Any) -> None:
@@ -57,23 +58,29 @@ class Parts:
         self._parts: dict[int, Any] = {}
         self._numbers: dict[int, int] = {}
         self._met: set[int] = set()
-        self.shared = False
-        """Whether `label` has met a part that was numbered already."""
+        self._shared = False
 
     def label(self, value: Any, depth: int = _DEEPEST) -> Labels:
         if not depth or not can_change(value):
             return None
         number = None
         if not isinstance(value, tuple):
-            self.shared |= id(value) in self._numbers
+            self._shared |= id(value) in self._numbers
             number = self._numbers.setdefault(id(value), next(self._unused))
             self._parts[number] = value
             if number in self._met:
                 return [number, {}]
             self._met.add(number)
-        found = ((at, self.label(it, depth - 1)) for at, it in enumerate(_inner(value)))
-        inner = {at: labels for at, labels in found if labels}
+        inner = {}
+        for position, item in enumerate(_inner(value)):
+            if labels := self.label(item, depth - 1):
+                inner[position] = labels
         return [number, inner] if inner or number is not None else None
+
+    def label_if_shared(self, changed: dict[int, Any], value: Any) -> Labels:
+        """Those of a reply, if a part stands in it twice or came with the request."""
+        labels = self.label((changed, value)) if self._parts or _inner(value) else None
+        return labels if self._shared else None
 
     def forget(self, value: Any) -> None:
         """Let the parts of this value stay apart from their copies."""
@@ -114,10 +121,10 @@ class Parts:
 
 def _inner(value: Any) -> Collection[Any]:
     """Its items, if any of them could be or hold a part."""
-    # A subclass's own methods must not run.
-    data = value if type(value) in (list, tuple, dict, deque, OrderedDict) else data_of(value)
-    if not isinstance(data, list | tuple | deque | dict):
+    if not issubclass(kind := type(value), _HOLDERS):
         return ()
+    # A subclass's own methods must not run.
+    data = value if kind in _HOLDERS or kind is OrderedDict else data_of(value)
     items = data.values() if isinstance(data, dict) else data
     return () if _SCALARS.issuperset(map(type, items)) else items
 

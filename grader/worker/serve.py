@@ -86,8 +86,9 @@ class Worker:
         self._surroundings, self._turn = ExitStack(), threading.RLock()
         self._replaced: list[tuple[dict[str, Any], str, Any]] = []
         self._exercise: str | None = None
-        self._only_returns = True
-        self._watch_arguments = self._echo = self._always_echo = self._importing_suite = False
+        self._held: list[bytes] | None = None
+        """During a batch, the replies so far. They go together, which wakes the judge once."""
+        self._echo = self._always_echo = self._importing_suite = False
 
     def serve(self, receive: Callable[[], frames.Frame], replies: int) -> NoReturn:
         self._receive, self._replies = receive, replies
@@ -197,7 +198,7 @@ class Worker:
         self._echo = echo
 
     def _begin_check(
-        self, exercise: str, stand_ins: list[str], watch: bool, echo: bool, keep_handles: bool
+        self, exercise: str, stand_ins: list[str], echo: bool, keep_handles: bool
     ) -> None:
         if self._importing_suite:
             self._codec.mark()
@@ -209,7 +210,7 @@ class Worker:
         self._surroundings.close()
         if echo or self._echo or exercise != self._exercise:
             self._listen(echo)
-        self._exercise, self._watch_arguments, self._always_echo = exercise, watch, echo
+        self._exercise, self._always_echo = exercise, echo
         self._loader.exercise = exercise
         while self._replaced:
             names, name, original = self._replaced.pop()
@@ -222,17 +223,19 @@ class Worker:
         self._rules.begin_check(exercise)
 
     def _perform_all(self, requests: list[bytes]) -> None:
-        self._only_returns = True
+        self._held = []
         for request in requests:
-            if self._only_returns and isinstance(asked := decode(request, self._codec), Request):
-                self._perform(asked)
+            if self._held is not None and isinstance(it := decode(request, self._codec), Request):
+                self._perform(it)
+        if self._held:
+            self._flush()
 
     def _perform(self, request: Request) -> None:
         operation, args, kwargs, _, labels = request
         parts, given, value, failure = Parts(answering=True), [*args, *kwargs.values()], None, None
         try:
             before = {}
-            if labels and self._watch_arguments:
+            if labels:
                 given, count = list(parts.join(tuple(given), labels)), len(args)
                 args, kwargs = given[:count], dict(zip(kwargs, given[count:], strict=True))
                 before = {place: self._state(given[place]) for place in labels[1]}
@@ -242,8 +245,7 @@ class Worker:
             except BaseException as error:
                 failure = error
             changed = {i: given[i] for i in before if self._state(given[i]) != before[i]}
-            labels = parts.label((changed, value))
-            labels = labels if parts.shared else None
+            labels = parts.label_if_shared(changed, value)
             if failure is None:
                 self._send(Returned(value, changed, labels=labels))
             else:
@@ -277,7 +279,6 @@ class Worker:
     def _send(
         self, message: Message | bytes, stack: Iterable[tuple[FrameType, int]] = (), name: str = ""
     ) -> None:
-        self._only_returns &= type(message) is Returned
         body = message if isinstance(message, bytes) else encode(message, self._codec)
         printed = self._console.drain()
         if self._echo and printed and isinstance(message, Request | Returned | Threw):
@@ -286,7 +287,14 @@ class Worker:
         side = (
             encode(Aside("".join(printed), places[-3:], name)) if printed or places or name else b""
         )
-        frames.write(self._replies, frames.pack(body, side))
+        if self._held is not None and type(message) is Returned:
+            self._held.append(frames.pack(body, side))
+        else:
+            self._flush(frames.pack(body, side))
+
+    def _flush(self, last: bytes = b"") -> None:
+        held, self._held = self._held or [], None
+        frames.write(self._replies, b"".join([*held, last]))
 
 
 class _Undefined:

@@ -28,13 +28,13 @@ def stateless(codes: Iterable[CodeType], modules: list[ModuleType]) -> bool:
     own = {module.__name__ for module in modules}
     allowed = _LIBRARIES | own
     values = (v for module in modules for name, v in vars(module).items() if name[:2] != "__")
-    return all(_contained(code, allowed) for code in codes) and all(_fixed(v, own) for v in values)
+    return all(_fixed(it, own) for it in values) and _contained(bytecode.nested(*codes), allowed)
 
 
-def _contained(code: CodeType, importable: frozenset[str]) -> bool:
-    if bytecode.operations(code) & _WRITES or not bytecode.packages_imported(code) <= importable:
+def _contained(codes: list[CodeType], importable: frozenset[str]) -> bool:
+    if bytecode.operations(codes) & _WRITES or not bytecode.packages_imported(codes) <= importable:
         return False
-    names = bytecode.names_used(code) - {"__doc__", "__name__", "__future__"}
+    names = bytecode.names_used(codes) - {"__doc__", "__name__", "__future__"}
     return all(name[:2] != "__" and _DOORS.isdisjoint(name.split(".")) for name in names)
 
 

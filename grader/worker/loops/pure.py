@@ -79,11 +79,12 @@ class Summary(NamedTuple):
 
 @cache
 def summary(code: CodeType) -> Summary:
-    names, operations = bytecode.names_used(code), bytecode.operations(code)
+    codes = bytecode.nested(code)
+    names, operations = bytecode.names_used(codes), bytecode.operations(codes)
     plain = (
         not any("__" in name or name in _OUTSIDE for name in names)
         and not any(name.startswith(_UNCOPIED) for name in operations)
-        and not ("IS_OP" in operations and any(map(_compares_identity, bytecode.nested(code))))
+        and not ("IS_OP" in operations and any(map(_compares_identity, codes)))
     )
     return Summary(names, operations, plain)
 
