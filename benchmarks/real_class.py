@@ -12,6 +12,7 @@ import os
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,6 @@ import click
 
 from benchmarks.measure import run
 from grader.course import Course, load_course, stubs
-from grader.parallel import parallel_map
 
 MODULE = "answer"
 # The same limits as ours, counted from when pytest has started. Passing one ends the process.
@@ -157,7 +157,8 @@ def with_pytest(
         return student.name, f"\n{len(question.cases())} passed" in output
 
     began = time.perf_counter()
-    verdicts = dict(parallel_map(passes, students, len(os.sched_getaffinity(0)), ordered=False))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
+        verdicts = dict(threads.map(passes, students))
     return time.perf_counter() - began, verdicts
 
 

@@ -1,7 +1,7 @@
 """Do one thing to many items, several at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TypeVar
 
@@ -9,32 +9,30 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def parallel_map(
-    function: Callable[[T], R],
+def finished(
+    start: Callable[[T], Future[R]],
     items: Iterable[T],
-    width: int,
-    *,
-    ordered: bool = True,
-    executor: Executor | None = None,
-) -> Iterator[R]:
-    """The results, in the items' order or else as they are ready.
+    room: Callable[[], int],
+    ordered: bool = False,
+) -> Iterator[tuple[T, Future[R]]]:
+    """Each item with its future, in the items' order or else as they are ready.
 
-    `items` is read in the caller's thread, and only a little ahead, so memory stays bounded.
-    If the caller stops early, calls that have not begun are dropped.
+    `items` is read in the caller's thread, and only `room()` ahead, so memory stays bounded.
     """
-    items, pool = iter(items), executor or ThreadPoolExecutor(width)
-    running: list[Future[R]] = []
+    items, running = iter(items), dict[Future[R], T]()
+    while True:
+        running |= {start(it): it for it in islice(items, max(room() - len(running), 0))}
+        if not running:
+            return
+        for future in list(running)[:1] if ordered else wait(running, None, FIRST_COMPLETED).done:
+            yield running.pop(future), future
+
+
+def parallel_map(function: Callable[[T], R], items: Iterable[T], width: int) -> Iterator[R]:
+    """The results in order, from threads. If the caller stops, calls not yet begun are dropped."""
+    threads = ThreadPoolExecutor(width)
     try:
-        while True:
-            room = 3 * width - len(running)
-            running += [pool.submit(function, item) for item in islice(items, room)]
-            if not running:
-                return
-            for future in running[:1] if ordered else wait(running, None, FIRST_COMPLETED).done:
-                running.remove(future)
-                yield future.result()
+        done = finished(lambda it: threads.submit(function, it), items, lambda: 3 * width, True)
+        yield from (future.result() for _, future in done)
     finally:
-        for future in running:
-            future.cancel()
-        if not executor:
-            pool.shutdown(wait=False)
+        threads.shutdown(wait=False, cancel_futures=True)

@@ -4,6 +4,7 @@ import asyncio
 import queue
 import tempfile
 from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
@@ -19,6 +20,7 @@ from grader.errors import UserError
 from grader.judge.job import Job
 from grader.judge.lane import Lane
 from grader.judge.sources import engine_digest
+from grader.parallel import finished
 from grader.results import Result
 from grader.saving import write_files
 from grader.submission import Submission
@@ -129,9 +131,10 @@ def grade_on_cluster(
             client.register_plugin(Sweeper())
             client.register_plugin(judges)
             yield from _spread(client, job, judges.name, iter(work), jobs)
-        except (OSError, ImportError, distributed.client.FutureCancelledError) as error:
+        except (OSError, ImportError, CancelledError) as error:
+            reason = str(error) or "its work was cancelled, or the connection was lost"
             raise UserError(
-                f"The cluster at {address} cannot grade ({error}). See that it is up and has "
+                f"The cluster at {address} cannot grade ({reason}). See that it is up and has "
                 "workers with the grader installed, then run this again: finished work is kept."
             ) from None
         finally:
@@ -142,23 +145,16 @@ def grade_on_cluster(
 def _spread(
     client: Any, job: Job, plugin: str, work: Iterator[tuple[Key, Submission]], jobs: int | None
 ) -> Iterator[tuple[Key, Result]]:
-    running: dict[Any, tuple[Key, ...]] = {}
-    finished: Any = distributed.as_completed(loop=client.loop)
-    while True:
-        room = jobs or 3 * max(1, client.scheduler_info()["total_threads"])
-        while len(running) < room and (batch := list(islice(work, _BATCH))):
-            keys, submissions = zip(*batch, strict=True)
-            future = client.submit(_grade, plugin, list(submissions), pure=False)
-            running[future] = keys
-            finished.add(future)
-        if not running:
-            return
-        for future in finished.next_batch():
-            keys = running.pop(future)
-            try:
-                results = future.result()
-            except distributed.KilledWorker:
-                results = [job.fault("each Dask worker that took this batch died")] * len(keys)
-            if isinstance(results, str):
-                raise UserError(f"A Dask worker cannot grade. {results}")
-            yield from zip(keys, results, strict=True)
+    executor = client.get_executor(pure=False)
+    for batch, future in finished(
+        lambda batch: executor.submit(_grade, plugin, [submission for _, submission in batch]),
+        iter(lambda: list(islice(work, _BATCH)), []),
+        lambda: jobs or 3 * max(1, client.scheduler_info()["total_threads"]),
+    ):
+        try:
+            results = future.result()
+        except distributed.KilledWorker:
+            results = [job.fault("each Dask worker that took this batch died")] * len(batch)
+        if isinstance(results, str):
+            raise UserError(f"A Dask worker cannot grade. {results}")
+        yield from zip((key for key, _ in batch), results, strict=True)

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from grader.judge.job import Job
 from grader.judge.lane import Lane, open_lanes
-from grader.parallel import parallel_map
+from grader.parallel import finished
 from grader.results import Result
 from grader.submission import Submission
 
@@ -36,17 +36,18 @@ def grade_all(
     for lane in lanes:
         idle.put(lane)
 
-    def grade(entry: tuple[Key, Submission]) -> tuple[Key, Result]:
-        (key, submission), lane = entry, idle.get()
+    def grade(key: Key, submission: Submission) -> Result:
+        lane = idle.get()
         try:
-            return key, lane.grade(submission, only(key))
+            return lane.grade(submission, only(key))
         finally:
             idle.put(lane)
 
     threads = ThreadPoolExecutor(len(lanes))
     try:
         work = chain(first, work)
-        yield from parallel_map(grade, work, len(lanes), ordered=False, executor=threads)
+        done = finished(lambda it: threads.submit(grade, *it), work, lambda: 3 * len(lanes))
+        yield from ((key, future.result()) for (key, _), future in done)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         for lane in lanes:
