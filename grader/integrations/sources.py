@@ -37,6 +37,7 @@ _CLASS_LISTS = (".csv", ".xlsx")
 # Staff often save the worksheet beside the work, and an LMS may add a list of contents.
 _BESIDE_THE_WORK = re.compile(r".*\.(csv|xlsx?)|index\.html?", re.IGNORECASE)
 _FEW = 3
+_NOT_MOODLES = "--worksheet goes with a Moodle download, and this is not one."
 _OTHER_MARKS = {
     "Gradescope": re.compile(r"^submission_(\d+$|metadata)"),
     "an LMS": re.compile(r"\d{4}[-_.]?\d\d[-_.]?\d\d[-_T .]\d\d[-_.:h]?\d\d"),
@@ -112,7 +113,7 @@ class Lms:
                 uploads.append(Upload(it, name))
             elif not _BESIDE_THE_WORK.fullmatch(it.name):
                 others.append(it)
-        if len(uploads) <= len(others) or (request.worksheet and not self.takes_worksheet):
+        if len(uploads) <= len(others):
             return None
         rest = plain_folder(others, request)
         count = len({upload.name.group("name", "id") for upload in uploads}) + rest.size
@@ -131,6 +132,8 @@ def open_source(where: str | Path | None, request: SourceRequest) -> Iterator[So
         with path.open("rb") as file:
             yield _download(None, _unwrapped(_zip_items(file, path), request), request)
     elif "{" in str(where):
+        if request.worksheet:
+            raise UserError(_NOT_MOODLES)
         from grader.integrations.clones import by_pattern
 
         yield by_pattern(str(where), request)
@@ -193,11 +196,12 @@ def _download(folder: Path | None, items: list[Item], request: SourceRequest) ->
             "zips names in its own encoding, such as GBK. Collect the folder itself, or unpack the "
             "zip with that encoding: python -m zipfile --metadata-encoding gbk -e CLASS.zip DIR"
         )
-    for each in () if request.plain else services():
-        if source := each.download(folder, items, request):
-            return source
+    for read in () if request.plain else (each.download for each in services()):
+        if not request.worksheet or (isinstance(read, Lms) and read.takes_worksheet):
+            if source := read(folder, items, request):
+                return source
     if request.worksheet:
-        raise UserError("--worksheet goes with a Moodle download, and this is not one.")
+        raise UserError(_NOT_MOODLES)
     if not request.plain:
         _refuse_what_is_no_class(items)
     return plain_folder(items, request)

@@ -30,6 +30,14 @@ def commit(folder, code, date=DUE, *init):
     return git(folder, "rev-parse", "HEAD")
 
 
+@pytest.mark.parametrize("source", ["", "/{username}"])
+def test_a_worksheet_is_not_ignored(term, source):
+    clones, sheet = term.write("clones", {}), term.file("grades.csv", "Identifier\n")
+    commit(clones / "al", RIGHT)
+    done = term.run("collect", "hw1", f"{clones}{source}", "--worksheet", sheet, code=1)
+    assert "goes with a Moodle download" in done.stderr
+
+
 def test_a_folder_of_clones(term):
     clones = term.write("clones", {"scores.csv": "", "by-mail/sums.py": HALF})
     commit(clones / "fall-hw1-jo-li", RIGHT)
