@@ -27,7 +27,7 @@ def tax(amount):
 """
 TOOLS = """
 import asyncio, logging, os, random, sys, time, warnings
-from collections import defaultdict, deque
+from collections import defaultdict, deque, namedtuple
 from dataclasses import dataclass
 import numpy as np
 
@@ -113,6 +113,15 @@ class Shelf:
         return 0
     def __iter__(self):
         return iter(())
+
+class Span:
+    def __init__(self, low, high):
+        self.low, self.high = low, high
+    def width(self):
+        return self.high - self.low
+
+def corner():
+    return namedtuple("Corner", "x y")(1, 2)
 
 def labeller():
     return lambda: "new"
@@ -324,6 +333,12 @@ def test_is_sized():
 
 def test_callable():
     assert callable(tools.labeller()) and not callable(Cart())
+
+def test_span():
+    assert tools.Span(1, 4).width() == 3 and tools.Span(1, 4).low == 1
+
+def test_corner():
+    assert tools.corner()._replace(y=5) == (1, 5) and tools.corner().x == 1
 
 def test_default():
     assert tools.stock()["pen"] == 0

@@ -203,8 +203,10 @@ class CheckRunner:
         conversation = self.suite.run(case, ground)
         verdict = conversation.verdict
         if key and not self.suite.carries:
-            firsts = {it.steps[0].request for it in (verdict, ground.control) if it and it.steps}
-            if len(firsts) > 1 and not self._imports:
+            firsts = [it.steps[0] for it in (verdict, ground.control) if it and it.steps]
+            # Their labels differ if only one of the two is a plain function, and not, say, cached.
+            alike = len({it.label for it in firsts}) == 1 and not self._imports
+            if alike and len({it.request for it in firsts}) > 1:
                 return Verdict(case.name, FailureKind.BROKEN_CHECK, UNSTEADY, fatal=True)
             if verdict.reusable:
                 self._replays.store(key, ground.stand_ins, conversation.turns, verdict)

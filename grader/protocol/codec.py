@@ -16,13 +16,14 @@ from collections import (
     defaultdict,
     deque,
 )
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from math import prod
 from pathlib import Path, PurePath
-from types import MappingProxyType
+from types import FunctionType, MappingProxyType
 from typing import Any
 
 import msgpack
@@ -62,11 +63,14 @@ class Record(tuple[Any, ...]):
     def _asdict(self) -> dict[str, Any]:
         return dict(zip(self._fields, self, strict=False))
 
+    def _replace(self, **changes: Any) -> "Record":
+        return _record(self._name, self._fields, *(self._asdict() | changes).values())
+
     def __repr__(self) -> str:
         return f"{self._name}({', '.join(f'{k}={v!r}' for k, v in self._asdict().items())})"
 
 
-def _record(name: str, fields: list[str], *items: Any) -> Record:
+def _record(name: str, fields: Iterable[str], *items: Any) -> Record:
     record = Record(items)
     record._name, record._fields = name, tuple(fields)
     return record
@@ -221,11 +225,27 @@ _TYPES: dict[str, type] = {
 }
 
 
+@lru_cache(maxsize=256)
+def _only_names_fields(kind: type) -> bool:
+    """Whether this is a named tuple's class with no method of its own, which a copy would lose."""
+    if not (issubclass(kind, tuple) and getattr(kind, "_fields", None)):
+        return False
+    members = [it for parent in kind.__mro__ for it in vars(parent).values()]
+    homes = {it.__module__ for it in members if type(it) is FunctionType}
+    return homes <= {"collections", "typing"} and property not in map(type, members)
+
+
+def _items_of(value: Any) -> tuple[Any, ...]:
+    items, kind = tuple.__iter__(value), type(value)
+    fields = getattr(kind, "_fields", None)
+    return _record(kind.__name__, fields, *items) if fields else tuple(items)
+
+
 def _reduce_family(value: Any) -> list[Any] | None:
     """Plain data whose exact type varies."""
-    if isinstance(value, tuple) and (fields := getattr(value, "_fields", None)):
+    if type(value) is Record or _only_names_fields(type(value)):  # type: ignore[arg-type]
         name = value._name if type(value) is Record else type(value).__name__
-        return ["record", name, list(fields), *value]
+        return ["record", name, list(value._fields), *value]
     if isinstance(value, PurePath):
         return ["path", str(value)]
     if isinstance(value, np.dtype) and (dtype := "O" if value.kind == "O" else _dtype_name(value)):
@@ -245,7 +265,7 @@ _BASES: dict[Any, Callable[[Any], Any]] = {
     float: float.__float__,
     bytes: lambda value: bytes(memoryview(value)),
     list: list.copy,
-    tuple: lambda value: tuple(tuple.__iter__(value)),
+    tuple: _items_of,
     dict: lambda value: dict(dict.items(value)),
     set: lambda value: set(set.__iter__(value)),
     frozenset: lambda value: frozenset(frozenset.__iter__(value)),

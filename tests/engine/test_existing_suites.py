@@ -22,6 +22,10 @@ VALID = {
     'return "red"': 'return __import__("enum").StrEnum("Colour", "red").red',
     "return [1, 2]": 'return __import__("collections").UserList([1, 2])',
     "SMALL, LARGE = 1, 2": 'SMALL, LARGE = __import__("enum").Enum("Size", "SMALL LARGE")',
+    "class Span:\n    def __init__(self, low, high):\n        self.low, self.high = low, high": (
+        "class Span(namedtuple('Ends', 'low high')):"
+    ),
+    'namedtuple("Corner", "x y")': "type('C', (namedtuple('C', 'x y'),), {'f': lambda _: 0})",
     "defaultdict(int)": "defaultdict(lambda: 0)",
 }
 NO_SUCH_METHOD = {
@@ -127,8 +131,18 @@ def test_an_object_can_be_shown_whatever_holds_it(graded, held):
     assert failed(graded({'return "red"': f"return {held}"})) == {"text"}
 
 
-def test_a_listed_test_may_ask_for_the_solution(tmp_path):
-    test = "def test_same(student, solution):\n    assert student.one() == solution.one()\n"
+@pytest.mark.parametrize(
+    ("test", "top"),
+    [
+        ("def test_same(student, solution):\n    assert student.one() == solution.one()", ""),
+        (
+            "import m\ndef test_same():\n    assert m.one() == 1",
+            "import functools\n@functools.cache\n",
+        ),
+    ],
+    ids=["the solution fixture", "an answer that is no plain function"],
+)
+def test_a_listed_test_tells_right_from_wrong(tmp_path, test, top):
     files = {
         "course.toml": 'format = 1\nname = "One"\nseed = "a seed for the tests only"\n'
         '[sets.a]\nown_starter = true\nmodules = ["m.py"]\n'
@@ -138,7 +152,7 @@ def test_a_listed_test_may_ask_for_the_solution(tmp_path):
         "grader/suites/a/test_m.py": test,
     }
     with closing(Lane(make_job(tmp_path, files))) as lane:
-        results = [lane.grade(Submission({"m.py": f"def one(): return {n}"})) for n in (1, 2)]
+        results = [lane.grade(Submission({"m.py": f"{top}def one(): return {n}"})) for n in (1, 2)]
     assert list(map(failed, results)) == [set(), {"same"}]
 
 
