@@ -123,6 +123,9 @@ class Span:
 def corner():
     return namedtuple("Corner", "x y")(1, 2)
 
+def count(items):
+    return len(items) if hasattr(items, "__len__") else len(list(items))
+
 def labeller():
     return lambda: "new"
 
@@ -237,6 +240,14 @@ def test_patched_helper(monkeypatch):
     monkeypatch.setattr("shop.cart.tax", lambda amount: 0)
     assert Cart(10).total() == 10
 
+def test_mocked_helper():
+    with mock.patch("shop.cart.tax", return_value=5) as tax:
+        assert Cart(10).total() == 15
+    tax.assert_called_once_with(10)
+
+def test_told_apart():
+    assert tools.count(n for n in "ab") == tools.count("ab") == 2
+
 def test_helper_is_back():
     assert Cart(10).total() == 11
 
@@ -339,6 +350,8 @@ def test_span():
 
 def test_corner():
     assert tools.corner()._replace(y=5) == (1, 5) and tools.corner().x == 1
+    with pytest.raises(AttributeError):
+        tools.corner().x = 2
 
 def test_default():
     assert tools.stock()["pen"] == 0

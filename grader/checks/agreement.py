@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from grader.checks.compare import ATOL, RTOL, as_array, expect
+from grader.protocol.handles import Remote
 from grader.text import counted
 
 ITEMS = 1000
@@ -31,7 +32,7 @@ def comparison(
             got = getattr(student, name)(*theirs)
             if isinstance(expected, Iterator):
                 expected = list(islice(expected, items))
-                if hasattr(type(got), "__next__"):
+                if isinstance(got, Remote | Iterator):
                     _expect_yielded(got, expected, items, rtol, atol)
                     continue
                 got = got[:items] if isinstance(got, list | tuple) else got

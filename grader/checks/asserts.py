@@ -72,4 +72,4 @@ def _holds_handle(value: Any, depth: int = 0) -> bool:
         value = [*value, *value.values()]
     if isinstance(value, list | tuple | set | frozenset):
         return depth > 20 or any(_holds_handle(item, depth + 1) for item in value)
-    return type(value) is Remote
+    return isinstance(value, Remote)

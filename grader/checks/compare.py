@@ -55,7 +55,7 @@ def _expect(
     got: Any, expected: Any, rtol: float, atol: float, what: str, pending: list[Any]
 ) -> None:
     __tracebackhide__ = True
-    if type(got) is Remote and not _attributes(expected):
+    if isinstance(got, Remote) and not _attributes(expected):
         got = _data(got)
     if isinstance(expected, _LIST_LIKE):
         expected = list(expected)
@@ -91,8 +91,8 @@ def _expect(
         _require(isinstance(got, str), what, "a str", got)
         _expect_text(got, expected, what)
     elif _attributes(expected):
-        name = got._kind if type(got) is Remote else type(got).__name__
-        _require(name == type(expected).__name__, what, f"a {type(expected).__name__}", got)
+        name = type(expected).__name__
+        _require(type(got).__name__ == name, what, f"a {name}", got)
         pending.append((got, expected, what))
     else:
         # pandas has its own kinds of these.
@@ -105,9 +105,9 @@ def _expect(
 
 def _data(got: Any) -> Any:
     """What a result holds, if it is a sequence of another kind, or an object that extends one."""
-    if type(got) is Remote:
+    if isinstance(got, Remote):
         fresh = got._data is not NotImplemented and got._ask("get", (got,), {})
-        return fresh._data if type(fresh) is Remote else got
+        return fresh._data if isinstance(fresh, Remote) else got
     if is_table(got) or _is_labels(got):
         return got.to_numpy()
     return list(got) if isinstance(got, _LIST_LIKE) else got
@@ -117,7 +117,7 @@ def _expect_integer(got: Any, expected: int, atol: float, what: str) -> None:
     __tracebackhide__ = True
     if isinstance(got, np.ndarray | np.generic) and got.ndim == 0:
         got = got.item()
-    if type(got) is Remote or not isinstance(got, Number | Decimal):
+    if isinstance(got, Remote) or not isinstance(got, Number | Decimal):
         _shaped(got, (), what)
     if isinstance(got, complex) and not got.imag:
         got = got.real
@@ -192,7 +192,7 @@ def parts(got: Any, count: int, *, what: str = _RESULT) -> list[Any]:
 
 def as_array(value: Any) -> NDArray[Any] | None:
     """The value as an array of numbers, if that is all it holds."""
-    if not _only_numbers(value := _data(value) if type(value) is not Remote else value):
+    if not _only_numbers(value := _data(value) if not isinstance(value, Remote) else value):
         return None
     try:
         array = np.asarray(value)
@@ -203,7 +203,7 @@ def as_array(value: Any) -> NDArray[Any] | None:
 
 def _only_numbers(value: Any) -> bool:
     # Checked first, so that numpy never asks a student's object what it is.
-    if type(value) is Remote:
+    if isinstance(value, Remote):
         return False
     if isinstance(value, np.ndarray | np.generic):
         kind = value.dtype.kind

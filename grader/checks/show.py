@@ -24,7 +24,7 @@ def _show(value: Any, digits: int, depth: int) -> str:
         if value.size > _MOST_ITEMS or (value.size == 0 and value.ndim > 1):
             return f"<array of shape {value.shape}>"
         value = value.tolist()
-    if type(value) is Remote:
+    if isinstance(value, Remote):
         return f"<{value._kind} object>"  # A handle: its own repr would run the student's code.
     if isinstance(value, deque):
         return f"deque({_show(list(value), digits, depth)})"
@@ -89,6 +89,6 @@ def describe(value: Any) -> str:
         return f"an array of shape {value.shape}"
     if is_table(value):
         return f"a {type(value).__name__}"
-    if type(value) is Remote:
+    if isinstance(value, Remote):
         return f"a {value._kind} object"
     return f"the {type(value).__name__} {shorten(show(value), 80)}"

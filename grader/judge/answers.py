@@ -103,7 +103,7 @@ def heard(reply: bytes) -> Response:
             case Returned(None, changed) if changed:
                 return Response("return", Effects(changed.items()))
             case Returned(value):
-                return Response("object" if type(value) is Remote else "return", value)
+                return Response("object" if isinstance(value, Remote) else "return", value)
             case Threw([kind, *_], text):
                 return Response("raise", (kind.rpartition(".")[2], text))
     return NOTHING
@@ -147,7 +147,7 @@ def _changed(step: Step, handed: list[Any], given: list[Any]) -> dict[int, Any]:
 
 def _pair(theirs: Any, ours: Any, objects: dict[Any, Any]) -> None:
     """Let each of the student's objects in an answer stand for ours in the same place."""
-    if type(theirs) is Remote and theirs._kind:
+    if isinstance(theirs, Remote) and theirs._kind:
         objects[theirs._reference] = ours
     elif isinstance(theirs, list | tuple) and isinstance(ours, list | tuple):
         for their, our in zip(theirs, ours, strict=False):

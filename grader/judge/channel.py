@@ -42,7 +42,7 @@ class Channel:
         """What the suite's files call the objects that they import."""
         self._functions: dict[str, Remote] = {}
 
-    def function(self, reference: str) -> Remote:
+    def function(self, reference: str) -> Any:
         """A handle by name, which needs no round trip to make."""
         if reference not in self._functions:
             self._functions[reference] = Remote(reference, "function", self.ask, FunctionType)

@@ -158,10 +158,10 @@ class Conversation:
         __tracebackhide__ = True
         if self._depth and operation != "call" and set(map(id, args)) == self._operands:
             return NotImplemented  # The student's object has declined, and now the check's has.
-        doubted = [it for it in args if type(it) is Remote and it._doubted]
+        doubted = [it for it in args if isinstance(it, Remote) and it._doubted]
         if doubted and (operation != "call" or doubted[0] is args[0]):
             subject, *rest = args
-            if operation == "contains" and type(subject) is Remote and subject._doubted:
+            if operation == "contains" and isinstance(subject, Remote) and subject._doubted:
                 return rest[0] in (item for item in args[0])
             # A call without arguments tells it nothing, and a `defaultdict` makes one.
             if operation != "call" or rest or kwargs:
@@ -187,7 +187,7 @@ class Conversation:
                 case Returned(None, changed, printed) if changed or printed:
                     # Asked alone, as diagnosis asks, it would show none of its effects.
                     step = step._replace(standalone=False)
-                case Returned(value) if operation == "get" and type(value) is Remote:
+                case Returned(value) if operation == "get" and isinstance(value, Remote):
                     shown &= value._kind != "function"
             if isinstance(answer, Returned | Threw):
                 answer = self._write_back(answer, parts, given)
@@ -204,7 +204,7 @@ class Conversation:
         if operation == "eq" and args[1] is decoys.UNRELATED:
             return
         # Constants of the student's own, such as an Enum's members, may be compared.
-        if operation in ("eq", "hash") and all(type(it) is Remote for it in args):
+        if operation in ("eq", "hash") and all(isinstance(it, Remote) for it in args):
             if not any(map(decoys.claims_anything, doubted)):
                 return
         plain = "plain data such as numbers, text, lists and arrays"
@@ -310,7 +310,7 @@ class Conversation:
             case Returned(value):
                 if self._codec.handed and not self.ground.control:
                     self._note_links(label, value)
-                if type(value) is Remote:
+                if isinstance(value, Remote):
                     return self._object(value, operation, label, args, kwargs)
                 if operation == "eq" and value is True:
                     self._said_equal = self._said_equal or args
@@ -323,7 +323,7 @@ class Conversation:
                 raise Halt(FailureKind.WRONG, f"It holds {what}, which cannot cross to the checks.")
         raise Stopped.garbled()
 
-    def _object(self, value: Remote, operation: str, label: str, args: Any, kwargs: Any) -> Any:
+    def _object(self, value: Any, operation: str, label: str, args: Any, kwargs: Any) -> Any:
         if label[:1] == "=" or operation == "getattr" or value._reference not in self._labels:
             self._labels[value._reference] = label
         if operation == "call" and args[0]._kind in ("type", "ABCMeta", "function"):

@@ -14,7 +14,7 @@ UNRELATED = "something else"
 class Recipe(NamedTuple):
     """The call that made one of the student's objects."""
 
-    maker: Remote
+    maker: Any
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
 
@@ -43,7 +43,7 @@ def comparisons(
     """For two things said to be equal: comparisons that should be False, the most telling first."""
 
     def against(kept: Any, changed: Any) -> bool:
-        if type(changed) is not Remote:
+        if not isinstance(changed, Remote):
             return (kept == altered(changed)) is True
         maker, args, kwargs = recipes[changed._reference]
         decoy = maker(*altered(args)[: len(args)], **altered(kwargs))
@@ -53,7 +53,7 @@ def comparisons(
     return [
         lambda: against(left, right),
         lambda: against(right, left),
-        lambda: any(type(it) is Remote and claims_anything(it) for it in pair),
+        lambda: any(isinstance(it, Remote) and claims_anything(it) for it in pair),
     ]
 
 

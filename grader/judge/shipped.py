@@ -24,7 +24,7 @@ class _AsKeyed(Codec):
     """Spells a request as a key does: with the fewest types, whatever the wire tells apart."""
 
     def from_handle(self, tag: str, *fields: Any) -> Any:
-        return [TAGS["mine"], *fields[:2]] if tag == "copy" else [TAGS[tag], *fields]
+        return [TAGS["mine"], *fields[:2]] if tag in ("mine", "copy") else [TAGS[tag], *fields]
 
     def _reduce(self, value: Any) -> Any:
         if isinstance(value, np.generic) and isinstance(value.item(), int | float):

@@ -4,12 +4,12 @@ import dataclasses
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import wraps
 from importlib.machinery import ModuleSpec
 from pkgutil import resolve_name
 from traceback import walk_stack
-from types import MethodType, ModuleType, UnionType
+from types import MethodType, ModuleType
 from typing import Any
 
 from grader.judge.channel import Channel
@@ -25,7 +25,6 @@ _LOOKING_INSIDE = {
     "isgeneratorfunction iscoroutinefunction",
     dataclasses: "asdict astuple fields is_dataclass replace",
 }
-_PROTOCOLS = ("collections.abc", "typing", "contextlib")
 
 
 class StudentModule(ModuleType):
@@ -151,9 +150,11 @@ class StudentImporter:
             if collecting:
                 return function  # A missing name costs only the checks that use it.
             raise
-        if type(value) is Remote and value._kind == "function" and not (rebound or value._doubted):
+        if not isinstance(value, Remote):
+            return value
+        if value._kind == "function" and not (rebound or value._doubted):
             return function
-        if type(value) is Remote and collecting:
+        if collecting:
             channel.names[value._reference] = f"={reference.rpartition(':')[2]}"
         return value
 
@@ -203,9 +204,9 @@ class StudentImporter:
         def look(*args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True
             subject = args[0] if args else None
-            if type(subject) is MethodType and type(subject.__self__) is Remote:
+            if type(subject) is MethodType and isinstance(subject.__self__, Remote):
                 subject = self.channel.ask("getattr", (subject.__self__, subject.__name__), {})
-            if type(subject) not in (Remote, StudentModule) or probed_by_pytest():
+            if not isinstance(subject, Remote | StudentModule) or probed_by_pytest():
                 return function(*args, **kwargs)
             if type(subject) is StudentModule:
                 subject = self.channel.function(f"{subject.__name__}:")
@@ -220,7 +221,7 @@ def _seeing_through(channel: Channel) -> dict[str, Any]:
 
     class Meta(type):
         def __call__(cls, *args: Any, **kwargs: Any) -> Any:
-            if len(args) != 1 or type(thing := args[0]) is not Remote:
+            if len(args) != 1 or not isinstance(thing := args[0], Remote):
                 return type(*args, **kwargs)
             if thing._like and thing._like.__name__ == thing._kind:
                 return thing._like
@@ -234,37 +235,22 @@ def _seeing_through(channel: Channel) -> dict[str, Any]:
 
         __hash__ = type.__hash__
 
-    def there(function: Any, needed: Callable[..., bool] = lambda *_: True) -> Any:
-        def ask(subject: Any, *rest: Any) -> Any:
-            __tracebackhide__ = True
-            theirs = type(subject) is Remote and needed(*rest)
-            name = f"builtins:{function.__name__}"
-            return (channel.function(name) if theirs else function)(subject, *rest)
+    def is_subclass(kind: Any, others: Any) -> Any:
+        ask = channel.function("builtins:issubclass") if isinstance(kind, Remote) else issubclass
+        return ask(kind, others)
 
-        return ask
+    def has(thing: Any, name: str) -> Any:
+        special = isinstance(thing, Remote) and name.startswith("__")
+        return (channel.function("builtins:hasattr") if special else hasattr)(thing, name)
 
     def parent(*args: Any) -> Any:
         if not args:
             caller = sys._getframe(1)
             args = caller.f_locals["__class__"], caller.f_locals[caller.f_code.co_varnames[0]]
-        return _Parent(channel, args) if type(args[0]) is Remote else super(*args)
+        return _Parent(channel, args) if isinstance(args[0], Remote) else super(*args)
 
-    return {
-        "type": type.__new__(Meta, "type", (), {}),
-        "super": parent,
-        "issubclass": there(issubclass),
-        # A handle has every special method, whichever its object has.
-        "callable": there(callable),
-        "hasattr": there(hasattr, lambda name: name.startswith("__")),
-        "isinstance": there(isinstance, _goes_by_methods),
-    }
-
-
-def _goes_by_methods(kinds: Any) -> bool:
-    """As `Iterable` does."""
-    if type(kinds) in (tuple, UnionType):
-        return any(map(_goes_by_methods, getattr(kinds, "__args__", kinds)))
-    return type(kinds) is not Remote and getattr(kinds, "__module__", "") in _PROTOCOLS
+    kind = type.__new__(Meta, "type", (), {})
+    return {"type": kind, "issubclass": is_subclass, "hasattr": has, "super": parent}
 
 
 class _Parent:

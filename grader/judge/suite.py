@@ -171,8 +171,6 @@ class Suite:
                     names[name] = self._adopt(value)
         for names in map(vars, collection.modules):
             names.update(self.importer.builtins | names)
-        if case := sys.modules.get("unittest.case"):  # For `assertIsInstance`.
-            vars(case)["isinstance"] = self.importer.builtins["isinstance"]
         items = [item for cases in collection.items.values() for item in cases]
         self._snapshot, self._fixtures = Snapshot(self.job), Snapshot(self.job)
         self._snapshot.add([*modules, *self.importer.solution.values(), *self.channel.codec.handed])

@@ -89,7 +89,7 @@ class _Writer:
             return code
         if kind in ("return", "object") and (value is not None or last or operation != "call"):
             for index, item in enumerate(value if isinstance(value, list | tuple) else ()):
-                if type(item) is Remote and item._kind:
+                if isinstance(item, Remote) and item._kind:
                     self._names.setdefault(item._reference, f"result[{index}]")
             return f"{code}{gap}gave {self._show(value)}"
         return code
@@ -102,7 +102,7 @@ class _Writer:
         return name
 
     def _show(self, value: Any) -> str:
-        if type(value) is not Remote:
+        if not isinstance(value, Remote):
             return show(value).replace("< object>", _UNNAMED)
         if isinstance(value._reference, str):
             return value._reference.rpartition(":")[2]

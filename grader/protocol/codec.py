@@ -60,6 +60,9 @@ class Record(tuple[Any, ...]):
             raise AttributeError(name)
         return self[self._fields.index(name)]
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("can't set attribute")
+
     def _asdict(self) -> dict[str, Any]:
         return dict(zip(self._fields, self, strict=False))
 
@@ -72,7 +75,7 @@ class Record(tuple[Any, ...]):
 
 def _record(name: str, fields: Iterable[str], *items: Any) -> Record:
     record = Record(items)
-    record._name, record._fields = name, tuple(fields)
+    vars(record).update(_name=name, _fields=tuple(fields))
     return record
 
 

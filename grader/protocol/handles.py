@@ -7,7 +7,7 @@ import sys
 import types
 from collections.abc import Awaitable, Callable, Generator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from grader.protocol.codec import TAGS, CannotCross, Codec, Handle, Record
@@ -24,6 +24,12 @@ OPERATORS = dict(
 _OTHER = "call eq lt le gt ge neg pos abs invert index contains getitem setitem delitem".split()
 _NEVER_COPIED = ("function", "builtin_function_or_method", "method", "type", "module")
 _FORWARDED = ("__name__", "__qualname__", "__dict__", "__annotations__", "__cause__")
+# By these, code tells what sort of thing it has. So a handle has only those that its object has.
+_TELLING = (
+    "await aiter anext aenter aexit "
+    "call hash len iter next reversed contains getitem enter exit index int float complex"
+).split()
+_SYNCHRONOUS = 2 ** len(_TELLING) - 2 ** _TELLING.index("call")
 Operations = dict[str, Callable[..., Any]]
 
 
@@ -104,7 +110,7 @@ Ask = Callable[[str, tuple[Any, ...], dict[str, Any]], Any]
 
 
 class Remote(Handle):
-    """A handle that forwards whatever is done to it."""
+    """A handle that forwards whatever is done to it. Each sort of object gets a subclass."""
 
     __slots__ = ("_reference", "_kind", "_ask", "_like", "_doubted", "_data")
     _reference: int | str
@@ -117,22 +123,26 @@ class Remote(Handle):
     _data: Any
     """What it held as a str, list or the like when it last crossed, or NotImplemented."""
 
-    def __init__(
-        self,
+    def __new__(
+        cls,
         reference: int | str,
         kind: str,
         ask: Ask,
         like: type | None = None,
         doubted: bool = False,
-    ) -> None:
+        methods: int = _SYNCHRONOUS,
+    ) -> "Remote":
+        """`methods` has a bit for each of `_TELLING`."""
+        handle: Remote = object.__new__(_handle_class(kind, methods))
         values = (reference, kind, ask, like, doubted, NotImplemented)
-        for name, value in zip(self.__slots__, values, strict=True):
-            object.__setattr__(self, name, value)
+        for name, value in zip(Remote.__slots__, values, strict=True):
+            object.__setattr__(handle, name, value)
+        return handle
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """What `isinstance` falls back on."""
-        return self._like or Remote
+        return self._like or type(self)
 
     def __getattr__(self, name: str) -> Any:
         if name == "__name__" and isinstance(self._reference, str):
@@ -141,32 +151,14 @@ class Remote(Handle):
             raise AttributeError(name)
         return self._ask("getattr", (self, name), {})
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        __tracebackhide__ = True
-        return self._ask("call", (self, *args), kwargs)
-
     def __mro_entries__(self, bases: tuple[Any, ...]) -> tuple[type]:
         return (type.__new__(_Deriving, "Base", (), {"_ask": self._ask}),)
 
     def __dir__(self) -> Any:
         return self._ask("dir", (self,), {})
 
-    def __await__(self) -> Generator[None, None, Any]:
-        yield from ()
-        return self._ask("await", (self,), {})
-
-    def __aenter__(self) -> Any:
-        return self._ask("getattr", (self, "__aenter__"), {})()
-
-    def __aexit__(self, kind: type | None, *_: Any) -> Any:
-        return self._ask("getattr", (self, "__aexit__"), {})(kind, None, None)
-
     def __ne__(self, other: object) -> bool:
         return not self == other
-
-    def __exit__(self, kind: type | None, error: BaseException | None, _: Any) -> Any:
-        number = getattr(error, "_number", None)
-        return self._ask("exit", (self, kind, str(error)[:500], number), {})
 
     def __deepcopy__(self, _: Any = None, operation: str = "deepcopy") -> Any:
         return self if self._kind in _NEVER_COPIED else self._ask(operation, (self,), {})
@@ -222,11 +214,40 @@ def _forward(operation: str, reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
-for _name in PLAIN_OPERATIONS.keys() - {"call", "getattr", "exit", "copy", "deepcopy", "await"}:
-    setattr(Remote, f"__{_name}__", _forward(_name))
-for _name in OPERATORS:
-    setattr(Remote, f"__r{_name}__", _forward(_name, reflected=True))
-Remote.__doc__ = property(lambda self: self._ask("getattr", (self, "__doc__"), {}))  # type: ignore[assignment]
+def _await(self: Remote) -> Generator[None, None, Any]:
+    yield from ()
+    return self._ask("await", (self,), {})
+
+
+def _exit(self: Remote, kind: type | None, error: BaseException | None, _: Any) -> Any:
+    return self._ask("exit", (self, kind, str(error)[:500], getattr(error, "_number", None)), {})
+
+
+_METHODS: dict[str, Any] = {
+    **{name: _forward(name) for name in PLAIN_OPERATIONS.keys() - {"getattr", "copy", "deepcopy"}},
+    **{f"r{name}": _forward(name, reflected=True) for name in OPERATORS},
+    "await": _await,
+    "exit": _exit,
+    "aenter": lambda self: self._ask("getattr", (self, "__aenter__"), {})(),
+    "aexit": lambda self, kind, *_: self._ask("getattr", (self, "__aexit__"), {})(kind, None, None),
+    "doc": property(lambda self: self._ask("getattr", (self, "__doc__"), {})),
+}
+
+
+def _methods_of(value: Any) -> int:
+    # A class can be indexed, as in `Stack[int]`, by a method of its own.
+    members: dict[str, Any] = {"__getitem__": True} if issubclass(type(value), type) else {}
+    for kind in reversed(type(value).__mro__):
+        members.update(vars(kind))
+    has = [members.get(f"__{name}__") is not None for name in _TELLING]
+    return sum(present << at for at, present in enumerate(has))
+
+
+@lru_cache(maxsize=1024)
+def _handle_class(kind: str, methods: int) -> type:
+    absent = {name for at, name in enumerate(_TELLING) if not methods >> at & 1}
+    members = {f"__{name}__": it for name, it in _METHODS.items() if name not in absent}
+    return type(kind, (Remote,), members | {"__slots__": ()})
 
 
 class View(Handle):
@@ -292,7 +313,7 @@ class HandleCodec(Codec):
     def to_handle(self, value: Any) -> list[Any]:
         kind = type(value)
         if issubclass(kind, Handle):
-            reference = (value if kind is Remote else value._origin)._reference
+            reference = (value if issubclass(kind, Remote) else value._origin)._reference
             self.handles_used += isinstance(reference, int)
             return [TAGS["yours"], reference]
         if isinstance(value, type) and issubclass(value, BaseException):
@@ -303,13 +324,13 @@ class HandleCodec(Codec):
             return [TAGS["yours"], known[1]]
         parents = kind.__mro__[: min(len(kind.__mro__) - 1, 6)] if self._trusting else ()
         paths = [f"{parent.__module__}:{parent.__name__}" for parent in parents]
-        return [TAGS["mine"], self.number(value), kind.__name__, *paths]
+        return [TAGS["mine"], self.number(value), kind.__name__, _methods_of(value), *paths]
 
     def to_view(self, value: Any, data: Any) -> list[Any]:
         return [TAGS["view"], self.to_handle(value), data]
 
     def from_view(self, handle: Any, data: Any) -> Any:
-        if type(handle) is not Remote:
+        if not isinstance(handle, Remote):
             return data if handle is None else handle
         if not handle._doubted:
             object.__setattr__(handle, "_data", data)
@@ -326,19 +347,21 @@ class HandleCodec(Codec):
 
     def from_handle(self, tag: str, *fields: Any) -> Any:
         match tag, fields:
-            case "mine", (int() as number, str() as kind, *paths):
+            case "mine", (int() as number, str() as kind, int() as methods, *paths):
                 self.handles_received += 1
                 key = number, self.doubting
                 if key not in self._received:
                     like = None if self.doubting else self._like(kind, paths[:6])
-                    self._received[key] = Remote(number, kind[:60], self._ask, like, self.doubting)
+                    self._received[key] = Remote(
+                        number, kind[:60], self._ask, like, self.doubting, methods
+                    )
                 return self._received[key]
-            case "copy", (int() as number, str() as kind, bytes() as data) if self._trusting:
+            case "copy", (int() as number, *described, bytes() as data) if self._trusting:
                 with suppress(Exception):
                     value = pickle.loads(data)
                     self._copies[id(value)] = value, number, _pickled(value)
                     return value
-                return self.from_handle("mine", number, kind)
+                return self.from_handle("mine", number, *described)
             case "yours", (int() as number,):
                 return self.handed[number]
             case "yours", (str() as name,):
