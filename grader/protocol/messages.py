@@ -6,7 +6,6 @@ annotation, so nothing else has to doubt the shape of what a worker sent.
 
 from collections.abc import Callable
 from functools import partial
-from operator import call
 from types import UnionType
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
@@ -231,12 +230,17 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
         return lambda value: {key(k): entry(v) for k, v in _exactly(dict, value).items()}
     if not hasattr(kind, "_fields"):
         return partial(_exactly, kind)
-    fields = [_reader(kind.__annotations__[name]) for name in kind._fields]
+    kinds = [kind.__annotations__[name] for name in kind._fields]
+    fields = [(at, _reader(it), get_origin(it)) for at, it in enumerate(kinds) if it is not Any]
 
     def record(value: Any) -> Any:
-        if not issubclass(type(value), list | tuple) or len(value) != len(fields):
+        if not issubclass(type(value), (list, tuple)) or len(value) != len(kinds):
             raise Malformed(f"not a {kind.__name__}")
-        return tuple.__new__(kind, map(call, fields, value))
+        items = list(value)
+        for at, read, container in fields:
+            if type(items[at]) is not container or items[at]:  # Most are empty.
+                items[at] = read(items[at])
+        return tuple.__new__(kind, items)
 
     return record
 
