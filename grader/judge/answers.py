@@ -11,11 +11,11 @@ import numpy as np
 from grader.checks.compare import as_array
 from grader.checks.show import show
 from grader.judge.limits import Overtime, cpu_limit
-from grader.protocol.codec import TAGS, Codec, Malformed
+from grader.protocol.codec import PLAIN, TAGS, Codec, Malformed
 from grader.protocol.exceptions import mirror, original, text_of
 from grader.protocol.handles import Remote, operations
 from grader.protocol.messages import Request, Returned, Threw, decode, encode
-from grader.protocol.sharing import can_change
+from grader.protocol.sharing import Labels, can_change
 from grader.protocol.tables import is_table
 
 
@@ -39,6 +39,12 @@ class Step(NamedTuple):
     """Empty if none came."""
     standalone: bool
     """A call by name that uses no object of the student's, so it can be repeated alone."""
+    labels: Labels = None
+
+    @property
+    def size(self) -> int:
+        """Of its arguments as a reader meets them, so without their labels."""
+        return len(self.request) - len(PLAIN.encode(self.labels))
 
 
 class Effects(dict[int | str, Any]):

@@ -178,7 +178,7 @@ class Conversation:
         request = self._encode(Request(operation, list(args), kwargs, labels=labels))
         by_name = operation == "call" and isinstance(args[0]._reference, str)
         alone = by_name and self._codec.handles_used == before
-        step = Step(label, request, b"", alone and not (self._surrounded or self.rebound))
+        step = Step(label, request, b"", alone and not (self._surrounded or self.rebound), labels)
         shown = not self._depth and self.verdict.passed and operation not in _ON_NAMES
         try:
             reply, answer = self._await_answer(request, label, bool(doubted))

@@ -247,7 +247,7 @@ class KnownMistakes:
             wrong: list[tuple[str, Step]] = []
             right: list[tuple[str, Step]] = []
             probes = self._probes.get(variant.exercise, [])
-            for check, step in sorted(probes, key=lambda probe: -len(probe[1].request)):
+            for check, step in sorted(probes, key=lambda probe: -probe[1].size):
                 mistaken = self.outputs(variant, check, [step], [])
                 if len(wrong) == _MOST_PROBES or mistaken[0].kind == "endless":
                     break

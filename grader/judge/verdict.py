@@ -73,7 +73,7 @@ class Verdict:
         """Lower for an example that can be worked by hand, and is not empty or extreme."""
         given = [request(step, self.handed) for step in self.decisive[-3:]]
         odd = max((oddness([*args[1:], *kwargs.values()]) for _, args, kwargs in given), default=0)
-        return odd, sum(len(step.request) for step in self.decisive)
+        return odd, sum(step.size for step in self.decisive)
 
     @cached_property
     def fingerprint(self) -> str | None:

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 from stats_course import by_name, make_job
 
+from grader.judge.answers import Step
 from grader.judge.lane import Lane
 from grader.protocol.codec import PLAIN
+from grader.protocol.messages import Request, encode
 from grader.protocol.sharing import Parts, overwrite
 from grader.submission import Submission
 
@@ -158,3 +160,11 @@ def test_false_labels_make_nothing_larger_than_was_sent():
     assert joined[-1] == [[0], [0]]
     itself = Parts().join([[0]], [1, {0: [1, {}]}])
     assert itself == [[0]]
+
+
+def test_labels_do_not_make_an_example_less_plain():
+    def size(labels):
+        request = encode(Request("call", [[1], [2]], {}, labels=labels))
+        return Step("f", request, b"", True, labels).size
+
+    assert size(Parts().label(([1], [2]))) == size(None)

@@ -59,7 +59,7 @@ class Call:
 
     @cached_property
     def plainness(self) -> tuple[int, int]:
-        return oddness([*self.args, *self.kwargs.values()]), len(self.step.request)
+        return oddness([*self.args, *self.kwargs.values()]), self.step.size
 
     @cached_property
     def answer(self) -> Response:
