@@ -77,7 +77,8 @@ class Collection:
             *("--disable-plugin-autoload", "--assert=plain", "--capture=sys"),
             *("--import-mode=importlib", "--rootdir=.", f"--config-file={_SETTINGS}"),
             f"--override-ini=python_files=test_*.py *_test.py {names}",
-            f"--confcutdir={top}" if path.is_dir() else "--noconftest",
+            f"--confcutdir={top}",  # Or pytest lists each folder above, which may be changing.
+            *([] if path.is_dir() else ["--noconftest"]),
             # Relative, because pytest takes a bracket in a path for the start of parameters.
             "." if path.is_dir() else path.name,
         ]

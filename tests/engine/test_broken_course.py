@@ -2,6 +2,8 @@
 
 import importlib.util
 import py_compile
+import subprocess
+import sys
 import textwrap
 from contextlib import suppress
 
@@ -152,3 +154,23 @@ def test_a_process_of_the_graders_that_is_killed_costs_no_grade(job, generation)
                 with suppress(psutil.NoSuchProcess):
                     victim.kill()
     assert scores == [6] * 30
+
+
+def test_no_folder_above_the_checks_is_listed(tmp_path):
+    """One that others change meanwhile, such as the temporary folder, would fail the listing."""
+    make_job(tmp_path / "course")
+    script = """if True:
+        import sys
+        from pathlib import Path
+        from grader.course import load_course
+        from grader.judge.job import Job
+        from grader.judge.suite import Suite
+        course, listed = load_course(Path.cwd()), []
+        sys.addaudithook(lambda event, args: event == "os.scandir" and listed.append(args[0]))
+        suite = Suite(Job(course, course.problem_set(None), public=True))
+        above = [it for it in listed if Path(it).resolve() in course.root.resolve().parents]
+        print(len(suite.checks["mean"]), above)
+    """
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, cwd=tmp_path / "course", capture_output=True, text=True)
+    assert done.stdout == "1 []\n", done.stderr

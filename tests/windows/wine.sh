@@ -40,5 +40,9 @@ git ls-files -z --cached --others --exclude-standard | tar -c --null -T - --igno
 cd "$clone"
 windows "$work/python/python.exe" learn.py --no-open
 windows my-work/.venv/Scripts/python.exe tests/windows/git_bridge.py --install "Z:$work/bin"
-windows my-work/.venv/Scripts/python.exe -P -m pytest -q -p no:cacheprovider \
-    --basetemp "Z:$work/tmp" tests/windows/loop.py "$@"
+# If a test ends a process just as that starts another, Wine leaves the new one holding the pipe.
+: | (
+    trap 'wineserver -k || true' EXIT
+    wine my-work/.venv/Scripts/python.exe -P -m pytest -q -p no:cacheprovider \
+        --basetemp "Z:$work/tmp" tests/windows/loop.py "$@"
+) 2>&1 | cat
