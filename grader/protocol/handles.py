@@ -173,6 +173,7 @@ class _Deriving(type):
     def __new__(cls, name: str, bases: tuple[Any, ...], names: dict[str, Any]) -> Any:
         ask = next(vars(base)["_ask"] for base in bases if type(base) is cls)
         cell, real_bases = names.pop("__classcell__", None), names.pop("__orig_bases__")
+        names.pop("__classdictcell__", None)  # Python 3.14's, for annotations.
         members = {key: _member(value) for key, value in names.items()}
         made = ask("subclass", (name, list(real_bases), members), {})
         if cell:

@@ -167,8 +167,9 @@ def test_an_upgrade_that_fails_halfway_changes_nothing(term, monkeypatch):
     path = as_released(term.state)
     monkeypatch.setattr(database, "FORMATS", (*database.FORMATS, "SELECT * FROM nowhere"))
     term.refusal("export")
-    with closing(sqlite3.connect(path)) as db:
-        assert "\n".join(db.iterdump()) in FORMAT_1.read_text()
+    with closing(sqlite3.connect(path)) as db, closing(sqlite3.connect(":memory:")) as released:
+        released.executescript(FORMAT_1.read_text())
+        assert list(db.iterdump()) == list(released.iterdump())
         assert db.execute("PRAGMA user_version").fetchone() == (1,)
     monkeypatch.undo()
     assert term.totals() == RELEASED_TOTALS

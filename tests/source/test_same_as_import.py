@@ -123,4 +123,6 @@ def test_the_scanner_and_the_names_agree_with_python(text):
     assert [span.top for span in statements(mask(text))] == [it.lineno - 1 for it in tops]
     symbols = symtable.symtable(text, "", "exec").get_symbols()
     bound = {it.get_name() for it in symbols if it.is_assigned() or it.is_imported()}
+    if sys.version_info >= (3, 12):
+        bound.discard("_")  # A comprehension's variable, which is listed and never bound.
     assert set(bound_names(tree)) == bound - {"stop"}  # Python unbinds an exception's name again.

@@ -9,6 +9,7 @@ import gc
 import itertools
 import math
 import reprlib
+import sys
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -208,6 +209,8 @@ class _Rehearsal:
         if name not in self._locals or name in self._shared or type(walked) is not Growing:
             raise Undecided
         if any(name in bound_names(it) for it in ast.walk(self._loop) if _rebinds(it)):
+            raise Undecided
+        if sys.version_info >= (3, 15):  # The loop has no iterator, so one found is not its own.
             raise Undecided
         iterators = (it for it in gc.get_objects() if type(it) is _LIST_ITERATOR)
         (left,) = (
