@@ -56,7 +56,7 @@ def slippery_rewards(
     """
     ### BEGIN SOLUTION
     on_arrival = np.array([prizes.get(cell, 0) for cell in "".join(grid)])
-    return np.where(end_states(grid)[:, None], 0.0, step + P @ on_arrival)
+    return np.asarray(np.where(end_states(grid)[:, None], 0.0, step + P @ on_arrival))
     ### END SOLUTION
 
 
