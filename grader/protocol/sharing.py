@@ -92,9 +92,7 @@ class Parts:
 
         `update` gives an object that was here before the contents of its copy.
         """
-        joined = self._join(value, labels, update, set())
-        self._numbers = {id(part): number for number, part in self._parts.items()}
-        return joined
+        return self._join(value, labels, update, set())
 
     def _join(self, value: Any, labels: Labels, update: Overwrite | None, met: set[int]) -> Any:
         match labels:
@@ -108,6 +106,7 @@ class Parts:
         if number is None or isinstance(value, tuple):
             return value
         part = self._parts.setdefault(number, value)
+        self._numbers[id(part)] = number
         if part is value or not issubclass(type(part), type(value)):
             met.add(number)
             return value
