@@ -158,14 +158,13 @@ class Conversation:
         __tracebackhide__ = True
         if self._depth and operation != "call" and set(map(id, args)) == self._operands:
             return NotImplemented  # The student's object has declined, and now the check's has.
+        given = (*args, *kwargs.values())
         doubted = [it for it in args if isinstance(it, Remote) and it._doubted]
         if doubted and (operation != "call" or doubted[0] is args[0]):
             subject, *rest = args
             if operation == "contains" and isinstance(subject, Remote) and subject._doubted:
                 return rest[0] in (item for item in args[0])
-            # A call without arguments tells it nothing, and a `defaultdict` makes one.
-            if operation != "call" or rest or kwargs:
-                self._vet_use(operation, args, doubted)
+            self._vet_use(operation, given, doubted)
         else:
             doubted = []
         if not self._depth:
@@ -173,7 +172,7 @@ class Conversation:
                 self._surrounded = True
                 self._await_answer(self._encode(message), "", True)
         label, before = self._label(operation, args), self._codec.handles_used
-        parts, given = Parts(), (*args, *kwargs.values())
+        parts = Parts()
         labels = parts.label(given) if self.ground.watch_arguments else None
         request = self._encode(Request(operation, list(args), kwargs, labels=labels))
         by_name = operation == "call" and isinstance(args[0]._reference, str)
@@ -200,6 +199,8 @@ class Conversation:
     def _vet_use(self, operation: str, args: tuple[Any, ...], doubted: list[Remote]) -> None:
         """An object in place of a number could answer `abs(x - expected)` with zero."""
         if operation in _ALLOWED_OF_THE_DOUBTED or operation in ("bind", "setattr", "setitem"):
+            return
+        if operation == "call" and len(args) == 1:  # As a `defaultdict` calls its factory.
             return
         if operation == "eq" and args[1] is decoys.UNRELATED:
             return
@@ -370,6 +371,8 @@ class Conversation:
         """Make the check's own objects as the call left them, and put them in its result."""
         changed, value = answer.changed, getattr(answer, "value", None)
         self.verdict.changed_arguments |= bool(changed)
+        if answer.labels is None:
+            return answer
         update = self._overwrite if changed and self.ground.write_back else None
         if changed and not update:
             parts.forget(tuple(it for place, it in enumerate(given) if place in changed))

@@ -145,7 +145,7 @@ class CheckRunner:
 
     def afresh(self, ground: Ground, case: Case) -> Verdict:
         """Run a case for an experiment, in a worker that is ready. Nothing is replayed or kept."""
-        return self.suite.run(case, self._begin(ground, case, case.watch_arguments)).verdict
+        return self.suite.run(case, self._begin(ground, case)).verdict
 
     def _check(self, ground: Ground, check: Check, trial: Trial) -> Verdict:
         worker = ground.worker
@@ -163,18 +163,18 @@ class CheckRunner:
         control = self.controls.get(case.name)
         hideable = case.watch_arguments and control and not control.changed_arguments
         if not hideable:
-            return self._run(self._begin(ground, case, case.watch_arguments), case)
+            return self._run(self._begin(ground, case), case)
         # The solution leaves its arguments alone. Changing them must not move the goalposts, so
         # first hide the changes; but the check may forbid them, so then show them too.
-        verdict = self._run(self._begin(ground, case, False), case)
+        verdict = self._run(self._begin(ground, case, write_back=False), case)
         if not (verdict.passed and verdict.changed_arguments):
             return verdict
-        seen = self._run(self._begin(ground, case, True), case)
+        seen = self._run(self._begin(ground, case), case)
         if seen.failure is not FailureKind.WRONG:
             return seen
         return replace(seen, message=f"{seen.message}\nYour code changed an argument.")
 
-    def _begin(self, ground: Ground, case: Case, write_back: bool) -> Ground:
+    def _begin(self, ground: Ground, case: Case, write_back: bool = True) -> Ground:
         begin = BeginCheck(ground.exercise, ground.stand_ins, case.echo, self.suite.carries)
         ground.worker.begin_check(begin)
         control, watch = self.controls.get(case.name), case.watch_arguments
