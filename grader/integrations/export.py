@@ -12,7 +12,7 @@ from grader.gradebook import Student
 from grader.gradebook.grades import Grade, max_score, maximums
 from grader.gradebook.ledger import Ledger
 from grader.gradebook.matching import Matcher, squashed, with_namesakes
-from grader.integrations import nbgrader, service
+from grader.integrations import service
 from grader.integrations.sheets import Sheet, csv_text, inert, maximum_points
 from grader.saving import replacing
 
@@ -38,10 +38,12 @@ def export(ledger: Ledger, form: str, out: Path | None) -> str:
     if out and out.resolve() == ledger.book.db.path.resolve():
         raise UserError(f"{out} is the gradebook itself. Give --out another file.")
     if form == "nbgrader":
+        from grader.integrations.nbgrader.database import refuse_to_overwrite, write_database
+
         out = out or Path("gradebook.db")
-        course_id = nbgrader.refuse_to_overwrite(out)
+        course_id = refuse_to_overwrite(out)
         with _draft(out) as draft:
-            nbgrader.write_database(ledger, draft, course_id)
+            write_database(ledger, draft, course_id)
         return ""
     # A slip of the keyboard must not replace course.toml or a solution with a table of grades.
     if out and not out.is_char_device() and out.suffix.lower() not in (".csv", ".txt", ""):

@@ -172,7 +172,7 @@ def test_a_synthetic_term_ends_with_the_same_totals_in_nbgrader(term):
     theirs = schema(out)
     term.run("export", "--format", "nbgrader", "--out", out)
     assert schema(out) == theirs and len(theirs[1]) == 14
-    from grader.integrations.nbgrader import refuse_to_overwrite
+    from grader.integrations.nbgrader.database import refuse_to_overwrite
 
     refuse_to_overwrite(out)
     subprocess.run([*nbgrader, "export"], cwd=term.folder, check=True, capture_output=True)
