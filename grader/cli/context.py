@@ -71,3 +71,6 @@ no_sandbox_option = click.option(
 jobs_option = click.option(
     "--jobs", type=click.IntRange(1, 512), help="Submissions graded at once.  [default: all cores]"
 )
+plain_option = click.option(
+    "--plain", is_flag=True, help="Take each entry as one student, detecting nothing."
+)

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from grader.cli import authoring, ci, gradebook, learn, reports, score, student
+from grader.cli import authoring, autograde, ci, gradebook, learn, reports, score, student
 from grader.cli import gradebook_changes as changes
 from grader.cli.context import FOLDER, Context
 from grader.errors import UserError
@@ -26,7 +26,7 @@ _BY_READER: dict[str, list[click.Command]] = {
     "Studying alone": [learn.learn, learn.progress, learn.verdict, learn.answer],
     "Running a term": [
         *(authoring.release, authoring.exchange, gradebook.roster, gradebook.teams),
-        *(gradebook.collect, gradebook.autograde, score.score, reports.mark, reports.feedback),
+        *(gradebook.collect, autograde.autograde, score.score, reports.mark, reports.feedback),
         *(reports.report, reports.similar, gradebook.export, gradebook.return_, gradebook.rename),
         *(gradebook.new_term, ci.ci),
     ],

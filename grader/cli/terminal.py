@@ -7,12 +7,15 @@ import textwrap
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from grader.results import ExerciseResult, Outcome, Result
 from grader.text import one_line, printable
+
+if TYPE_CHECKING:
+    from grader.gradebook.ledger import Notices
 
 
 def print_json(record: dict[str, Any]) -> None:
@@ -72,6 +75,20 @@ def print_wrapped(text: str) -> None:
                 line, width, subsequent_indent=hang, break_on_hyphens=False, break_long_words=False
             )
         )
+
+
+def print_notices(notices: "Notices", err: bool = True) -> None:
+    for cause, students in notices.groups.items():
+        click.secho(one_line(cause) + (":" if students else ""), fg="yellow", err=err)
+        if students:
+            print_hanging(", ".join(students), "  ", err)
+
+
+def print_hanging(text: str, hanging: str, err: bool) -> None:
+    lines = textwrap.wrap(
+        one_line(text), 100, initial_indent="  ", subsequent_indent=hanging, break_on_hyphens=False
+    )
+    click.echo("\n".join(lines), err=err)
 
 
 def print_news(news: Sequence[str], warnings: Sequence[str]) -> None:
