@@ -25,11 +25,10 @@ _OTHER = "call eq lt le gt ge neg pos abs invert index contains getitem setitem 
 _NEVER_COPIED = ("function", "builtin_function_or_method", "method", "type", "module")
 _FORWARDED = ("__name__", "__qualname__", "__dict__", "__annotations__", "__cause__")
 # By these, code tells what sort of thing it has. So a handle has only those that its object has.
-_TELLING = (
-    "await aiter anext aenter aexit "
-    "call hash len iter next reversed contains getitem enter exit index int float complex"
-).split()
-_SYNCHRONOUS = 2 ** len(_TELLING) - 2 ** _TELLING.index("call")
+_AWAITED = "await aiter anext aenter aexit".split()
+_DIRECT = "call hash len iter next reversed contains getitem enter exit index int float complex"
+_TELLING = {f"__{name}__": 1 << at for at, name in enumerate([*_AWAITED, *_DIRECT.split()])}
+_SYNCHRONOUS = sum(_TELLING[f"__{name}__"] for name in _DIRECT.split())
 Operations = dict[str, Callable[..., Any]]
 
 
@@ -240,14 +239,15 @@ def _methods_of(value: Any) -> int:
     members: dict[str, Any] = {"__getitem__": True} if issubclass(type(value), type) else {}
     for kind in reversed(type(value).__mro__):
         members.update(vars(kind))
-    has = [members.get(f"__{name}__") is not None for name in _TELLING]
-    return sum(present << at for at, present in enumerate(has))
+    return sum(bit for name, bit in _TELLING.items() if members.get(name) is not None)
 
 
 @lru_cache(maxsize=1024)
 def _handle_class(kind: str, methods: int) -> type:
-    absent = {name for at, name in enumerate(_TELLING) if not methods >> at & 1}
-    members = {f"__{name}__": it for name, it in _METHODS.items() if name not in absent}
+    members = {f"__{name}__": it for name, it in _METHODS.items()}
+    for name, bit in _TELLING.items():
+        if not methods & bit:
+            del members[name]
     return type(kind, (Remote,), members | {"__slots__": ()})
 
 
