@@ -122,7 +122,6 @@ class Gradebook:
         self.course, self.state = course, state
         self.db = Database(state)
         self.results = Results(self.db, course)
-        self.cache_key = self.results.cache_key
         self._intake = cache(partial(_intake, course))
         self._situations: dict[str, Situation] = {}
         self._edition = self.db.edition

@@ -31,7 +31,7 @@ def explained(
         {files: result for files, (_, result) in failed.items()},
         lambda files: book.submission(failed[files][0]),
         book,
-        book.cache_key(problem_set.name),
+        book.results.cache_key(problem_set.name),
         jobs,
         progress,
         search,
