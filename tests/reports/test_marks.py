@@ -8,6 +8,7 @@ from reports.term import Term
 from grader.course import Question, RubricItem, load_course
 from grader.errors import UserError
 from grader.gradebook.database import FILE
+from grader.gradebook.marking import KeptComments
 from grader.gradebook.marks import Doubt, Mark, marked_answer
 from grader.gradebook.merge import merge
 
@@ -112,3 +113,11 @@ def test_a_merge_keeps_both_markers_work_and_finds_where_they_differ(term, tmp_p
     assert (ada.doubt, bo.points, cy.points, cy.mark.comment) == (Doubt.DISPUTED, 3, 1, "Say why.")
     assert set(term.kept.all()) == {"Good.", "Say why."} and term.grade("ada").final is None
     assert term.mark("ada", [1]).points == 3
+
+
+def test_a_questions_kept_comments_are_listed_once_each_and_in_order(term):
+    for text in ("Why?", "Good.", "Why?", "Typo"):
+        term.kept.add(text)
+    term.kept.remove("Typo")
+    assert [text for text, removed in term.kept.all().items() if not removed] == ["Why?", "Good."]
+    assert KeptComments(term.book, term.set, "other").all() == {}
